@@ -1,0 +1,244 @@
+//! Moving, merging and reusing instructions. Each operation here weakens facts as [`table`] says, and the editor offers
+//! no other way to do these things.
+
+mod ranges;
+mod table;
+
+use smallvec::SmallVec;
+use table::Class;
+
+use crate::{
+    Attachment, Attr, AttrSet, AttrValue, Attribute, CallSite, CallSiteData, Flags, Function, Inst, MdKind, Module, Op,
+    Value,
+};
+
+/// When a moved instruction runs, compared with before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Motion {
+    /// Only if it would have run, with the same operands and memory. It keeps every fact.
+    Equivalent,
+    /// Also where it would not have run. The caller has proved it safe there without the help of its own facts, and
+    /// that includes the alignment of an access.
+    Speculated,
+}
+
+/// What becomes of the instruction that will stand for two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Survivor {
+    /// It stays, and runs exactly when it did.
+    StaysPut,
+    /// It will run in place of the other too.
+    Moves,
+}
+
+impl Function<'_> {
+    /// Moves `inst` to before `at`, within the loops that it is in.
+    pub fn move_before(&mut self, inst: Inst, at: Inst, motion: Motion) {
+        if motion == Motion::Speculated {
+            self.speculate(inst);
+        }
+        self.relocate(inst, at);
+    }
+
+    /// Moves `inst` to before `at`, out of or into some loop.
+    pub fn move_across_loops(&mut self, inst: Inst, at: Inst, motion: Motion) {
+        self.leave_loop(inst);
+        self.move_before(inst, at, motion);
+    }
+
+    /// Drops what holds only where `inst` stood. For a copy that was made to run where the original would not have.
+    pub fn speculate(&mut self, inst: Inst) {
+        self.drop_classes(inst, &[Class::Undefined, Class::Unknown], true);
+        self.drop_line(inst);
+    }
+
+    /// Drops what speaks of the iterations of the loops around `inst`. For a copy that was made outside one.
+    pub fn leave_loop(&mut self, inst: Inst) {
+        self.retain_metadata(inst, |(kind, _)| !table::is_tied_to_loop(kind) && kind != MdKind::LoopWitness.into());
+        self.drop_line(inst);
+    }
+
+    /// Whether the two do the same thing to equal operands, facts and alignment aside.
+    pub fn same_operation(&self, a: Inst, b: Inst) -> bool {
+        let without_align = |mut op: Op| {
+            if let Some(access) = op.access_mut() {
+                access.align = crate::Align::ONE;
+            }
+            op
+        };
+        let same_op = match (self.op(a), self.op(b)) {
+            (Op::Call(x), Op::Call(y)) | (Op::Invoke(x), Op::Invoke(y)) => {
+                let may_merge = |inst| self.call(inst).is_some_and(|call| !call.has(Attr::NoMerge));
+                may_merge(a) && may_merge(b) && merge_sites(self.module, x, y, Survivor::StaysPut).is_some()
+            }
+            (x, y) => without_align(x) == without_align(y),
+        };
+        same_op && self.ty(a) == self.ty(b) && self.operand_count(a) == self.operand_count(b)
+    }
+
+    /// Replaces `replaced` with `survivor`, which computes the same value, leaving the facts that hold for both.
+    pub fn merge_into(&mut self, survivor: Inst, replaced: Inst, fate: Survivor) {
+        self.merge_facts(survivor, replaced, fate);
+        self.replace(replaced, survivor);
+    }
+
+    /// Weakens the facts of `survivor` so that it can stand for `other` too. If they are not the
+    /// [same operation](Self::same_operation), as with `a < b` and `b > a`, each flag must mean the same on both.
+    pub fn merge_facts(&mut self, survivor: Inst, other: Inst, fate: Survivor) {
+        let module = self.module;
+        let (other_op, other_flags) = (self.op(other), self.flags(other));
+        let data = &mut self.insts[survivor];
+        data.flags &= other_flags;
+        if let (Some(site), Some(other_site)) = (data.op.call_site_mut(), other_op.call_site()) {
+            *site = merge_sites(module, *site, other_site, fate).expect("the calls are the same operation");
+        }
+        if fate == Survivor::Moves {
+            if let (Some(own), Some(theirs)) = (self.op(survivor).access(), other_op.access())
+                && theirs.align < own.align
+            {
+                self.set_align(survivor, theirs.align);
+            }
+            self.notes[survivor].location = module.merge_locations(self.location(survivor), self.location(other));
+        }
+        let merge = |&(kind, own): &Attachment| match (table::metadata_class(kind), fate) {
+            (Class::Undefined | Class::Note, Survivor::StaysPut) => Some((kind, own)),
+            (Class::Note, _) if kind != MdKind::Prof.into() => Some((kind, own)),
+            _ => Some((kind, table::weaker_metadata(module, kind, own, self.attached(other, kind)?)?)),
+        };
+        let merged: SmallVec<[Attachment; 4]> = self.attachments(survivor).iter().filter_map(merge).collect();
+        self.notes[survivor].attachments = module.intern_attachments(&merged);
+        self.version += 1;
+    }
+
+    /// Prepares `source`, which stays put, to give its bits to the users of `other`: as they are, through a cast, or in
+    /// part. Where it is a load of the same type, their facts merge; otherwise it loses all that could make it poison.
+    pub fn reuse_for(&mut self, source: Inst, other: Inst) {
+        let loads = matches!((self.op(source), self.op(other)), (Op::Load(_), Op::Load(_)));
+        if (loads && self.ty(source) == self.ty(other)) || self.same_operation(source, other) {
+            self.merge_facts(source, other, Survivor::StaysPut);
+        } else {
+            self.drop_poison_facts(source);
+        }
+    }
+
+    /// Drops all that could make the result poison when the operands are not.
+    pub fn drop_poison_facts(&mut self, inst: Inst) {
+        self.insts[inst].flags -= table::POISON_FLAGS;
+        self.drop_classes(inst, &[Class::Poison, Class::Unknown], false);
+    }
+
+    /// Whether a flag, an attribute of the call or an attachment could make the result poison.
+    pub fn has_poison_facts(&self, inst: Inst) -> bool {
+        let module = self.module;
+        let is_poison =
+            |&set: &AttrSet| module.attributes(set).iter().any(|&it| table::attribute_class(it) == Class::Poison);
+        self.flags(inst).intersects(table::POISON_FLAGS)
+            || self.attachments(inst).iter().any(|&(kind, _)| table::metadata_class(kind) == Class::Poison)
+            || self.call(inst).is_some_and(|call| {
+                call.result_attributes().iter().chain(&call.site.attributes.parameters).any(is_poison)
+            })
+    }
+
+    pub fn drop_flags(&mut self, inst: Inst, flags: Flags) {
+        self.version += u64::from(self.flags(inst).intersects(flags));
+        self.insts[inst].flags -= flags;
+        // `inbounds` cannot stand without the `nusw` that it implies, nor leave it behind for an older LLVM.
+        if flags.intersects(Flags::INBOUNDS) {
+            self.insts[inst].flags -= Flags::INBOUNDS;
+        }
+    }
+
+    /// Sets an operand to a value that may differ from the old one, and drops every fact that spoke of the old one.
+    pub fn change_operand(&mut self, inst: Inst, position: usize, value: Value) {
+        self.set_operand(inst, position, value);
+        self.insts[inst].flags -= table::POISON_FLAGS;
+        self.drop_classes(inst, &[Class::Poison, Class::Undefined, Class::Unknown], true);
+    }
+
+    /// Gives a new access to part of what `whole` touched those facts of it that hold for any part.
+    pub fn inherit_access_facts(&mut self, part: Inst, whole: Inst) {
+        use MdKind::{AccessGroup, AliasScope, NoAlias, NoSanitize, NonTemporal, ParallelLoopAccess};
+        for kind in [AliasScope, NoAlias, AccessGroup, ParallelLoopAccess, NonTemporal, NoSanitize] {
+            self.set_attachment(part, kind, self.attached(whole, kind));
+        }
+    }
+
+    fn drop_classes(&mut self, inst: Inst, classes: &[Class], function_attributes_too: bool) {
+        let module = self.module;
+        self.retain_metadata(inst, |(kind, _)| !classes.contains(&table::metadata_class(kind)));
+        if let Some(site) = self.insts[inst].op.call_site_mut() {
+            let mut data = module.call_site(*site).clone();
+            let attributes = &mut data.attributes;
+            let function = function_attributes_too.then_some(&mut attributes.function);
+            for set in attributes.parameters.iter_mut().chain([&mut attributes.result]).chain(function) {
+                let kept =
+                    module.attributes(*set).iter().filter(|&&it| !classes.contains(&class_within(module, *set, it)));
+                *set = module.intern_attributes(&kept.copied().collect::<SmallVec<[_; 8]>>());
+            }
+            *site = module.intern_call_site(&data);
+        }
+        self.version += 1;
+    }
+
+    fn retain_metadata(&mut self, inst: Inst, keep: impl Fn(Attachment) -> bool) {
+        let kept: SmallVec<[Attachment; 4]> = self.attachments(inst).iter().copied().filter(|&it| keep(it)).collect();
+        self.notes[inst].attachments = self.module.intern_attachments(&kept);
+    }
+
+    /// A call keeps its scope, without which it could not be inlined.
+    fn drop_line(&mut self, inst: Inst) {
+        let location = self.location(inst).filter(|_| self.op(inst).call_site().is_some());
+        self.notes[inst].location = location.map(|location| self.module.without_line(location));
+    }
+}
+
+/// The alignment of an argument that is passed in memory is part of the ABI.
+fn class_within(module: &Module, set: AttrSet, attribute: Attribute) -> Class {
+    let in_memory = [Attr::ByVal, Attr::ByRef, Attr::InAlloca, Attr::Preallocated];
+    match attribute {
+        Attribute::Known(Attr::Align, _) if in_memory.iter().any(|&attr| module.has_attr(set, attr)) => Class::Meaning,
+        _ => table::attribute_class(attribute),
+    }
+}
+
+fn merge_sites(module: &Module, own: CallSite, other: CallSite, fate: Survivor) -> Option<CallSite> {
+    if own == other {
+        return Some(own);
+    }
+    let (a, b) = (module.call_site(own), module.call_site(other));
+    let shape = |site: &CallSiteData| (site.function_type, site.calling_convention, site.attributes.parameters.len());
+    let may_be_tail = |site: &CallSiteData| site.tail.is_none_or(|tail| tail == crate::Tail::May);
+    if shape(a) != shape(b) || a.bundles != b.bundles || (a.tail != b.tail && !(may_be_tail(a) && may_be_tail(b))) {
+        return None;
+    }
+    let mut merged = a.clone();
+    if a.tail != b.tail {
+        merged.tail = None;
+    }
+    let (mine, theirs) = (&mut merged.attributes, &b.attributes);
+    let own_sets = [&mut mine.function, &mut mine.result].into_iter().chain(&mut mine.parameters);
+    for (own, &other) in own_sets.zip([&theirs.function, &theirs.result].into_iter().chain(&theirs.parameters)) {
+        *own = merge_sets(module, *own, other, fate)?;
+    }
+    Some(module.intern_call_site(&merged))
+}
+
+fn merge_sets(module: &Module, own: AttrSet, other: AttrSet, fate: Survivor) -> Option<AttrSet> {
+    let meaning_within = |a: AttrSet, b: AttrSet| {
+        let mut meaning = module.attributes(a).iter().filter(|&&it| class_within(module, a, it) == Class::Meaning);
+        meaning.all(|attribute| module.attributes(b).contains(attribute))
+    };
+    if !meaning_within(own, other) || !meaning_within(other, own) {
+        return None;
+    }
+    let merge = |&attribute: &Attribute| match (class_within(module, own, attribute), attribute) {
+        (Class::Meaning, _) => Some(attribute),
+        (Class::Undefined | Class::Note, _) if fate == Survivor::StaysPut => Some(attribute),
+        (_, Attribute::Known(attr, value)) => {
+            let weaker: AttrValue = table::weaker_attribute(module, attr, value, module.attr_value(other, attr)?)?;
+            Some(Attribute::Known(attr, weaker))
+        }
+        _ => None,
+    };
+    Some(module.intern_attributes(&module.attributes(own).iter().filter_map(merge).collect::<SmallVec<[_; 8]>>()))
+}

@@ -1,0 +1,117 @@
+//! Loop hints, which are data of back edges.
+//!
+//! In the text a hint is `!llvm.loop` on each latch's branch, and weights are `!prof` there. Before the first edit of
+//! control flow both are lifted onto the edges ([`lift`]): every back edge gets the tag of its loop, whether or not the
+//! loop has hints. The editor carries tags along, [`Function::settle`] checks them against the loops, and [`lower`]
+//! writes them back.
+
+mod lift;
+mod lower;
+mod properties;
+
+pub use properties::{Hints, PropertyKind};
+
+use crate::{Block, Function, Inst, LoopForest, Md, PrimaryMap};
+
+id! {
+    /// Stands for one loop, however its blocks change.
+    pub(crate) struct LoopTag;
+}
+
+/// A request that belongs to no loop for certain. It is not guessed at.
+#[derive(Clone, Debug)]
+pub struct HintWarning {
+    /// The `!llvm.loop` node.
+    pub id: Md,
+    pub reason: &'static str,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct HintTable {
+    /// Whether hints and weights are on the edges now, and not on the branches.
+    pub on_edges: bool,
+    loops: PrimaryMap<LoopTag, Hints>,
+    /// Attachments that no loop owns. They go back where they stood only if control flow has not changed.
+    unowned: Vec<(Inst, Md)>,
+    lifted_at: u64,
+    reconciled_at: u64,
+    /// Whether the function has ever had a cycle. No edit makes the first one.
+    has_cycles: bool,
+    warnings: Vec<HintWarning>,
+}
+
+static NO_HINTS: Hints = Hints::EMPTY;
+
+impl Function<'_> {
+    /// The hints of the loop with this header. They must have been [lifted](Self::lift_edge_data).
+    pub fn loop_hints(&self, header: Block) -> &Hints {
+        debug_assert!(self.hints.on_edges);
+        self.tag_of(header).map_or(&NO_HINTS, |tag| &self.hints.loops[tag])
+    }
+
+    /// Whether hints are on the edges. If not, they are still where the input had them.
+    pub fn hints_are_lifted(&self) -> bool {
+        self.hints.on_edges
+    }
+
+    /// Replaces the hints of the loop with this header.
+    pub fn set_loop_hints(&mut self, header: Block, hints: Hints) {
+        self.lift_edge_data();
+        let tag = self.tag_of(header).expect("the block is the header of a loop");
+        self.hints.loops[tag] = hints;
+        self.version += 1;
+    }
+
+    /// Makes these edges the back edges of a new loop. For a pass that has built one.
+    pub fn declare_loop(&mut self, back_edges: &[crate::Edge], hints: Hints) {
+        self.lift_edge_data();
+        let tag = self.hints.loops.push(hints);
+        self.hints.has_cycles = true;
+        for &edge in back_edges {
+            self.successor_mut(edge).tag = Some(tag);
+        }
+    }
+
+    /// The requests that could not be given to a loop since this was last called.
+    pub fn take_hint_warnings(&mut self) -> Vec<HintWarning> {
+        std::mem::take(&mut self.hints.warnings)
+    }
+
+    fn tag_of(&self, header: Block) -> Option<LoopTag> {
+        self.in_edges(header).iter().find_map(|&edge| self.successor(edge).tag)
+    }
+
+    /// Makes the tagged edges exactly the back edges again, with one tag to a loop.
+    pub(crate) fn reconcile_hints(&mut self) {
+        if !self.hints.on_edges || !self.hints.has_cycles || self.hints.reconciled_at == self.cfg_version() {
+            return;
+        }
+        self.hints.reconciled_at = self.cfg_version();
+        let loops = self.loops();
+        let mut block = Some(self.entry());
+        while let Some(current) = block {
+            for successor in self.blocks[current].successors.iter_mut().filter(|successor| successor.tag.is_some()) {
+                if !loops.headed_by(successor.to).is_some_and(|id| loops.contains(id, current)) {
+                    successor.tag = None;
+                }
+            }
+            block = self.next_block(current);
+        }
+        self.tag_all_back_edges(&loops);
+    }
+
+    fn tag_all_back_edges(&mut self, loops: &LoopForest) {
+        for id in loops.all() {
+            let known = self.tag_of(loops.header(id));
+            if known.is_some() && loops.back_edges(self, id).all(|edge| self.successor(edge).tag == known) {
+                continue;
+            }
+            // Some latch is new to this loop. It may join in the requests, but it has promised nothing.
+            let back_edges: Vec<_> = loops.back_edges(self, id).collect();
+            let mut tags = back_edges.iter().filter_map(|&edge| self.successor(edge).tag);
+            let hints = tags.find(|&tag| !self.hints.loops[tag].is_empty()).map(|tag| &self.hints.loops[tag]);
+            let hints = hints.map_or(Hints::EMPTY, |hints| hints.without_promises(self.module));
+            self.declare_loop(&back_edges, hints);
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! What a loop's hints say.
+
+use crate::{Md, MdOperand, Module, SourceLocation};
+
+const MUST_PROGRESS: &str = "llvm.loop.mustprogress";
+const PARALLEL_ACCESSES: &str = "llvm.loop.parallel_accesses";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PropertyKind {
+    /// Asks for something. It is always carried along, and any property that we do not know is one.
+    Request,
+    /// States something, with undefined behaviour if it is false. It is never recovered and never spreads.
+    Promise,
+    /// A source location.
+    Note,
+}
+
+impl PropertyKind {
+    pub fn of(module: &Module, property: MdOperand) -> Self {
+        match property.node().and_then(|node| module.md_tag(node)) {
+            Some(name) if name == MUST_PROGRESS.as_bytes() || name == PARALLEL_ACCESSES.as_bytes() => Self::Promise,
+            Some(_) => Self::Request,
+            None => Self::Note,
+        }
+    }
+}
+
+/// The properties of one loop: the operands of its `!llvm.loop` node after the first.
+#[derive(Clone, Debug, Default)]
+pub struct Hints {
+    /// The node that these came from. It is written again if the properties are still its own.
+    source: Option<Md>,
+    properties: Vec<MdOperand>,
+}
+
+impl Hints {
+    pub const EMPTY: Self = Self { source: None, properties: Vec::new() };
+
+    /// Reads a loop's id. A node that does not begin with itself is none, as LLVM has it.
+    pub fn from_id(module: &Module, id: Md) -> Option<Self> {
+        let [MdOperand::This, properties @ ..] = module.md_operands(id) else { return None };
+        Some(Self { source: Some(id), properties: properties.to_vec() })
+    }
+
+    /// The node to attach, if there is anything to say.
+    pub fn to_id(&self, module: &Module) -> Option<Md> {
+        let fresh = || module.distinct_tuple([MdOperand::This].into_iter().chain(self.properties.iter().copied()));
+        let unchanged = self.source.filter(|&id| module.md_operands(id)[1..] == self.properties);
+        unchanged.or_else(|| (!self.is_empty()).then(fresh))
+    }
+
+    /// The node in the input that these hints descend from.
+    pub fn source(&self) -> Option<Md> {
+        self.source
+    }
+
+    /// The same properties for a copy of the loop, which needs an id of its own.
+    pub fn for_copy(&self) -> Self {
+        Self { source: None, properties: self.properties.clone() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.properties.is_empty()
+    }
+
+    pub fn properties(&self) -> &[MdOperand] {
+        &self.properties
+    }
+
+    pub fn of_kind(&self, module: &Module, kind: PropertyKind) -> impl Iterator<Item = Md> {
+        let properties = self.properties.iter().filter(move |&&property| PropertyKind::of(module, property) == kind);
+        properties.filter_map(|property| property.node())
+    }
+
+    pub fn has_request(&self, module: &Module) -> bool {
+        self.of_kind(module, PropertyKind::Request).next().is_some()
+    }
+
+    /// The first property with this name, such as `llvm.loop.unroll.count`.
+    pub fn find(&self, module: &Module, name: &str) -> Option<Md> {
+        let mut nodes = self.properties.iter().filter_map(|property| property.node());
+        nodes.find(|&node| module.md_tag(node) == Some(name.as_bytes()))
+    }
+
+    pub fn must_progress(&self, module: &Module) -> bool {
+        self.find(module, MUST_PROGRESS).is_some()
+    }
+
+    /// Where the loop statement starts.
+    pub fn location(&self, module: &Module) -> Option<SourceLocation> {
+        self.of_kind(module, PropertyKind::Note).find_map(|node| module.source_location(node))
+    }
+
+    pub fn with(mut self, property: Md) -> Self {
+        self.properties.push(MdOperand::Node(property));
+        self
+    }
+
+    /// These hints without the properties whose names `unwanted` accepts.
+    pub fn without(&self, module: &Module, unwanted: impl Fn(&[u8]) -> bool) -> Self {
+        self.filtered(|property| !property.node().and_then(|node| module.md_tag(node)).is_some_and(&unwanted))
+    }
+
+    pub fn without_promises(&self, module: &Module) -> Self {
+        self.filtered(|property| PropertyKind::of(module, property) != PropertyKind::Promise)
+    }
+
+    /// For a pass that moves the start of an iteration or mixes iterations.
+    pub fn without_parallel_accesses(&self, module: &Module) -> Self {
+        self.without(module, |name| name == PARALLEL_ACCESSES.as_bytes())
+    }
+
+    pub(super) fn filtered(&self, keep: impl Fn(MdOperand) -> bool) -> Self {
+        Self { source: self.source, properties: self.properties.iter().copied().filter(|&each| keep(each)).collect() }
+    }
+
+    pub(super) fn holds(&self, module: &Module, property: Md) -> bool {
+        self.properties.iter().filter_map(|own| own.node()).any(|own| module.same_node(own, property))
+    }
+}

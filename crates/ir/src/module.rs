@@ -1,0 +1,120 @@
+//! A module: its source text, its top-level items, and the tables that all its functions share.
+//!
+//! The tables only grow, and grow through `&self`, so functions on different threads can add types, constants and
+//! metadata. Ids therefore depend on timing. Nothing may order by them, and the writer numbers new metadata itself.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, OnceLock};
+
+use rustc_hash::FxHashMap;
+
+use crate::attributes::AttrSetData;
+use crate::global::GlobalSlot;
+use crate::intern::Interner;
+use crate::symbol::SymbolData;
+use crate::types::TypeEntry;
+use crate::{
+    Attachment, AttrSet, CallSiteData, Constant, DataLayout, GlobalId, Identifier, Int, Md, MdDecoder, MdNode,
+    SourceMetadata, Span, Symbol, Type, Value,
+};
+
+/// Something that stands at the top level of a module.
+#[derive(Clone, Debug)]
+pub enum Item {
+    SourceFilename(Symbol),
+    DataLayout(Symbol),
+    Triple(Symbol),
+    Assembly(Symbol),
+    Type(Type),
+    Comdat {
+        name: Symbol,
+        selection: Symbol,
+    },
+    Global(GlobalId),
+    AttributeGroup(u32, AttrSet),
+    NamedMetadata(Symbol, Vec<Md>),
+    /// A run of numbered nodes, by their numbers.
+    Metadata(Vec<u32>),
+    /// An entry of a ThinLTO summary, which is passed through.
+    Summary(Span),
+}
+
+pub struct Module {
+    source: Vec<u8>,
+    data_layout: OnceLock<DataLayout>,
+    /// In the order of the input.
+    pub items: Vec<Item>,
+    pub source_metadata: SourceMetadata,
+    pub attribute_groups: FxHashMap<u32, AttrSet>,
+    /// For each function, the labels that some `blockaddress` names.
+    pub address_taken_labels: FxHashMap<GlobalId, Vec<Identifier>>,
+    /// Whether the input has `splat (…)`, which LLVM 16 and 17 cannot read.
+    pub writes_splats: bool,
+
+    pub(crate) symbols: Interner<SymbolData>,
+    pub(crate) types: Interner<TypeEntry>,
+    pub(crate) constants: Interner<(Type, Constant)>,
+    pub(crate) globals: Interner<GlobalSlot>,
+    pub(crate) attribute_sets: Interner<AttrSetData>,
+    pub(crate) call_sites: Interner<CallSiteData>,
+    pub(crate) index_lists: Interner<Box<[u32]>>,
+    pub(crate) sync_scopes: Interner<Symbol>,
+    pub(crate) attachment_lists: Interner<Box<[Attachment]>>,
+    pub(crate) new_nodes: Interner<MdNode>,
+    pub(crate) added_declarations: Mutex<BTreeMap<String, (GlobalId, Type)>>,
+}
+
+impl Module {
+    /// A module with no items yet, which keeps `source` for names and metadata to point into.
+    pub fn new(source: Vec<u8>, decoder: MdDecoder) -> Self {
+        let module = Self {
+            source,
+            data_layout: OnceLock::new(),
+            items: Vec::new(),
+            source_metadata: SourceMetadata::new(decoder),
+            attribute_groups: FxHashMap::default(),
+            address_taken_labels: FxHashMap::default(),
+            writes_splats: false,
+            symbols: Interner::default(),
+            types: Interner::default(),
+            constants: Interner::default(),
+            globals: Interner::default(),
+            attribute_sets: Interner::default(),
+            call_sites: Interner::default(),
+            index_lists: Interner::default(),
+            sync_scopes: Interner::default(),
+            attachment_lists: Interner::default(),
+            new_nodes: Interner::default(),
+            added_declarations: Mutex::default(),
+        };
+        module.add_common_types();
+        assert_eq!(module.const_int(Int::zero(1)), Value::FALSE);
+        assert_eq!(module.const_int(Int::one(1)), Value::TRUE);
+        assert_eq!(module.intern_attributes(&[]), AttrSet::EMPTY);
+        module.attachment_lists.push_distinct(Box::new([]));
+        module
+    }
+
+    #[inline]
+    pub fn source(&self) -> &[u8] {
+        &self.source
+    }
+
+    #[inline]
+    pub fn data_layout(&self) -> &DataLayout {
+        self.data_layout.get_or_init(DataLayout::default)
+    }
+
+    /// Has no effect once the layout has been asked for.
+    pub fn set_data_layout(&self, layout: DataLayout) {
+        self.data_layout.get_or_init(|| layout);
+    }
+
+    /// The functions that have bodies, in the order of the input.
+    pub fn definitions(&self) -> impl Iterator<Item = GlobalId> {
+        self.items.iter().filter_map(|item| match *item {
+            Item::Global(id) => self.global(id).header()?.body.map(|_| id),
+            _ => None,
+        })
+    }
+}

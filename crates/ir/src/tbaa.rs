@@ -1,0 +1,44 @@
+//! The nodes of type-based alias analysis, in the struct-path format that clang and flang write.
+
+use crate::{Int, Md, MdOperand, Module};
+
+/// How far a chain of parents is followed. Bad input can make one that never ends.
+pub const MAX_DEPTH: usize = 64;
+
+/// A `!tbaa` tag: an access of type `access`, at `offset` in an object of type `base`.
+#[derive(Clone, Copy, Debug)]
+pub struct Tag {
+    pub base: Md,
+    pub access: Md,
+    pub offset: u64,
+    /// The memory never changes.
+    pub immutable: bool,
+}
+
+impl Tag {
+    /// `None` for the old scalar format and the new sized format, which we take to say nothing.
+    pub fn read(module: &Module, tag: Md) -> Option<Self> {
+        let [MdOperand::Node(base), MdOperand::Node(access), ..] = *module.md_operands(tag) else { return None };
+        module.md_tag(access)?;
+        let immutable = module.md_int(tag, 3).is_some_and(Int::is_one);
+        Some(Self { base, access, offset: module.md_int(tag, 2)?.to_u64()?, immutable })
+    }
+}
+
+/// A scalar type and then its parents, up to the root.
+pub fn lineage(module: &Module, ty: Md) -> impl Iterator<Item = Md> {
+    std::iter::successors(Some(ty), |&ty| module.md_operands(ty).get(1)?.node()).take(MAX_DEPTH)
+}
+
+/// The nearest type that two scalar types descend from. `None` if they belong to different roots.
+pub fn common_type(module: &Module, a: Md, b: Md) -> Option<Md> {
+    lineage(module, a).find(|&ancestor| lineage(module, b).any(|other| module.same_node(ancestor, other)))
+}
+
+/// A tag that is compatible with all that either tag is, if there is one short of no tag at all.
+pub(crate) fn generalize(module: &Module, a: Md, b: Md) -> Option<Md> {
+    let common = common_type(module, Tag::read(module, a)?.access, Tag::read(module, b)?.access)?;
+    let is_root = lineage(module, common).nth(1).is_none();
+    let zero = MdOperand::Constant(module.const_int(Int::zero(64)));
+    (!is_root).then(|| module.tuple([MdOperand::Node(common), MdOperand::Node(common), zero]))
+}

@@ -1,0 +1,152 @@
+//! The verifier: types, the shape of blocks, phis and dominance.
+
+mod types;
+
+use rustc_hash::FxHashSet;
+pub use types::check_operand_types;
+
+use crate::{Block, DomTree, Edge, EntityRef, Function, Inst, Op, Type, Value};
+
+#[derive(Clone, Debug)]
+pub struct VerifyError {
+    pub inst: Inst,
+    pub message: &'static str,
+}
+
+type Check = Result<(), &'static str>;
+
+#[inline]
+fn require(holds: bool, message: &'static str) -> Check {
+    if holds { Ok(()) } else { Err(message) }
+}
+
+/// Finds the first instruction, in the order of the text, that makes the function invalid.
+pub fn verify(func: &Function) -> Result<(), VerifyError> {
+    let dominators = func.dominators();
+    let mut verifier =
+        Verifier { func, dominators: &dominators, passed: vec![false; func.inst_capacity()], uses: Vec::new() };
+    if cfg!(debug_assertions) {
+        verifier.uses = vec![0; func.inst_capacity()];
+    }
+    for block in func.blocks() {
+        for inst in func.insts(block) {
+            verifier.check(block, inst).map_err(|message| VerifyError { inst, message })?;
+            verifier.passed[inst.index()] = true;
+        }
+    }
+    let miscounted = |inst: &Inst| verifier.uses[inst.index()] != func.use_count(*inst);
+    match cfg!(debug_assertions).then(|| func.all_insts().find(miscounted)).flatten() {
+        Some(inst) => Err(VerifyError { inst, message: "the count of this value's uses is wrong" }),
+        None => Ok(()),
+    }
+}
+
+struct Verifier<'a> {
+    func: &'a Function<'a>,
+    dominators: &'a DomTree,
+    /// The instructions that come before the current one in the text.
+    passed: Vec<bool>,
+    uses: Vec<usize>,
+}
+
+impl Verifier<'_> {
+    fn check(&mut self, block: Block, inst: Inst) -> Check {
+        let func = self.func;
+        let op = func.op(inst);
+        if op == Op::Phi || op.is_exception_pad() {
+            let after_phis = func.previous(inst).is_none_or(|previous| func.op(previous) == Op::Phi);
+            require(after_phis, "only phis may come before this in its block")?;
+            require(op == Op::Phi || block != func.entry(), "the entry block cannot be an exception pad")?;
+        }
+        if op == Op::Phi {
+            self.check_phi(block, inst)?;
+        }
+        if op.is_terminator() {
+            self.check_edges(block, inst)?;
+        }
+        self.check_dominance(block, inst)?;
+        types::check_inst(func, inst)
+    }
+
+    fn check_phi(&self, block: Block, phi: Inst) -> Check {
+        let func = self.func;
+        let edges = func.in_edges(block);
+        require(func.operand_count(phi) == edges.len(), "a phi needs exactly one entry for each edge into its block")?;
+        let mut from_forks: smallvec::SmallVec<[_; 8]> =
+            func.incoming(phi).filter(|(edge, _)| func.successor_count(edge.from) > 1).collect();
+        from_forks.sort_unstable_by_key(|(edge, _)| *edge);
+        let agree = from_forks.windows(2).all(|pair| pair[0].0.from != pair[1].0.from || pair[0].1 == pair[1].1);
+        require(agree, "this phi has different values for the same block")
+    }
+
+    fn check_edges(&self, block: Block, end: Inst) -> Check {
+        let (func, op) = (self.func, self.func.op(end));
+        for edge in func.out_edges(block) {
+            let target = func.target(edge);
+            require(func.has_block(target), "this branches to a block that has been deleted")?;
+            require(target != func.entry(), "nothing may branch to the entry block")?;
+            let unwinds = match op {
+                Op::Invoke(_) => edge.index() == 1,
+                _ => matches!(op, Op::CatchSwitch { .. } | Op::CleanupRet),
+            };
+            // Looking past the phis once for each target, and not for each edge, keeps this linear.
+            if unwinds || func.phi_slot(edge) == 0 || !func.has_phis(target) {
+                require(
+                    unwinds == func.is_exception_pad(target),
+                    "exception pads are entered by unwinding, and only so",
+                )?;
+            }
+        }
+        if op == Op::Switch {
+            let mut seen = FxHashSet::default();
+            require(func.operands(end).skip(1).all(|case| seen.insert(case)), "this switch has the same case twice")?;
+        }
+        Ok(())
+    }
+
+    fn check_dominance(&mut self, block: Block, inst: Inst) -> Check {
+        let func = self.func;
+        for (position, value) in func.operands(inst).enumerate() {
+            let Some(definition) = value.as_inst() else { continue };
+            require(func.has_inst(definition), "this uses an instruction that has been removed")?;
+            if cfg!(debug_assertions) {
+                self.uses[definition.index()] += 1;
+            }
+            let is_available = if func.op(inst) == Op::Phi {
+                let edge = func.in_edges(block)[position];
+                !self.dominators.is_reachable(edge.from) || self.reaches_edge(definition, edge)
+            } else if func.block_of(definition) == block {
+                self.passed[definition.index()] || !self.dominators.is_reachable(block)
+            } else {
+                self.reaches_block(definition, block) || !self.dominators.is_reachable(block)
+            };
+            require(
+                is_available || is_metadata(func, inst, position, value),
+                "this uses a value before its definition",
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Whether a value from another block is defined on every path to this one. An invoke's is only if it returned.
+    fn reaches_block(&self, definition: Inst, block: Block) -> bool {
+        let home = self.func.block_of(definition);
+        match self.func.op(definition) {
+            Op::Invoke(_) => self.dominators.edge_dominates(self.func, Edge::new(home, 0), block),
+            _ => self.dominators.dominates(home, block),
+        }
+    }
+
+    fn reaches_edge(&self, definition: Inst, edge: Edge) -> bool {
+        if self.func.block_of(definition) != edge.from {
+            return self.reaches_block(definition, edge.from);
+        }
+        !matches!(self.func.op(definition), Op::Invoke(_)) || edge.index() == 0
+    }
+}
+
+/// Whether the operand is only mentioned, wrapped in metadata, and not used.
+fn is_metadata(func: &Function, inst: Inst, position: usize, value: Value) -> bool {
+    let parameters = func.call(inst).map(|call| &func.module.signature(call.site.function_type).parameters);
+    parameters.and_then(|types| types.get(position)) == Some(&Type::METADATA) && func.ty(value) != Type::METADATA
+}

@@ -1,0 +1,71 @@
+//! `lcssa`: makes each value that is defined in a loop reach the code outside only through phis in its exit blocks.
+//!
+//! The new phis merge copies of one value, so nothing changes but the names. Tokens cannot pass through phis, nor can
+//! an `alloca` on its way to a lifetime marker; those uses stay. The work is one scan and then grows with the phis added.
+
+use backedge_ir::{Block, DomTree, Function, Inst, Loop, LoopForest, Op, SecondaryMap};
+use rustc_hash::FxHashMap;
+
+use crate::pipeline::Context;
+
+pub fn run(func: &mut Function, cx: &mut Context) {
+    cx.count("phis added", close_loops(func));
+}
+
+/// Returns how many phis it added.
+pub fn close_loops(func: &mut Function) -> usize {
+    let (loops, dominators) = (func.loops(), func.dominators());
+    if loops.is_empty() {
+        return 0;
+    }
+    let mut pending = Vec::new();
+    for user in func.all_insts() {
+        pending.extend(
+            (0..func.operand_count(user)).filter(|&it| escape(func, &loops, user, it).is_some()).map(|it| (user, it)),
+        );
+    }
+    pending.reverse();
+
+    let mut frontiers: SecondaryMap<Loop, Vec<Block>> = SecondaryMap::new();
+    let mut phis: FxHashMap<(Inst, Block), Inst> = FxHashMap::default();
+    while let Some((user, position)) = pending.pop() {
+        let Some((definition, id)) = escape(func, &loops, user, position) else { continue };
+        if frontiers[id].is_empty() {
+            frontiers[id] = frontier(&loops, &dominators, id);
+        }
+        let place = dominators.preorder_index(func.use_block(user, position));
+        let block = frontiers[id][frontiers[id].partition_point(|&it| dominators.preorder_index(it) <= place) - 1];
+        let phi = *phis.entry((definition, block)).or_insert_with(|| {
+            let phi = func.insert_uniform_phi(block, definition.into());
+            func.name_after(phi, definition, ".lcssa");
+            pending.extend((0..func.operand_count(phi)).map(|slot| (phi, slot)));
+            phi
+        });
+        func.set_operand(user, position, phi.into());
+        // The phi may itself be in a loop that the user is outside of.
+        pending.push((user, position));
+    }
+    phis.len()
+}
+
+/// The definition of an operand and its innermost loop, if the use is outside that loop.
+#[inline]
+fn escape(func: &Function, loops: &LoopForest, user: Inst, position: usize) -> Option<(Inst, Loop)> {
+    let definition = func.operand(user, position).as_inst()?;
+    let id =
+        loops.innermost(func.block_of(definition)).filter(|&id| !loops.contains(id, func.use_block(user, position)))?;
+    let is_pinned = matches!(func.op(definition), Op::Alloca { .. }) && !func.operand_can_vary(user, position);
+    let is_mention = func.call(user).is_some_and(|call| {
+        func.module.signature(call.site.function_type).parameters.get(position) == Some(&backedge_ir::Type::METADATA)
+    });
+    (func.ty(definition) != backedge_ir::Type::TOKEN && !is_pinned && !is_mention).then_some((definition, id))
+}
+
+/// The blocks outside the loop whose immediate dominator is inside, in preorder. Exactly one of them dominates each
+/// block outside that a definition in the loop dominates, and it is an exit block or a join of several.
+fn frontier(loops: &LoopForest, dominators: &DomTree, id: Loop) -> Vec<Block> {
+    let children = loops.blocks(id).iter().flat_map(|&block| dominators.children(block));
+    let mut outside: Vec<Block> = children.filter(|&child| !loops.contains(id, child)).collect();
+    outside.sort_unstable_by_key(|&block| dominators.preorder_index(block));
+    outside
+}

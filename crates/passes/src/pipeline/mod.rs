@@ -1,0 +1,65 @@
+//! Running passes. Timing, statistics, dumps and checks come from here, alike for all passes.
+
+mod context;
+mod module;
+mod parse;
+mod remarks;
+mod run;
+
+use std::time::Duration;
+
+pub use context::Context;
+pub use module::{Outcome, STACK_BYTES, optimize_module};
+pub use parse::{Pipeline, Step};
+pub use remarks::{Remark, RemarkKind};
+
+/// Chooses passes by name.
+pub type PassFilter = Box<dyn Fn(&str) -> bool + Sync>;
+
+/// How a pipeline is run and watched.
+#[derive(Default)]
+pub struct Settings {
+    pub verify_each: bool,
+    /// Stamps the loops before each pass and checks the stamps after it.
+    pub loopify_each: bool,
+    pub print_before: Option<PassFilter>,
+    pub print_after: Option<PassFilter>,
+    pub time_passes: bool,
+    pub statistics: bool,
+    /// How many runs of a pass on a function take place, in the order of the module.
+    pub bisect_limit: Option<usize>,
+    /// The passes whose remarks are printed, for each [`RemarkKind`].
+    pub printed_remarks: [Option<PassFilter>; 3],
+    /// Keeps all remarks in the [`Report`].
+    pub record_remarks: bool,
+    /// Leaves out printing the result.
+    pub discard_output: bool,
+}
+
+/// What running the pipeline had to say, about one function or a whole module.
+#[derive(Default)]
+pub struct Report {
+    /// For standard error.
+    pub log: String,
+    /// Whether the log holds an error.
+    pub failed: bool,
+    pub remarks: Vec<Remark>,
+    /// Files that passes want written: the function's name, an extension, and the contents.
+    pub files: Vec<(String, &'static str, String)>,
+    /// A count for a pass and a description, with repeats.
+    pub statistics: Vec<((&'static str, &'static str), usize)>,
+    /// The time of each step of the pipeline, over all threads.
+    pub times: Vec<Duration>,
+}
+
+impl Report {
+    fn absorb(&mut self, other: Self) {
+        self.log += &other.log;
+        self.failed |= other.failed;
+        self.remarks.extend(other.remarks);
+        self.files.extend(other.files);
+        self.statistics.extend(other.statistics);
+        self.times.resize(self.times.len().max(other.times.len()), Duration::ZERO);
+        self.times.iter_mut().zip(other.times).for_each(|(total, time)| *total += time);
+    }
+}

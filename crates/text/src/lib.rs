@@ -1,0 +1,14 @@
+//! LLVM's text format, as versions 16 to 22 write it.
+//!
+//! [`read_module`] reads all but the bodies of functions and the insides of metadata, which it only steps over. Each
+//! body is then read with [`read_function`] and printed with [`Writer`], on any thread and in any order.
+
+mod error;
+mod floats;
+mod read;
+mod spelling;
+mod write;
+
+pub use error::ParseError;
+pub use read::{MAX_NESTING, MAX_SOURCE_BYTES, read_function, read_module};
+pub use write::{Chunk, LocalNames, Part, Writer, describe_constant, describe_inst, describe_node, describe_type};

@@ -1,0 +1,68 @@
+//! Stepping over text without parsing it, minding only strings and comments.
+
+use memchr::{memchr, memchr2, memchr3, memmem};
+
+/// The end of the comment that starts at `at`, if one does.
+#[inline]
+pub(super) fn comment_end(text: &[u8], at: usize) -> Option<usize> {
+    let length = match &text[at..] {
+        [b';', rest @ ..] => memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()) + 1,
+        [b'/', b'*', rest @ ..] => memmem::find(rest, b"*/")? + 4,
+        _ => return None,
+    };
+    Some(at + length)
+}
+
+/// The position after the string, comment or other single byte that starts at `at`.
+#[inline]
+fn step(text: &[u8], at: usize) -> usize {
+    match text[at] {
+        b'"' => memchr(b'"', &text[at + 1..]).map_or(text.len(), |length| at + length + 2),
+        // A comment that never ends runs to the end, so that it is searched only once.
+        b'/' if text.get(at + 1) == Some(&b'*') => comment_end(text, at).unwrap_or(text.len()),
+        _ => comment_end(text, at).unwrap_or(at + 1),
+    }
+}
+
+/// The position of the partner of the `(` or `{` at `start`.
+pub(super) fn closing_bracket(text: &[u8], start: usize) -> Option<usize> {
+    const STRIDE: usize = 32;
+    let open = text[start];
+    let close = if open == b'(' { b')' } else { b'}' };
+    let matters = |byte: u8| (byte == open) | (byte == close) | (byte == b'"') | (byte == b';') | (byte == b'/');
+    let (mut at, mut depth) = (start + 1, 1usize);
+    loop {
+        // The compiler turns this test into a few vector instructions.
+        while text[at..]
+            .first_chunk::<STRIDE>()
+            .is_some_and(|chunk| !chunk.iter().fold(false, |any, &it| any | matters(it)))
+        {
+            at += STRIDE;
+        }
+        at += text[at..].iter().position(|&byte| matters(byte))?;
+        depth = depth + usize::from(text[at] == open) - usize::from(text[at] == close);
+        if depth == 0 {
+            return Some(at);
+        }
+        at = step(text, at);
+    }
+}
+
+/// The position after each use of a keyword that takes parentheses, outside strings and comments.
+pub(super) fn keyword_uses<'a>(text: &'a [u8], keyword: &'a str) -> impl Iterator<Item = usize> + 'a {
+    let mut code_from = 0;
+    memmem::find_iter(text, keyword).filter_map(move |hit| {
+        let end = hit + keyword.len();
+        let is_in_name =
+            text[..hit].last().is_some_and(|&byte| crate::spelling::is_name_byte(byte) || b"@%!".contains(&byte));
+        if is_in_name || !text[end..].trim_ascii_start().starts_with(b"(") {
+            return None;
+        }
+        while let Some(distance) = text.get(code_from..hit).and_then(|between| memchr3(b'"', b';', b'/', between)) {
+            code_from = step(text, code_from + distance);
+        }
+        let is_code = code_from <= hit;
+        code_from = code_from.max(hit);
+        is_code.then_some(end)
+    })
+}

@@ -1,0 +1,244 @@
+//! The top level of a module: the one part of reading that is serial.
+
+use backedge_ir::{DataLayout, GlobalId, GlobalKind, Identifier, Item, Module, SourceMetadata, Span, Type, TypeData};
+use rustc_hash::FxHashMap;
+
+use super::attributes::FunctionAttributes;
+use super::globals::PendingGlobal;
+use super::types::TypeDepths;
+use super::{MAX_NESTING, MAX_SOURCE_BYTES, Parser, Reference, check_reference, metadata, scan};
+use crate::ParseError;
+use crate::error::{Fault, Parsed};
+
+/// How many metadata nodes make one piece of work for a thread.
+const NODES_PER_ITEM: usize = 1024;
+
+/// Reads a module, apart from the bodies of its functions and the insides of its metadata.
+pub fn read_module(mut source: Vec<u8>) -> Result<Module, ParseError> {
+    if source.len() > MAX_SOURCE_BYTES {
+        return Err(Fault::new(0, "the input is larger than 2 GiB").locate(&source));
+    }
+    if source.starts_with(b"\xff\xfe") || source.starts_with(b"\xfe\xff") {
+        return Err(Fault::new(0, "this file is in UTF-16; save it as UTF-8").locate(&[]));
+    }
+    if source.starts_with(b"\xef\xbb\xbf") {
+        source.drain(..3);
+    }
+    let mut module = Module::new(source, metadata::decode_node);
+    match TopLevel::read(&module).and_then(|top_level| top_level.install(&mut module)) {
+        Ok(()) => Ok(module),
+        Err(fault) => Err(fault.locate(module.source())),
+    }
+}
+
+/// What has been read, until the parser no longer borrows the module.
+struct TopLevel {
+    items: Vec<Item>,
+    globals: Vec<PendingGlobal>,
+    named_types: Vec<(usize, Type)>,
+    metadata: SourceMetadata,
+    references: Vec<(usize, Reference)>,
+}
+
+impl TopLevel {
+    fn read(module: &Module) -> Parsed<Self> {
+        let mut parser = Parser::new(module, Span::new(0, module.source().len()));
+        parser.deferred = Some(Vec::new());
+        let metadata = SourceMetadata::new(metadata::decode_node);
+        let mut top =
+            Self { items: Vec::new(), globals: Vec::new(), named_types: Vec::new(), metadata, references: Vec::new() };
+        top.target_definitions(&mut parser)?;
+        while !parser.at_end() {
+            top.item(&mut parser)?;
+        }
+        top.references = parser.deferred.unwrap_or_default();
+        Ok(top)
+    }
+
+    /// The data layout has to be known before all else, so LLVM too wants these lines first.
+    fn target_definitions(&mut self, parser: &mut Parser) -> Parsed<()> {
+        let module = parser.module;
+        let (mut stated, mut inferred) = (None, None);
+        loop {
+            let wrap = match parser.peek_word() {
+                b"source_filename" => Item::SourceFilename,
+                b"target" if parser.eat_word("target") => match parser.peek_word() {
+                    b"triple" => Item::Triple,
+                    b"datalayout" => Item::DataLayout,
+                    _ => return parser.expected("`triple` or `datalayout`"),
+                },
+                _ => break,
+            };
+            parser.word();
+            parser.expect(b'=')?;
+            let (at, item) = (parser.at, wrap(parser.string_symbol()?));
+            match item {
+                Item::Triple(triple) => inferred = Some(DataLayout::for_triple(&module.text(triple))),
+                Item::DataLayout(text) if !module.bytes(text).is_empty() => {
+                    let wrong = |part| Fault::new(at, format!("`{part}` is not valid in a data layout"));
+                    stated = Some(DataLayout::parse(&module.text(text)).map_err(wrong)?);
+                }
+                _ => {}
+            }
+            self.items.push(item);
+        }
+        module.set_data_layout(stated.or(inferred).unwrap_or_default());
+        Ok(())
+    }
+
+    fn item(&mut self, parser: &mut Parser) -> Parsed<()> {
+        let (module, at) = (parser.module, parser.at);
+        let item = match parser.peek() {
+            b'!' if parser.byte(1).is_ascii_digit() => return self.numbered_node(parser),
+            b'!' => {
+                let (name, mut nodes) = (parser.metadata_name()?, Vec::new());
+                [b'=', b'!', b'{'].into_iter().try_for_each(|byte| parser.expect(byte))?;
+                parser.list(b'}', |parser| parser.node().map(|node| nodes.push(node)))?;
+                Item::NamedMetadata(name, nodes)
+            }
+            b'@' => self.add_global(parser.variable_or_alias()?),
+            b'%' => self.type_definition(parser)?,
+            b'$' => {
+                let name = parser.comdat_name()?;
+                parser.expect(b'=').and_then(|()| parser.expect_word("comdat"))?;
+                let selection =
+                    parser.keyword("a kind of comdat", |word| (!word.is_empty()).then(|| module.symbol(word)))?;
+                Item::Comdat { name, selection }
+            }
+            b'^' => {
+                parser.number_after::<u32>(1).and_then(|_| parser.expect(b'='))?;
+                parser.word();
+                parser.expect(b':')?;
+                if parser.peek() == b'(' {
+                    parser.skip_brackets()?
+                } else {
+                    parser.number::<u64>().map(drop)?
+                }
+                Item::Summary(Span::new(at, parser.previous_end))
+            }
+            _ => match parser.word() {
+                b"define" => self.add_global(parser.function(true)?),
+                b"declare" => self.add_global(parser.function(false)?),
+                b"attributes" if parser.peek() == b'#' => {
+                    let (number, mut group) = (parser.number_after(1)?, FunctionAttributes::default());
+                    parser.expect(b'=').and_then(|()| parser.expect(b'{'))?;
+                    parser.function_attributes(&mut group, |_, _| false)?;
+                    parser.expect(b'}')?;
+                    Item::AttributeGroup(number, module.intern_attributes(&group.own))
+                }
+                b"module" => Item::Assembly(parser.expect_word("asm").and_then(|()| parser.string_symbol())?),
+                b"uselistorder" | b"uselistorder_bb" => return parser.skip_use_list_order(),
+                b"target" | b"source_filename" => {
+                    return Err(Fault::new(at, "this line must come before all definitions"));
+                }
+                _ => return Err(Fault::new(at, "expected LLVM IR, such as a function, a global or metadata")),
+            },
+        };
+        self.items.push(item);
+        Ok(())
+    }
+
+    fn add_global(&mut self, pending: PendingGlobal) -> Item {
+        let item = Item::Global(pending.id);
+        self.globals.push(pending);
+        item
+    }
+
+    fn type_definition(&mut self, parser: &mut Parser) -> Parsed<Item> {
+        let (module, at) = (parser.module, parser.at);
+        let named = module.intern_type(&TypeData::Named(parser.identifier(b'%')?));
+        parser.expect(b'=').and_then(|()| parser.expect_word("type"))?;
+        let body = (!parser.eat_word("opaque")).then(|| parser.ty()).transpose()?;
+        if body == Some(named) || !module.define_type(named, body) {
+            return Err(Fault::new(at, "this type is already defined"));
+        }
+        self.named_types.push((at, named));
+        Ok(Item::Type(named))
+    }
+
+    fn numbered_node(&mut self, parser: &mut Parser) -> Parsed<()> {
+        let (at, number) = (parser.at, parser.node_number()?);
+        parser.expect(b'=')?;
+        let start = parser.at;
+        parser.eat_word("distinct");
+        parser.expect(b'!')?;
+        parser.word();
+        if !matches!(parser.peek(), b'{' | b'(') {
+            return parser.expected("a metadata node");
+        }
+        parser.skip_brackets()?;
+        if !self.metadata.define(number, Span::new(start, parser.previous_end)) {
+            return Err(Fault::new(at, format!("the metadata !{number} is already defined")));
+        }
+        match self.items.last_mut() {
+            Some(Item::Metadata(run)) if run.len() < NODES_PER_ITEM => run.push(number),
+            _ => self.items.push(Item::Metadata(vec![number])),
+        }
+        Ok(())
+    }
+
+    fn install(self, module: &mut Module) -> Parsed<()> {
+        (module.items, module.source_metadata) = (self.items, self.metadata);
+        for item in &module.items {
+            if let Item::AttributeGroup(number, set) = *item {
+                let earlier =
+                    module.attribute_groups.get(&number).map_or(&[][..], |&earlier| module.attributes(earlier));
+                let set = module.intern_attributes(&[earlier, module.attributes(set)].concat());
+                module.attribute_groups.insert(number, set);
+            }
+        }
+        let mut depths = TypeDepths::default();
+        if let Some(&(at, _)) = self.named_types.iter().find(|&&(_, ty)| depths.measure(module, ty, 0).is_none()) {
+            return Err(Fault::new(at, format!("this type contains itself, or nests more than {MAX_NESTING} deep")));
+        }
+        for PendingGlobal { at, id, mut global, attributes } in self.globals {
+            match &mut global.kind {
+                GlobalKind::Function(header) => header.attributes.function = attributes.resolve(module),
+                GlobalKind::Variable { attributes: own, .. } => *own = attributes.resolve(module),
+                GlobalKind::Alias(_) | GlobalKind::IFunc(_) => {}
+            }
+            if !module.define_global(id, global) {
+                return Err(Fault::new(
+                    at,
+                    format!("@{} is already defined", module.identifier_text(module.global_name(id))),
+                ));
+            }
+        }
+        self.references.iter().try_for_each(|(at, reference)| check_reference(module, *at, reference))?;
+        module.address_taken_labels = address_taken_labels(module)?;
+        let writes_splats = scan::keyword_uses(module.source(), "splat").next().is_some();
+        module.writes_splats = writes_splats;
+        Ok(())
+    }
+}
+
+/// Any function may name another's block, so all `blockaddress` constants are found before any body is edited.
+fn address_taken_labels(module: &Module) -> Parsed<FxHashMap<GlobalId, Vec<Identifier>>> {
+    let mut labels: FxHashMap<GlobalId, Vec<Identifier>> = FxHashMap::default();
+    for at in scan::keyword_uses(module.source(), "blockaddress") {
+        let mut parser = Parser::new(module, Span::new(at, module.source().len()));
+        parser.expect(b'(')?;
+        let function = module.global_id(parser.identifier(b'@')?);
+        if module.try_global(function).and_then(|global| global.header()?.body).is_none() {
+            return Err(Fault::new(at, "a block address must name a function that is defined here"));
+        }
+        parser.expect(b',')?;
+        labels.entry(function).or_default().push(parser.identifier(b'%')?);
+    }
+    Ok(labels)
+}
+
+impl Parser<'_> {
+    /// The order of uses means nothing once code is edited, so the directive is dropped.
+    pub fn skip_use_list_order(&mut self) -> Parsed<()> {
+        loop {
+            match self.peek() {
+                b'{' | b'(' => self.skip_brackets()?,
+                b'"' => drop(self.string()?),
+                b',' if self.eat(b',') && self.peek() == b'{' => return self.skip_brackets(),
+                _ if self.at_end() => return self.expected("the order of uses"),
+                _ => self.advance(1),
+            }
+        }
+    }
+}

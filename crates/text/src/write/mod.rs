@@ -1,0 +1,173 @@
+//! The writer. A module is printed as [`Part`]s, in any order and on any thread, and then joined.
+//!
+//! Two things cannot be known while a part is printed: the numbers of new metadata nodes, and the labels that other
+//! functions will give their blocks. A [`Chunk`] has holes for them, which are filled in the order of the module, so the
+//! output does not depend on timing.
+
+mod constants;
+mod describe;
+mod function;
+mod instructions;
+mod items;
+mod local_names;
+mod metadata;
+mod printer;
+
+use std::io::{self, Write};
+use std::ops::Range;
+
+use backedge_ir::{AttrSet, Function, GlobalId, Identifier, Item, Md, Module};
+pub use describe::{describe_constant, describe_inst, describe_node, describe_type};
+pub use local_names::LocalNames;
+use printer::Printer;
+use rustc_hash::FxHashMap;
+
+use crate::ParseError;
+
+/// How many small items make one piece of work for a thread.
+const ITEMS_PER_PART: usize = 128;
+
+/// A piece of a module that can be printed on its own.
+#[derive(Clone, Debug)]
+pub enum Part {
+    /// A range of [`Module::items`] that has no function body.
+    Items(Range<usize>),
+    Function(GlobalId),
+}
+
+#[derive(Clone, Copy)]
+enum Hole {
+    Node(Md),
+    Label(GlobalId, Identifier),
+}
+
+/// The text of a [`Part`].
+#[derive(Default)]
+pub struct Chunk {
+    text: Vec<u8>,
+    holes: Vec<(usize, Hole)>,
+    /// What the blocks whose address is taken are now called.
+    labels: Vec<((GlobalId, Identifier), Vec<u8>)>,
+}
+
+pub struct Writer<'m> {
+    module: &'m Module,
+    group_numbers: FxHashMap<AttrSet, u32>,
+}
+
+impl<'m> Writer<'m> {
+    pub fn new(module: &'m Module) -> Self {
+        let groups = module.items.iter().rev().filter_map(|item| match *item {
+            Item::AttributeGroup(number, _) => Some((module.attribute_groups[&number], number)),
+            _ => None,
+        });
+        Self { module, group_numbers: groups.collect() }
+    }
+
+    /// All parts of the module, in order.
+    pub fn parts(&self) -> Vec<Part> {
+        let mut parts = Vec::new();
+        for (index, item) in self.module.items.iter().enumerate() {
+            match (item, parts.last_mut()) {
+                (&Item::Global(id), _)
+                    if self.module.global(id).header().is_some_and(|header| header.body.is_some()) =>
+                {
+                    parts.push(Part::Function(id));
+                }
+                (Item::Metadata(run), _) if run.len() > ITEMS_PER_PART => parts.push(Part::Items(index..index + 1)),
+                (_, Some(Part::Items(range))) if range.len() < ITEMS_PER_PART => range.end += 1,
+                _ => parts.push(Part::Items(index..index + 1)),
+            }
+        }
+        parts
+    }
+
+    /// Prints a [`Part::Items`]. This is where metadata is first read, so it can fail.
+    pub fn print_items(&self, range: Range<usize>) -> Result<Chunk, ParseError> {
+        let mut printer = self.printer();
+        for index in range {
+            printer.item(index)?;
+        }
+        Ok(printer.chunk)
+    }
+
+    /// Prints a function whose edge data has been [lowered](Function::lower_edge_data).
+    pub fn print_function(&self, func: &Function) -> Chunk {
+        debug_assert!(!func.hints_are_lifted());
+        let mut printer = self.printer();
+        printer.function(func);
+        printer.chunk
+    }
+
+    /// Writes the chunks of all parts, and what passes have added to the module.
+    pub fn join(&self, chunks: &[Chunk], out: &mut impl Write) -> io::Result<()> {
+        let mut declarations = self.printer();
+        for (id, function_type) in self.module.added_declarations() {
+            declarations.added_declaration(id, function_type);
+        }
+        self.fill(chunks.iter().chain([&declarations.chunk]), out)
+    }
+
+    /// The text of one function in any state, with the metadata that passes have made for it.
+    pub fn function_text(&self, func: &Function) -> Vec<u8> {
+        let mut lowered = func.clone();
+        lowered.lower_edge_data();
+        let mut text = Vec::new();
+        self.fill([&self.print_function(&lowered)].into_iter(), &mut text).expect("writing to memory succeeds");
+        text
+    }
+
+    fn fill<'c>(&self, chunks: impl Iterator<Item = &'c Chunk> + Clone, out: &mut impl Write) -> io::Result<()> {
+        let labels = chunks.clone().flat_map(|chunk| &chunk.labels).map(|(key, label)| (*key, &label[..])).collect();
+        let first_number = u64::from(self.module.source_metadata.next_number());
+        let mut filler =
+            Filler { module: self.module, labels, first_number, numbers: FxHashMap::default(), new_nodes: Vec::new() };
+        for chunk in chunks {
+            filler.write(chunk, out)?;
+        }
+        let mut written = 0;
+        while let Some(&node) = filler.new_nodes.get(written) {
+            let mut printer = self.printer();
+            printer.node_definition(node);
+            filler.write(&printer.chunk, out)?;
+            written += 1;
+        }
+        Ok(())
+    }
+
+    fn printer(&self) -> Printer<'_> {
+        Printer::new(self.module, Some(&self.group_numbers))
+    }
+}
+
+struct Filler<'a> {
+    module: &'a Module,
+    labels: FxHashMap<(GlobalId, Identifier), &'a [u8]>,
+    first_number: u64,
+    numbers: FxHashMap<Md, u64>,
+    /// In the order of their numbers.
+    new_nodes: Vec<Md>,
+}
+
+impl Filler<'_> {
+    fn write(&mut self, chunk: &Chunk, out: &mut impl Write) -> io::Result<()> {
+        let mut done = 0;
+        for &(at, hole) in &chunk.holes {
+            out.write_all(&chunk.text[std::mem::replace(&mut done, at)..at])?;
+            match hole {
+                Hole::Node(node) => {
+                    let number = *self.numbers.entry(node).or_insert_with(|| {
+                        self.new_nodes.push(node);
+                        self.first_number + self.new_nodes.len() as u64 - 1
+                    });
+                    out.write_all(itoa::Buffer::new().format(number).as_bytes())?;
+                }
+                Hole::Label(function, label) => match self.labels.get(&(function, label)) {
+                    Some(text) => out.write_all(text)?,
+                    None => write!(out, "%{}", self.module.identifier_text(label))?,
+                },
+            }
+        }
+        out.write_all(&chunk.text[done..])
+    }
+}

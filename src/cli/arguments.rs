@@ -1,0 +1,119 @@
+//! The flags, which are `opt`'s and may be written with one dash or two.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, CommandFactory, Parser, Subcommand};
+use regex_lite::Regex;
+
+use super::Failure;
+
+/// A fast loop optimizer for LLVM IR that keeps every loop hint and no false fact.
+#[derive(Parser)]
+#[command(name = "backedge", version, propagate_version = true)]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Optimize LLVM IR, with opt's pass names and flags (one dash or two)
+    Opt(OptArguments),
+}
+
+#[derive(Args)]
+#[command(args_override_self = true)]
+pub struct OptArguments {
+    /// Text or bitcode; `-` is standard input
+    #[arg(default_value = "-")]
+    pub input: PathBuf,
+    /// Where to write; `-` is standard output
+    #[arg(short, value_name = "FILE", default_value = "-")]
+    pub output: PathBuf,
+    /// Write text and not bitcode
+    #[arg(short = 'S')]
+    pub text: bool,
+    /// Write bitcode even to a terminal
+    #[arg(short)]
+    pub force: bool,
+    /// The passes to run, such as 'sroa,loop-mssa(loop-rotate,licm)'
+    #[arg(short, long, value_name = "PIPELINE")]
+    pub passes: Option<String>,
+    /// Run backedge's own pipeline for this level, which is not LLVM's
+    #[arg(short = 'O', value_parser = ["0", "1", "2", "3", "s", "z"], conflicts_with = "passes")]
+    pub level: Option<String>,
+    /// How many threads to use [default: all cores]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Write no output
+    #[arg(long)]
+    pub disable_output: bool,
+    /// List the passes, and exit
+    #[arg(long)]
+    pub print_passes: bool,
+
+    /// Verify each function after each pass
+    #[arg(long, help_heading = "Checks")]
+    pub verify_each: bool,
+    /// Stamp all loops before each pass, and fail if it loses, moves or repeats a stamp
+    #[arg(long, help_heading = "Checks")]
+    pub loopify_each: bool,
+    /// Run only the first N passes on functions, and list them all; -1 runs all
+    #[arg(long, value_name = "N", allow_negative_numbers = true, help_heading = "Checks")]
+    pub opt_bisect_limit: Option<isize>,
+
+    /// Print each function before these passes
+    #[arg(long, value_name = "PASSES", value_delimiter = ',', help_heading = "Reports")]
+    pub print_before: Vec<String>,
+    /// Print each function after these passes
+    #[arg(long, value_name = "PASSES", value_delimiter = ',', help_heading = "Reports")]
+    pub print_after: Vec<String>,
+    /// Print each function before every pass
+    #[arg(long, help_heading = "Reports")]
+    pub print_before_all: bool,
+    /// Print each function after every pass
+    #[arg(long, help_heading = "Reports")]
+    pub print_after_all: bool,
+    /// Print the time that each pass took
+    #[arg(long, help_heading = "Reports")]
+    pub time_passes: bool,
+    /// Print counts of what the passes did
+    #[arg(long, help_heading = "Reports")]
+    pub stats: bool,
+    /// Print what the passes whose names match have done
+    #[arg(long, value_name = "REGEX", help_heading = "Reports")]
+    pub pass_remarks: Option<Regex>,
+    /// Print what the passes whose names match have refused, and why
+    #[arg(long, value_name = "REGEX", help_heading = "Reports")]
+    pub pass_remarks_missed: Option<Regex>,
+    /// Print what the passes whose names match have found out
+    #[arg(long, value_name = "REGEX", help_heading = "Reports")]
+    pub pass_remarks_analysis: Option<Regex>,
+    /// Write all remarks to a file, in LLVM's YAML
+    #[arg(long, value_name = "FILE", help_heading = "Reports")]
+    pub pass_remarks_output: Option<PathBuf>,
+}
+
+pub fn parse(words: impl Iterator<Item = OsString>) -> Result<Command, Failure> {
+    let definition = CommandLine::command();
+    let short_flags: Vec<char> =
+        definition.get_subcommands().flat_map(|it| it.get_arguments()).filter_map(|it| it.get_short()).collect();
+    let mut flags_ended = false;
+    let double_dash = |word: OsString| {
+        flags_ended |= word == "--";
+        match word.as_encoded_bytes() {
+            // `-O2`, `-j4`, `-p=sroa` and `-1` keep their one dash.
+            [b'-', b'O', _] | [b'-', b'j', b'0'..=b'9', ..] | [b'-', b'-' | b'0'..=b'9', ..] => word,
+            &[b'-', letter, b'=', ..] if short_flags.contains(&letter.into()) => word,
+            [b'-', _, _, ..] if !flags_ended => [OsString::from("-"), word].into_iter().collect(),
+            _ => word,
+        }
+    };
+    match CommandLine::try_parse_from(words.map(double_dash)) {
+        Ok(line) => Ok(line.command),
+        Err(error) if error.use_stderr() => Err(Failure(error.to_string())),
+        Err(help) => help.exit(),
+    }
+}

@@ -1,0 +1,137 @@
+//! `backedge opt`.
+
+use std::io::{self, IsTerminal, Read, Write};
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::time::Instant;
+
+use backedge_passes::pipeline::{PassFilter, Pipeline, Report, Settings, optimize_module};
+use backedge_passes::registry::PASSES;
+use backedge_text::{MAX_SOURCE_BYTES, Writer, read_module};
+use regex_lite::Regex;
+
+use super::arguments::OptArguments;
+use super::output::write_whole;
+use super::{Failure, bitcode, tables};
+
+/// Most file systems allow 255 bytes.
+const MAX_FILE_STEM: usize = 200;
+
+pub fn run(arguments: &OptArguments) -> Result<(), Failure> {
+    if arguments.print_passes {
+        return write_whole(Path::new("-"), |out| out.write_all(tables::passes().as_bytes()));
+    }
+    let level = arguments.level.as_ref().map(|level| format!("default<O{level}>"));
+    let pipeline: Pipeline =
+        level.as_ref().or(arguments.passes.as_ref()).map_or("", String::as_str).parse().map_err(Failure::new)?;
+    let settings = settings(arguments)?;
+    let writes_bitcode = !arguments.text && !arguments.disable_output;
+    if writes_bitcode && arguments.output == Path::new("-") && io::stdout().is_terminal() && !arguments.force {
+        return Err(Failure::new("bitcode would garble the terminal; use -S for text, -o for a file, or -f"));
+    }
+
+    let started = Instant::now();
+    let name = if arguments.input == Path::new("-") { "<stdin>".into() } else { arguments.input.to_string_lossy() };
+    let mut source =
+        read_input(&arguments.input).map_err(|error| Failure::new(format!("cannot read {name}: {error}")))?;
+    let mut llvm_version = None;
+    if bitcode::is_bitcode(&source) {
+        llvm_version = bitcode::producer_version(&source);
+        source = bitcode::disassemble(&source, llvm_version)?;
+    }
+    let module = read_module(source).map_err(|error| Failure::in_input(&name, &error))?;
+    let writer = Writer::new(&module);
+    let threads = arguments.jobs.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
+    let outcome = optimize_module(&module, &writer, &pipeline, &settings, threads)
+        .map_err(|error| Failure::in_input(&name, &error))?;
+
+    deliver_report(arguments, &outcome.report)?;
+    if outcome.report.failed {
+        return Err(Failure::silent());
+    }
+    if writes_bitcode {
+        let mut text = Vec::new();
+        writer.join(&outcome.chunks, &mut text)?;
+        let bitcode = bitcode::assemble(&text, llvm_version.or_else(|| bitcode::clang_version(&text)))?;
+        write_whole(&arguments.output, |out| out.write_all(&bitcode))?;
+    } else if !arguments.disable_output {
+        write_whole(&arguments.output, |mut out| writer.join(&outcome.chunks, &mut out))?;
+    }
+    if arguments.time_passes {
+        io::stderr().write_all(tables::times(&pipeline, &outcome.report, started.elapsed()).as_bytes())?;
+    }
+    // The process is about to end, which frees all this far faster.
+    std::mem::forget((outcome, writer));
+    std::mem::forget(module);
+    Ok(())
+}
+
+/// Reads at most one byte past the limit, which is enough for the reader to refuse it.
+fn read_input(path: &Path) -> io::Result<Vec<u8>> {
+    let (mut source, limit) = (Vec::new(), MAX_SOURCE_BYTES as u64 + 1);
+    if path == Path::new("-") {
+        io::stdin().take(limit).read_to_end(&mut source)?;
+    } else {
+        let file = std::fs::File::open(path)?;
+        source.try_reserve_exact(file.metadata()?.len().min(limit) as usize + 1)?;
+        file.take(limit).read_to_end(&mut source)?;
+    }
+    Ok(source)
+}
+
+fn settings(arguments: &OptArguments) -> Result<Settings, Failure> {
+    let by_name = |all: bool, names: &[String]| -> Result<Option<PassFilter>, Failure> {
+        if let Some(unknown) = names.iter().find(|name| PASSES.iter().all(|pass| pass.name != *name)) {
+            return Err(Failure::new(
+                unknown.parse::<Pipeline>().err().unwrap_or(format!("'{unknown}' is not one pass")),
+            ));
+        }
+        let names = names.to_vec();
+        Ok((all || !names.is_empty())
+            .then(|| Box::new(move |pass: &str| all || names.iter().any(|it| it == pass)) as _))
+    };
+    let by_pattern = |pattern: &Option<Regex>| -> Option<PassFilter> {
+        let matching: Vec<&str> =
+            PASSES.iter().map(|pass| pass.name).filter(|name| pattern.iter().any(|it| it.is_match(name))).collect();
+        (!matching.is_empty()).then(|| Box::new(move |pass: &str| matching.contains(&pass)) as _)
+    };
+    Ok(Settings {
+        verify_each: arguments.verify_each,
+        loopify_each: arguments.loopify_each,
+        print_before: by_name(arguments.print_before_all, &arguments.print_before)?,
+        print_after: by_name(arguments.print_after_all, &arguments.print_after)?,
+        time_passes: arguments.time_passes,
+        statistics: arguments.stats,
+        bisect_limit: arguments.opt_bisect_limit.map(|limit| limit.try_into().unwrap_or(usize::MAX)),
+        printed_remarks: [&arguments.pass_remarks, &arguments.pass_remarks_missed, &arguments.pass_remarks_analysis]
+            .map(by_pattern),
+        record_remarks: arguments.pass_remarks_output.is_some(),
+        discard_output: arguments.disable_output,
+    })
+}
+
+fn deliver_report(arguments: &OptArguments, report: &Report) -> Result<(), Failure> {
+    let mut stderr = io::stderr().lock();
+    stderr.write_all(report.log.as_bytes())?;
+    if arguments.stats {
+        stderr.write_all(tables::statistics(report).as_bytes())?;
+    }
+    let mut taken = std::collections::HashSet::new();
+    for (number, (function, extension, contents)) in report.files.iter().enumerate() {
+        // A function's name may hold anything, a path included.
+        let tame = |c: char| if c.is_ascii_alphanumeric() || "_-$.".contains(c) { c } else { '_' };
+        let mut stem: String = function.chars().map(tame).take(MAX_FILE_STEM).collect();
+        while !taken.insert(stem.clone()) {
+            stem += &format!(".{number}");
+        }
+        let file = format!(".{stem}.{extension}");
+        writeln!(stderr, "Writing '{file}'...")?;
+        write_whole(Path::new(&file), |out| out.write_all(contents.as_bytes()))?;
+    }
+    if let Some(path) = &arguments.pass_remarks_output {
+        let mut yaml = String::new();
+        report.remarks.iter().try_for_each(|remark| remark.write_yaml(&mut yaml)).map_err(Failure::new)?;
+        write_whole(path, |out| out.write_all(yaml.as_bytes()))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,47 @@
+//! The tables of `-print-passes`, `-stats` and `-time-passes`.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use backedge_passes::pipeline::{Pipeline, Report};
+use backedge_passes::registry::{Kind, O1, O2, PASSES};
+
+pub fn passes() -> String {
+    let mut text = String::new();
+    for (title, is_loop) in [("Function passes:\n", false), ("Loop passes:\n", true)] {
+        text += title;
+        for pass in PASSES.iter().filter(|pass| (pass.kind == Kind::Loop) == is_loop) {
+            text += &format!("  {:24}{}\n", pass.name, pass.summary);
+            if !pass.options.is_empty() {
+                text += &format!("  {:24}<{}>\n", "", pass.options.join(";"));
+            }
+        }
+    }
+    text + &format!(
+        "Pipelines (backedge's own, not LLVM's):\n  default<O1>\n    {O1}\n  default<O2>, <O3>, <Os>, <Oz>\n    {O2}\n"
+    )
+}
+
+pub fn statistics(report: &Report) -> String {
+    let mut totals: BTreeMap<(&str, &str), usize> = BTreeMap::new();
+    for &(key, count) in &report.statistics {
+        *totals.entry(key).or_default() += count;
+    }
+    let rows = totals.iter().map(|((pass, description), count)| format!("{count:10} {pass:20} {description}\n"));
+    format!("Statistics:\n{}", rows.collect::<String>())
+}
+
+pub fn times(pipeline: &Pipeline, report: &Report, whole_run: Duration) -> String {
+    let total: Duration = report.times.iter().sum();
+    let row = |name: &str, time: Duration| {
+        format!(
+            "{:10.4} s {:6.1}%  {name}\n",
+            time.as_secs_f64(),
+            100.0 * time.div_duration_f64(total.max(Duration::from_nanos(1)))
+        )
+    };
+    let rows: String =
+        pipeline.steps.iter().zip(&report.times).map(|(step, &time)| row(step.pass.name, time)).collect();
+    let wall = format!("{:10.4} s of wall time, with reading and writing\n", whole_run.as_secs_f64());
+    format!("Time in passes, summed over threads:\n{rows}{}{wall}", row("all passes", total))
+}
