@@ -1,5 +1,8 @@
 //! Analyses that read IR and never edit it. Dominators and loops are in `backedge-ir`, because the editor needs them.
 
+pub mod memory;
+pub mod safety;
 mod uses;
+pub mod values;
 
 pub use uses::{Use, UseIndex};

@@ -14,6 +14,7 @@ mod data_layout;
 mod debug_info;
 mod dominators;
 mod effects;
+pub mod eval;
 mod facts;
 mod function;
 mod global;

@@ -1,11 +1,19 @@
 //! The passes of backedge, and the pipeline that runs them. Each pass is a plain function, listed in [`registry`].
 
+mod adce;
 mod break_crit_edges;
 mod dce;
+mod early_cse;
+mod gvn;
 mod inspect;
+mod instsimplify;
+mod jump_threading;
 mod lcssa;
+mod licm;
 mod loop_simplify;
 mod loopify;
 pub mod pipeline;
 pub mod registry;
+mod sccp;
+mod simplifycfg;
 mod util;

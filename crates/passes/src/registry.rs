@@ -45,27 +45,33 @@ impl Pass {
 /// In the order of their names.
 #[rustfmt::skip]
 pub const PASSES: &[Pass] = &[
+    Pass::new("adce", Kind::Function, crate::adce::run, "removes code and branches that no effect depends on")
+        .with_options(crate::adce::OPTIONS),
     Pass::new("break-crit-edges", Kind::Function, crate::break_crit_edges::run, "puts a block on every critical edge"),
-
     Pass::new("check-loopify", Kind::Inspect, crate::loopify::check, "reports loops whose stamp is lost, moved or repeated")
         .with_options(&["strip"]),
-
     Pass::new("dce", Kind::Function, crate::dce::run, "removes instructions that nothing uses"),
-
     Pass::new("dot-cfg", Kind::Inspect, crate::inspect::dot_cfg, "writes each function's control flow to `.NAME.dot`"),
-
+    Pass::new("early-cse", Kind::Function, crate::early_cse::run, "reuses values, loads and calls along the dominator tree")
+        .with_options(crate::early_cse::OPTIONS),
+    Pass::new("gvn", Kind::Function, crate::gvn::run, "removes redundant values and loads, across blocks")
+        .with_options(crate::gvn::OPTIONS),
+    Pass::new("instsimplify", Kind::Function, crate::instsimplify::run, "replaces instructions with constants and values that exist")
+        .with_options(crate::instsimplify::OPTIONS),
+    Pass::new("jump-threading", Kind::Function, crate::jump_threading::run, "skips branches whose outcome an edge decides")
+        .with_options(crate::jump_threading::OPTIONS),
     Pass::new("lcssa", Kind::Function, crate::lcssa::run, "makes values leave loops only through phis"),
-
+    Pass::new("licm", Kind::Loop, crate::licm::run, "hoists, sinks and promotes what does not change in a loop")
+        .with_options(crate::licm::OPTIONS),
     Pass::new("loop-simplify", Kind::Function, crate::loop_simplify::run, "gives loops a preheader, one latch and exits of their own"),
-
     Pass::new("loopify", Kind::Annotate, crate::loopify::stamp, "gives every loop a numbered stamp"),
-
     Pass::new("print<domtree>", Kind::Inspect, crate::inspect::print_dominators, "prints the dominator tree"),
-
     Pass::new("print<loops>", Kind::Inspect, crate::inspect::print_loops, "prints the loops, with their exits and hints"),
-
     Pass::new("repair-loop-hints", Kind::Annotate, |_, _| {}, "moves misplaced loop hints to where LLVM looks for them"),
-
+    Pass::new("sccp", Kind::Function, crate::sccp::run, "propagates constants and ranges along the edges that can run")
+        .with_options(crate::sccp::OPTIONS),
+    Pass::new("simplifycfg", Kind::Function, crate::simplifycfg::run, "merges blocks, folds branches and turns them into selects")
+        .with_options(crate::simplifycfg::OPTIONS),
     Pass::new("verify", Kind::Inspect, crate::inspect::verify, "checks types, phis and dominance"),
 ];
 
