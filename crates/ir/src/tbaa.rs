@@ -42,3 +42,28 @@ pub(crate) fn generalize(module: &Module, a: Md, b: Md) -> Option<Md> {
     let zero = MdOperand::Constant(module.const_int(Int::zero(64)));
     (!is_root).then(|| module.tuple([MdOperand::Node(common), MdOperand::Node(common), zero]))
 }
+
+/// Whether a load with one of these tags may read bytes that a store with the other wrote.
+pub fn are_compatible(module: &Module, a: Md, b: Md) -> bool {
+    let (Some(a), Some(b)) = (Tag::read(module, a), Tag::read(module, b)) else { return true };
+    let Some(common) = common_type(module, a.access, b.access) else { return true };
+    let is_common = |tag: Tag| module.same_node(tag.base, tag.access) && module.same_node(tag.access, common);
+    is_common(a) || is_common(b) || meets(module, a, b).or_else(|| meets(module, b, a)).unwrap_or(false)
+}
+
+/// If the path of `outer` leads through the base type of `inner`, whether both go on to the same member.
+fn meets(module: &Module, outer: Tag, inner: Tag) -> Option<bool> {
+    let (mut ty, mut offset) = (outer.base, outer.offset);
+    for _ in 0..MAX_DEPTH {
+        if module.same_node(ty, inner.base) {
+            let is_whole = module.same_node(ty, outer.access) || module.same_node(inner.base, inner.access);
+            return Some(offset == inner.offset || is_whole);
+        }
+        // After its name, a type lists members and their offsets. A scalar's one member is its parent.
+        let operands = module.md_operands(ty);
+        let start = |position| module.md_int(ty, position + 1).and_then(Int::to_u64).unwrap_or(0);
+        let member = (1..operands.len()).step_by(2).take_while(|&position| start(position) <= offset).last()?;
+        (ty, offset) = (operands[member].node()?, offset - start(member));
+    }
+    Some(true)
+}

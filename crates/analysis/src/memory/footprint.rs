@@ -1,0 +1,128 @@
+//! All the memory that one instruction may touch.
+
+use backedge_ir::{AtomicOrdering, Attr, Behaviour, Call, Function, Inst, Intrinsic, Op, ReadWrite, Tail};
+use smallvec::SmallVec;
+
+use super::{Extent, Location, Tags};
+
+/// A call with more arguments than this is taken to touch everything.
+const ARGUMENT_BUDGET: usize = 32;
+
+/// Like [`Function::memory_access`], without the writes that are declared only to keep an instruction in its place.
+#[inline]
+pub fn visible_access(func: &Function, inst: Inst) -> ReadWrite {
+    match func.call(inst) {
+        Some(call) => pretended_write(&call).unwrap_or_else(|| func.memory_access(inst)),
+        None => func.memory_access(inst),
+    }
+}
+
+/// What a call really does, if its declared write is only a pretence.
+fn pretended_write(call: &Call) -> Option<ReadWrite> {
+    match call.intrinsic() {
+        Some(Intrinsic::InvariantStart | Intrinsic::InvariantEnd) => Some(ReadWrite::READ),
+        Some(intrinsic) => (intrinsic.behaviour() == Behaviour::Marker).then_some(ReadWrite::empty()),
+        None => match call.name() {
+            b"llvm.experimental.guard" => Some(ReadWrite::READ),
+            b"llvm.experimental.widenable.condition" | b"llvm.allow.runtime.check" | b"llvm.allow.ubsan.check" => {
+                Some(ReadWrite::empty())
+            }
+            _ => None,
+        },
+    }
+}
+
+/// Which local objects an instruction reaches without being given their address.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reach {
+    /// Those that have escaped.
+    Escaped,
+    /// Those that have escaped and are not on the stack, as for a `tail` call.
+    EscapedOffStack,
+    /// Also each `alloca` outside the fixed frame, as for `llvm.stackrestore`.
+    DynamicStack,
+    All,
+}
+
+#[derive(Clone)]
+pub(super) struct Footprint {
+    /// What it touches through its operands.
+    pub parts: SmallVec<[(Location, ReadWrite); 1]>,
+    /// What it may do to any other memory within its reach.
+    pub elsewhere: ReadWrite,
+    pub reach: Reach,
+    /// What it may do to state that no load or store reaches.
+    pub hidden: ReadWrite,
+    pub tags: Tags,
+}
+
+impl Footprint {
+    pub fn of(func: &Function, inst: Inst) -> Self {
+        let (none, tags) = (ReadWrite::empty(), Tags::of(func, inst));
+        let mut footprint = Self { parts: SmallVec::new(), elsewhere: none, reach: Reach::Escaped, hidden: none, tags };
+        let op = func.op(inst);
+        if let Some(call) = func.call(inst) {
+            footprint.add_call(func, inst, &call);
+        } else if let Some((location, access)) = Location::of(func, inst).zip(op.access()) {
+            let effect = match op {
+                Op::Load(_) if access.ordering <= AtomicOrdering::Unordered => ReadWrite::READ,
+                Op::Store(_) => ReadWrite::WRITE,
+                _ => ReadWrite::all(),
+            };
+            footprint.parts.push((location, effect));
+            footprint.hidden = if access.is_unordered() { none } else { ReadWrite::all() };
+            let orders = |ordering| ordering > AtomicOrdering::Monotonic;
+            if orders(access.ordering) || matches!(op, Op::CmpXchg { failure, .. } if orders(failure)) {
+                // It lets the accesses of other threads take effect, of which its own tags say nothing.
+                (footprint.elsewhere, footprint.tags) = (ReadWrite::all(), Tags::default());
+            }
+        } else {
+            (footprint.elsewhere, footprint.hidden) = (func.memory_access(inst), func.memory_access(inst));
+        }
+        footprint
+    }
+
+    fn add_call(&mut self, func: &Function, inst: Inst, call: &Call) {
+        let (module, effects) = (func.module, call.memory_effects());
+        let limit = pretended_write(call).unwrap_or(ReadWrite::all());
+        (self.elsewhere, self.hidden) = (effects.other & limit, effects.inaccessible & limit);
+        if func.is_volatile(inst) {
+            self.hidden = ReadWrite::all();
+        }
+        if call.has(Attr::ReturnsTwice) || call.argument_count() > ARGUMENT_BUDGET {
+            (self.elsewhere, self.reach) = (effects.overall(), Reach::All);
+            return;
+        } else if call.name().starts_with(b"llvm.stackrestore") {
+            self.reach = Reach::DynamicStack;
+        } else if matches!(call.site.tail, Some(Tail::May | Tail::Must)) {
+            self.reach = Reach::EscapedOffStack;
+        }
+        let is_transfer = call.intrinsic().is_some_and(|it| it.is_copy() || it.is_fill());
+        let extent = match is_transfer.then(|| module.int(func.operand(inst, 2))?.to_u64()) {
+            Some(Some(length)) => Extent::Bytes(length),
+            Some(None) => Extent::Onward,
+            None => Extent::Anywhere,
+        };
+        for (position, argument) in func.operands(inst).enumerate().take(call.argument_count()) {
+            let has = |attr| call.argument_has(position, attr);
+            let ty = func.ty(argument);
+            if !module.is_pointer(ty) {
+                if module.is_pointer(module.scalar_type(ty)) || module.is_aggregate(ty) {
+                    self.elsewhere |= effects.arguments & limit;
+                }
+                continue;
+            }
+            let allowed = match position {
+                0 if is_transfer => ReadWrite::WRITE,
+                _ if is_transfer || has(Attr::ByVal) || has(Attr::ReadOnly) => ReadWrite::READ,
+                _ if has(Attr::ReadNone) => ReadWrite::empty(),
+                _ if has(Attr::WriteOnly) => ReadWrite::WRITE,
+                _ => ReadWrite::all(),
+            };
+            let effect = if has(Attr::ByVal) { ReadWrite::READ } else { effects.arguments & limit & allowed };
+            if !effect.is_empty() {
+                self.parts.push((Location::at(func, argument, extent, self.tags), effect));
+            }
+        }
+    }
+}
