@@ -2,6 +2,7 @@
 
 pub mod memory;
 pub mod safety;
+pub mod scev;
 mod uses;
 pub mod values;
 

@@ -56,6 +56,8 @@ pub const PASSES: &[Pass] = &[
         .with_options(crate::early_cse::OPTIONS),
     Pass::new("gvn", Kind::Function, crate::gvn::run, "removes redundant values and loads, across blocks")
         .with_options(crate::gvn::OPTIONS),
+    Pass::new("indvars", Kind::Loop, crate::indvars::run, "computes exit values, widens counters and folds comparisons by range")
+        .with_options(crate::indvars::OPTIONS),
     Pass::new("instsimplify", Kind::Function, crate::instsimplify::run, "replaces instructions with constants and values that exist")
         .with_options(crate::instsimplify::OPTIONS),
     Pass::new("jump-threading", Kind::Function, crate::jump_threading::run, "skips branches whose outcome an edge decides")
@@ -63,10 +65,12 @@ pub const PASSES: &[Pass] = &[
     Pass::new("lcssa", Kind::Function, crate::lcssa::run, "makes values leave loops only through phis"),
     Pass::new("licm", Kind::Loop, crate::licm::run, "hoists, sinks and promotes what does not change in a loop")
         .with_options(crate::licm::OPTIONS),
+    Pass::new("loop-deletion", Kind::Loop, crate::loop_deletion::run, "removes loops that do nothing, and back edges never taken"),
     Pass::new("loop-simplify", Kind::Function, crate::loop_simplify::run, "gives loops a preheader, one latch and exits of their own"),
     Pass::new("loopify", Kind::Annotate, crate::loopify::stamp, "gives every loop a numbered stamp"),
     Pass::new("print<domtree>", Kind::Inspect, crate::inspect::print_dominators, "prints the dominator tree"),
     Pass::new("print<loops>", Kind::Inspect, crate::inspect::print_loops, "prints the loops, with their exits and hints"),
+    Pass::new("print<scalar-evolution>", Kind::Inspect, crate::evolution::print, "prints recurrences and trip counts"),
     Pass::new("repair-loop-hints", Kind::Annotate, |_, _| {}, "moves misplaced loop hints to where LLVM looks for them"),
     Pass::new("sccp", Kind::Function, crate::sccp::run, "propagates constants and ranges along the edges that can run")
         .with_options(crate::sccp::OPTIONS),
