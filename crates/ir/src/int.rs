@@ -86,6 +86,27 @@ impl Int {
         self.signed() < 0
     }
 
+    pub fn leading_zeros(self) -> u32 {
+        self.bits.leading_zeros() - (128 - self.width)
+    }
+
+    pub fn trailing_zeros(self) -> u32 {
+        self.bits.trailing_zeros().min(self.width)
+    }
+
+    /// Shifts by any amount, as do the two below: by the width or more, every bit is shifted out.
+    pub fn shifted_left(self, amount: u32) -> Self {
+        Self::new(self.width, self.bits.unbounded_shl(amount))
+    }
+
+    pub fn shifted_right(self, amount: u32) -> Self {
+        Self::new(self.width, self.bits.unbounded_shr(amount))
+    }
+
+    pub fn shifted_right_signed(self, amount: u32) -> Self {
+        Self::from_signed(self.width, self.signed().unbounded_shr(amount))
+    }
+
     /// Extends with zeros, or truncates.
     pub fn resize_unsigned(self, width: u32) -> Self {
         Self::new(width, self.bits)

@@ -3,7 +3,7 @@
 //! LLVM gives an intrinsic its attributes whatever the declaration says, so hand-written IR often leaves them out.
 //! This table supplies them. An intrinsic that is not here is an ordinary call with the attributes it was given.
 
-use crate::{FunctionType, MemoryEffects, Module, ReadWrite, Type, TypeData};
+use crate::{BinaryOp, FunctionType, IntPredicate, MemoryEffects, Module, ReadWrite, Type, TypeData};
 
 /// How an intrinsic behaves, apart from its result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -130,6 +130,35 @@ impl Intrinsic {
             Behaviour::UpdatesArguments => MemoryEffects { arguments: ReadWrite::all(), ..none },
             Behaviour::Marker => MemoryEffects { inaccessible: ReadWrite::all(), ..none },
         }
+    }
+
+    /// For an integer minimum or maximum, the comparison under which it gives its first operand.
+    pub fn preference(self) -> Option<IntPredicate> {
+        match self {
+            Self::SMax => Some(IntPredicate::Sge),
+            Self::SMin => Some(IntPredicate::Sle),
+            Self::UMax => Some(IntPredicate::Uge),
+            Self::UMin => Some(IntPredicate::Ule),
+            _ => None,
+        }
+    }
+
+    /// For a `*.with.overflow`, its operation and whether that is signed.
+    pub fn checked_operation(self) -> Option<(BinaryOp, bool)> {
+        match self {
+            Self::SAddWithOverflow | Self::UAddWithOverflow => Some((BinaryOp::Add, self == Self::SAddWithOverflow)),
+            Self::SSubWithOverflow | Self::USubWithOverflow => Some((BinaryOp::Sub, self == Self::SSubWithOverflow)),
+            Self::SMulWithOverflow | Self::UMulWithOverflow => Some((BinaryOp::Mul, self == Self::SMulWithOverflow)),
+            _ => None,
+        }
+    }
+
+    /// Whether the first two arguments may be exchanged.
+    pub fn is_commutative(self) -> bool {
+        use Intrinsic::*;
+        self.preference().is_some()
+            || self.checked_operation().is_some_and(|(op, _)| op.is_commutative())
+            || matches!(self, SAddSat | UAddSat | MinNum | MaxNum | Minimum | Maximum | Fma | FMulAdd)
     }
 
     pub fn is_lifetime_marker(self) -> bool {

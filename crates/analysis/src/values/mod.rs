@@ -1,1 +1,23 @@
-//! What can be known of values.
+//! What is known of a value from its definition alone: its bits, its range, and whether something simpler equals it.
+//!
+//! Nothing here asks for dominators or keeps any state, so all of it may be called in the middle of an edit. What is
+//! said of a value holds unless the value is poison, and what is said of a vector holds for each lane.
+
+mod bits;
+mod conditions;
+mod defined;
+mod fold;
+mod known;
+mod patterns;
+mod pointers;
+mod range;
+mod simplify;
+
+pub use bits::KnownBits;
+pub use conditions::{Comparison, consequences, implied_condition, range_given};
+pub use defined::is_well_defined;
+pub use fold::{fold_load, read_constant};
+pub use known::{declared_range, is_non_zero, known_bits, range_from_operands, range_of};
+pub use patterns::negated_operand;
+pub use range::IntRange;
+pub use simplify::{simplify, simplify_op};

@@ -1,0 +1,66 @@
+//! Calls of intrinsics.
+
+use backedge_ir::Intrinsic::{self, *};
+use backedge_ir::{Attr, CallSite, Flags, Int, Tail, Type, Value};
+
+use super::Simplifier;
+use crate::values::patterns::{Patterns, both_orders};
+use crate::values::{fold, range_of};
+
+impl Simplifier<'_> {
+    pub(super) fn call(self, site: CallSite, flags: Flags, ty: Type, arguments: &[Value], callee: Value) -> Option<Value> {
+        let (func, module) = (self.func, self.module);
+        let (site, global) = (module.call_site(site), module.global(module.as_global(callee)?));
+        let header = global.header()?;
+        let intrinsic = header.intrinsic?;
+        let fits = match header.implicit {
+            true => intrinsic.accepts(module, module.signature(site.function_type)),
+            false => global.value_type == site.function_type,
+        };
+        if !fits || !site.bundles.is_empty() || site.tail == Some(Tail::Must) {
+            return None;
+        }
+        if module.has_attr(site.attributes.function, Attr::StrictFp) || ty == Type::VOID {
+            return None;
+        }
+        let folded = arguments.iter().all(|it| it.is_constant()).then(|| fold::fold_intrinsic(func, intrinsic, flags, ty, arguments));
+        folded.flatten().or_else(|| self.intrinsic(intrinsic, ty, arguments))
+    }
+
+    fn intrinsic(self, intrinsic: Intrinsic, ty: Type, arguments: &[Value]) -> Option<Value> {
+        let (func, module) = (self.func, self.module);
+        let inner = |value| func.intrinsic_of(value);
+        let rounds = |it| matches!(it, Floor | Ceil | Trunc | Rint | NearbyInt | Round | RoundEven);
+        match (intrinsic, arguments) {
+            (SMax | SMin | UMax | UMin, &[a, b]) => self.extreme(intrinsic, a, b),
+            (Abs, &[a, _]) => range_of(func, a)?.is_non_negative().then_some(a),
+            (FAbs, &[a]) => (inner(a)?.1 == FAbs).then_some(a),
+            (_, &[a]) if rounds(intrinsic) => rounds(inner(a)?.1).then_some(a),
+            (ByteSwap | BitReverse, &[a]) => inner(a).filter(|it| it.1 == intrinsic).map(|it| func.operand(it.0, 0)),
+            (Fshl | Fshr, &[high, low, amount]) => {
+                let is_whole = module.splat_int(amount).is_some_and(|it| it.unsigned() % u128::from(it.width()) == 0);
+                is_whole.then_some(if intrinsic == Fshl { high } else { low })
+            }
+            (SAddSat | UAddSat | SSubSat | USubSat | SShlSat | UShlSat, &[a, b]) if module.is_zero(b) => Some(a),
+            (SAddSat | UAddSat, &[a, b]) if module.is_zero(a) => Some(b),
+            (SSubSat | USubSat | SCmp | UCmp, &[a, b]) if a == b => Some(module.const_zero(ty)),
+            (USubSat, &[a, _]) if module.is_zero(a) => Some(a),
+            (MinNum | MaxNum | Minimum | Maximum | CopySign, &[a, b]) if a == b => Some(a),
+            (SMulWithOverflow | UMulWithOverflow, &[a, b]) if module.is_zero(a) || module.is_zero(b) => {
+                Some(module.const_zero(ty))
+            }
+            (PtrMask, &[pointer, mask]) => module.splat_int(mask).is_some_and(Int::is_all_ones).then_some(pointer),
+            _ => None,
+        }
+        .filter(|&value| func.ty(value) == ty)
+    }
+
+    fn extreme(self, intrinsic: Intrinsic, a: Value, b: Value) -> Option<Value> {
+        let (func, preference) = (self.func, intrinsic.preference()?);
+        both_orders([a, b]).find_map(|(a, b)| {
+            let compare = backedge_ir::Op::ICmp(preference);
+            let answer = self.deeper()?.operation(compare, Flags::empty(), self.module.shaped_like(func.ty(a), Type::I1), &[a, b]);
+            answer.is_some_and(|it| self.is_all_ones(it) && !self.module.is_undef_or_poison(a)).then_some(a)
+        })
+    }
+}
