@@ -58,7 +58,11 @@ impl KnownBits {
 
     /// What is known of a value of which both are known.
     pub(super) fn both(self, other: Self) -> Self {
-        if self.contradicts(other) { self } else { Self { zeros: self.zeros | other.zeros, ones: self.ones | other.ones } }
+        if self.contradicts(other) {
+            self
+        } else {
+            Self { zeros: self.zeros | other.zeros, ones: self.ones | other.ones }
+        }
     }
 
     fn map(self, apply: impl Fn(Int) -> Int) -> Self {

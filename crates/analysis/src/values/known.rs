@@ -126,7 +126,9 @@ fn phi_range(func: &Function, phi: Inst, width: u32, depth: u32) -> Option<IntRa
     match func.module.splat_int(step).filter(|_| func.has_flags(next, Flags::NSW)) {
         Some(step) if step.is_negative() => Some(IntRange::inclusive(Int::signed_min(width), start.signed_max())),
         Some(_) => Some(IntRange::inclusive(start.signed_min(), Int::signed_max(width))),
-        None => func.has_flags(next, Flags::NUW).then(|| IntRange::inclusive(start.unsigned_min(), Int::all_ones(width))),
+        None => {
+            func.has_flags(next, Flags::NUW).then(|| IntRange::inclusive(start.unsigned_min(), Int::all_ones(width)))
+        }
     }
 }
 

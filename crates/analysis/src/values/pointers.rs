@@ -45,7 +45,9 @@ impl Address {
     fn is_inside_own_storage(self, func: &Function) -> bool {
         let module = func.module;
         let size = match func.definition(self.base) {
-            Some((inst, Op::Alloca { allocated, .. })) if func.has_inst(inst) && func.block_of(inst) == func.entry() => {
+            Some((inst, Op::Alloca { allocated, .. }))
+                if func.has_inst(inst) && func.block_of(inst) == func.entry() =>
+            {
                 module.alloc_size(allocated).filter(|_| module.int(func.operand(inst, 0)).is_some_and(Int::is_one))
             }
             _ => module.as_global(self.base).map(|id| module.global(id)).and_then(|global| match global.kind {
@@ -97,7 +99,8 @@ pub(super) fn is_declared_non_null(func: &Function, pointer: Value) -> bool {
     let objects_are = !func.null_is_valid(ty);
     let promises = |set: AttrSet| {
         module.has_attr(set, Attr::NonNull)
-            || (objects_are && (module.attr_int(set, Attr::Dereferenceable) > Some(0) || module.has_attr(set, Attr::ByVal)))
+            || (objects_are
+                && (module.attr_int(set, Attr::Dereferenceable) > Some(0) || module.has_attr(set, Attr::ByVal)))
     };
     match pointer.kind() {
         ValueKind::Argument(position) => promises(func.argument_attributes(position)),

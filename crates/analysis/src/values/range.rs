@@ -116,7 +116,8 @@ impl IntRange {
     pub fn allowed_region(predicate: IntPredicate, other: Self) -> Self {
         use IntPredicate::*;
         let full = Self::full(other.width);
-        let ([least, greatest], [low, high]) = (full.bounds(predicate.is_signed()), other.bounds(predicate.is_signed()));
+        let ([least, greatest], [low, high]) =
+            (full.bounds(predicate.is_signed()), other.bounds(predicate.is_signed()));
         match predicate {
             _ if other.empty => other,
             Eq => other,
@@ -142,9 +143,8 @@ impl IntRange {
 
     /// The smallest range that holds all common members. It is empty only if there are none.
     pub fn intersect(self, other: Self) -> Self {
-        let from = |a: Self, b: Self| {
-            Self::spanning(a.first(), a.span.min(b.span - (a.first() - b.first()).unsigned()))
-        };
+        let from =
+            |a: Self, b: Self| Self::spanning(a.first(), a.span.min(b.span - (a.first() - b.first()).unsigned()));
         match (other.contains(self.first()), self.contains(other.first())) {
             _ if self.empty || other.empty => Self::empty(self.width),
             (true, true) => std::cmp::min_by_key(self, other, |it| it.span),
@@ -296,7 +296,9 @@ mod tests {
     }
 
     fn ranges() -> impl Iterator<Item = IntRange> {
-        ints().flat_map(|first| ints().map(move |last| IntRange::inclusive(first, last))).chain([IntRange::empty(WIDTH)])
+        ints()
+            .flat_map(|first| ints().map(move |last| IntRange::inclusive(first, last)))
+            .chain([IntRange::empty(WIDTH)])
     }
 
     #[test]
@@ -310,7 +312,8 @@ mod tests {
             for &op in BinaryOp::ALL.iter().filter(|op| !op.is_float()) {
                 for flags in [Flags::empty(), Flags::NUW, Flags::NSW] {
                     let range = a.binary(op, flags, b);
-                    let mut results = members(a).flat_map(|x| members(b).flat_map(move |y| int::binary(op, flags, x, y)));
+                    let mut results =
+                        members(a).flat_map(|x| members(b).flat_map(move |y| int::binary(op, flags, x, y)));
                     assert!(results.all(|it| range.contains(it)), "{op:?} {flags:?} {a:?} {b:?}");
                 }
             }

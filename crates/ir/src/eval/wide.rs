@@ -124,7 +124,10 @@ mod tests {
                 [(CastOp::ZExt, Flags::NNEG), (CastOp::SExt, Flags::empty())]
             };
             for (op, allowed) in casts.into_iter().filter(|_| to != width) {
-                assert_eq!(int::resize(op, flags & allowed, a, to).map(Wide::from), resize(op, flags & allowed, &x, to));
+                assert_eq!(
+                    int::resize(op, flags & allowed, a, to).map(Wide::from),
+                    resize(op, flags & allowed, &x, to)
+                );
             }
         }
     }

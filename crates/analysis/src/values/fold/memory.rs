@@ -44,8 +44,11 @@ pub fn read_constant(module: &Module, constant: Value, offset: u64, ty: Type) ->
         return read_constant(module, member, offset - start, ty);
     }
     if let Some(count) = module.member_count(ty) {
-        let read = |index| read_constant(module, constant, offset + module.member_offset(ty, index)?, module.member_type(ty, index)?);
-        let members: Members = (count <= MEMBER_BUDGET && size <= BYTE_BUDGET).then(|| (0..count).map(read).collect::<Option<_>>())??;
+        let read = |index| {
+            read_constant(module, constant, offset + module.member_offset(ty, index)?, module.member_type(ty, index)?)
+        };
+        let members: Members =
+            (count <= MEMBER_BUDGET && size <= BYTE_BUDGET).then(|| (0..count).map(read).collect::<Option<_>>())??;
         return Some(module.const_aggregate(ty, &members));
     }
     if module.address_space(own_type).is_some_and(|space| module.data_layout().is_integral(space)) {
@@ -73,7 +76,8 @@ fn fills_its_bytes(module: &Module, ty: Type) -> bool {
 
 fn from_bytes(module: &Module, constant: Value, offset: u64, ty: Type) -> Option<Value> {
     let size = module.store_size(ty).filter(|&size| size <= BYTE_BUDGET && fills_its_bytes(module, ty))?;
-    let mut bytes: SmallVec<[u8; 16]> = (offset..offset + size).map(|at| byte_at(module, constant, at)).collect::<Option<_>>()?;
+    let mut bytes: SmallVec<[u8; 16]> =
+        (offset..offset + size).map(|at| byte_at(module, constant, at)).collect::<Option<_>>()?;
     if module.data_layout().big_endian {
         bytes.reverse();
     }
@@ -90,7 +94,8 @@ fn byte_at(module: &Module, constant: Value, offset: u64) -> Option<u8> {
     let ty = module.constant_type(constant);
     let size = module.store_size(ty)?;
     let significance = || {
-        fills_its_bytes(module, ty).then(|| 8 * if module.data_layout().big_endian { size - 1 - offset } else { offset })
+        fills_its_bytes(module, ty)
+            .then(|| 8 * if module.data_layout().big_endian { size - 1 - offset } else { offset })
     };
     match module.constant(constant)? {
         _ if offset >= size => Some(0),

@@ -29,7 +29,9 @@ pub(super) fn fold(func: &Function, op: Op, flags: Flags, ty: Type, operands: &[
         (Op::ExtractValue(indices), &[aggregate]) => {
             module.indices(indices).iter().try_fold(aggregate, |it, &index| module.const_member(it, index.into()))
         }
-        (Op::InsertValue(indices), &[aggregate, member]) => with_member(module, aggregate, module.indices(indices), member),
+        (Op::InsertValue(indices), &[aggregate, member]) => {
+            with_member(module, aggregate, module.indices(indices), member)
+        }
         (Op::ExtractElement, &[vector, index]) => module.const_member(vector, module.int(index)?.to_u64()?),
         (Op::InsertElement, &[vector, element, index]) => {
             with_member(module, vector, &[module.int(index)?.unsigned().try_into().ok()?], element)
@@ -103,7 +105,9 @@ fn lane_by_lane(
         return Some(module.const_splat(ty, fold(element, &splats).filter(can_spell)?));
     }
     let lane = |index| {
-        let pick = |&it: &Value| if module.is_vector(module.constant_type(it)) { module.const_member(it, index) } else { Some(it) };
+        let pick = |&it: &Value| {
+            if module.is_vector(module.constant_type(it)) { module.const_member(it, index) } else { Some(it) }
+        };
         fold(element, &operands.iter().map(pick).collect::<Option<Members>>()?)
     };
     let count = module.member_count(ty).filter(|&count| count <= MEMBER_BUDGET)?;
@@ -121,5 +125,9 @@ fn address(func: &Function, source: Type, flags: Flags, ty: Type, operands: &[Va
     }
     let offset = module.const_signed(module.index_type(ty), offset.checked_add(step.constant)?.into());
     let flags = if (flags & inner).contains(Flags::INBOUNDS) { flags & inner } else { Flags::empty() };
-    Some(if module.is_zero(offset) { base } else { module.const_expression(Op::Gep(Type::I8), flags, ty, &[base, offset]) })
+    Some(if module.is_zero(offset) {
+        base
+    } else {
+        module.const_expression(Op::Gep(Type::I8), flags, ty, &[base, offset])
+    })
 }

@@ -28,7 +28,8 @@ fn wide_constant(module: &Module, value: Value) -> Option<Wide> {
 /// Refuses a subnormal in a function that may flush it to zero.
 fn portable(func: &Function, number: Float) -> Option<Float> {
     let may_flush = |key| func.module.string_attr(func.header().attributes.function, key).is_some();
-    (!number.is_subnormal() || !["denormal-fp-math", "denormal-fp-math-f32"].into_iter().any(may_flush)).then_some(number)
+    (!number.is_subnormal() || !["denormal-fp-math", "denormal-fp-math-f32"].into_iter().any(may_flush))
+        .then_some(number)
 }
 
 fn or_poison(module: &Module, ty: Type, result: Result<Value, Fault>) -> Value {
@@ -62,7 +63,9 @@ pub(super) fn operation(func: &Function, op: Op, flags: Flags, ty: Type, operand
         },
         (Op::ICmp(predicate), &[a, b]) => match module.int(a).zip(module.int(b)) {
             Some((a, b)) => int::compare(predicate, flags, a, b).map(Value::from),
-            None => wide::compare(predicate, flags, &wide_constant(module, a)?, &wide_constant(module, b)?).map(Value::from),
+            None => {
+                wide::compare(predicate, flags, &wide_constant(module, a)?, &wide_constant(module, b)?).map(Value::from)
+            }
         },
         _ => return None,
     };
@@ -75,10 +78,7 @@ pub fn with_undef(module: &Module, op: BinaryOp, ty: Type, right: Value) -> Valu
     match op {
         Add | Sub => module.undef(ty),
         Or => module.const_signed(ty, -1),
-        UDiv | SDiv | URem | SRem | Shl | LShr | AShr if module.is_undef_or_poison(right) && ty != Type::I1 => {
-            module.poison(ty)
-        }
-        Shl | LShr | AShr if module.is_undef_or_poison(right) => module.poison(ty),
+        UDiv | SDiv | URem | SRem | Shl | LShr | AShr if module.is_undef_or_poison(right) => module.poison(ty),
         _ => module.const_zero(ty),
     }
 }
@@ -89,7 +89,9 @@ fn cast(func: &Function, op: CastOp, flags: Flags, ty: Type, value: Value) -> Op
     let narrow_width = module.int_width(ty).filter(|&width| width <= Int::MAX_WIDTH);
     let number = || portable(func, float_constant(module, value)?);
     let result = match (op, module.constant(value)?) {
-        (Trunc | PtrToInt | IntToPtr, Constant::Undef) if module.size_in_bits(ty) <= module.size_in_bits(func.ty(value)) => {
+        (Trunc | PtrToInt | IntToPtr, Constant::Undef)
+            if module.size_in_bits(ty) <= module.size_in_bits(func.ty(value)) =>
+        {
             Ok(module.undef(ty))
         }
         (AddrSpaceCast | BitCast | PtrToAddr, _) => return None,
@@ -98,13 +100,15 @@ fn cast(func: &Function, op: CastOp, flags: Flags, ty: Type, value: Value) -> Op
             Some((value, width)) => int::resize(op, flags, value, width).map(|it| module.const_int(it)),
             None => {
                 let width = module.int_width(ty).filter(|&width| width <= WIDTH_BUDGET)?;
-                wide::resize(op, flags, &wide_constant(module, value)?, width).map(|it| module.const_big(ty, &it.unsigned()))
+                wide::resize(op, flags, &wide_constant(module, value)?, width)
+                    .map(|it| module.const_big(ty, &it.unsigned()))
             }
         },
         (FpTrunc | FpExt, _) => return float_result(func, flags, ty, &[], number()?.convert(module.float_kind(ty)?)?),
         (FpToSi | FpToUi, _) => number()?.to_int(narrow_width?, op == FpToSi).map(|it| module.const_int(it)),
         (SiToFp | UiToFp, _) => {
-            Ok(module.const_float(ty, Float::from_int(module.float_kind(ty)?, module.int(value)?, op == SiToFp)?.bits()))
+            Ok(module
+                .const_float(ty, Float::from_int(module.float_kind(ty)?, module.int(value)?, op == SiToFp)?.bits()))
         }
         (PtrToInt | IntToPtr, _) => Ok(pointer_cast(module, op, ty, value)?),
     };

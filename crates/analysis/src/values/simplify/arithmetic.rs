@@ -92,7 +92,8 @@ impl Simplifier<'_> {
         let (p, q) = (func.cast_source(a, CastOp::PtrToInt)?, func.cast_source(b, CastOp::PtrToInt)?);
         let (from, to) = (Address::of(func, q), Address::of(func, p));
         let is_exact = module.int_width(ty)? <= module.int_width(module.index_type(func.ty(p)))?;
-        (from.base == to.base && is_exact).then(|| module.const_signed(ty, i128::from(to.offset) - i128::from(from.offset)))
+        (from.base == to.base && is_exact)
+            .then(|| module.const_signed(ty, i128::from(to.offset) - i128::from(from.offset)))
     }
 
     /// The `x` of `x op by`, if that is exact.
@@ -109,7 +110,10 @@ impl Simplifier<'_> {
         if a == b {
             return evenly(module.const_signed(ty, 1));
         }
-        if constant.is_some_and(Int::is_one) || module.scalar_type(ty) == Type::I1 || (op == SRem && self.is_all_ones(b)) {
+        if constant.is_some_and(Int::is_one)
+            || module.scalar_type(ty) == Type::I1
+            || (op == SRem && self.is_all_ones(b))
+        {
             return evenly(a);
         }
         if let Some(factor) = func.partner(a, Mul, b)

@@ -8,7 +8,14 @@ use crate::values::patterns::{Patterns, both_orders};
 use crate::values::{fold, range_of};
 
 impl Simplifier<'_> {
-    pub(super) fn call(self, site: CallSite, flags: Flags, ty: Type, arguments: &[Value], callee: Value) -> Option<Value> {
+    pub(super) fn call(
+        self,
+        site: CallSite,
+        flags: Flags,
+        ty: Type,
+        arguments: &[Value],
+        callee: Value,
+    ) -> Option<Value> {
         let (func, module) = (self.func, self.module);
         let (site, global) = (module.call_site(site), module.global(module.as_global(callee)?));
         let header = global.header()?;
@@ -23,7 +30,10 @@ impl Simplifier<'_> {
         if module.has_attr(site.attributes.function, Attr::StrictFp) || ty == Type::VOID {
             return None;
         }
-        let folded = arguments.iter().all(|it| it.is_constant()).then(|| fold::fold_intrinsic(func, intrinsic, flags, ty, arguments));
+        let folded = arguments
+            .iter()
+            .all(|it| it.is_constant())
+            .then(|| fold::fold_intrinsic(func, intrinsic, flags, ty, arguments));
         folded.flatten().or_else(|| self.intrinsic(intrinsic, ty, arguments))
     }
 
@@ -59,7 +69,12 @@ impl Simplifier<'_> {
         let (func, preference) = (self.func, intrinsic.preference()?);
         both_orders([a, b]).find_map(|(a, b)| {
             let compare = backedge_ir::Op::ICmp(preference);
-            let answer = self.deeper()?.operation(compare, Flags::empty(), self.module.shaped_like(func.ty(a), Type::I1), &[a, b]);
+            let answer = self.deeper()?.operation(
+                compare,
+                Flags::empty(),
+                self.module.shaped_like(func.ty(a), Type::I1),
+                &[a, b],
+            );
             answer.is_some_and(|it| self.is_all_ones(it) && !self.module.is_undef_or_poison(a)).then_some(a)
         })
     }

@@ -31,7 +31,8 @@ impl Simplifier<'_> {
         if module.is_pointer(func.ty(left)) {
             return pointers::compare(func, predicate, left, right);
         }
-        let possible = self.relation(left, right).map(outcomes).or(self.relation(right, left).map(|it| outcomes(it.swapped())));
+        let possible =
+            self.relation(left, right).map(outcomes).or(self.relation(right, left).map(|it| outcomes(it.swapped())));
         if let Some(possible) = possible
             && [0, possible].contains(&(possible & outcomes(predicate)))
         {
@@ -96,7 +97,8 @@ impl Simplifier<'_> {
         let retry = |a, b| inner.operation(Op::ICmp(predicate), Flags::empty(), ty, &[a, b]);
         for op in [CastOp::ZExt, CastOp::SExt] {
             if let Some((a, b)) = func.cast_source(left, op).zip(func.cast_source(right, op)) {
-                return (func.ty(a) == func.ty(b) && (op == CastOp::SExt || !predicate.is_signed())).then(|| retry(a, b))?;
+                return (func.ty(a) == func.ty(b) && (op == CastOp::SExt || !predicate.is_signed()))
+                    .then(|| retry(a, b))?;
             }
         }
         let no_wrap = if predicate.is_signed() { Flags::NSW } else { Flags::NUW };

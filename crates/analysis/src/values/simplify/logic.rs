@@ -41,7 +41,9 @@ impl Simplifier<'_> {
             return Some(if is_and { a } else { b });
         }
         // `b` matters only where `a` leaves the result open.
-        (ty == Type::I1).then(|| implied_condition(func, a, is_and, b))?.map(|it| if it == is_and { a } else { decided() })
+        (ty == Type::I1)
+            .then(|| implied_condition(func, a, is_and, b))?
+            .map(|it| if it == is_and { a } else { decided() })
     }
 
     fn mask(self, op: BinaryOp, ty: Type, a: Value, b: Value) -> Option<Value> {

@@ -37,7 +37,8 @@ impl Simplifier<'_> {
         if !wants_overflow {
             return self.try_binary(op, a, b);
         }
-        let fits = (op == BinaryOp::Sub && a == b) || range_of(func, a)?.never_overflows(op, signed, range_of(func, b)?);
+        let fits =
+            (op == BinaryOp::Sub && a == b) || range_of(func, a)?.never_overflows(op, signed, range_of(func, b)?);
         fits.then(|| self.truth(self.module.shaped_like(func.ty(a), Type::I1), false))
     }
 
@@ -88,7 +89,8 @@ impl Simplifier<'_> {
                 }
                 Some((inst, Op::ShuffleVector)) => {
                     let [left, right, mask] = func.operand_array(inst);
-                    let (picked, count) = (module.int(module.const_member(mask, lane)?)?.to_u64()?, module.member_count(func.ty(left))?);
+                    let (picked, count) =
+                        (module.int(module.const_member(mask, lane)?)?.to_u64()?, module.member_count(func.ty(left))?);
                     (vector, lane) = if picked < count { (left, picked) } else { (right, picked - count) };
                 }
                 _ => return module.const_member(vector, lane),

@@ -177,7 +177,8 @@ impl Simplifier<'_> {
                 (Trunc, SExt) => func.has_flags(value, Flags::NSW),
                 (Trunc, ZExt) => {
                     let kept = lane_width(func, func.ty(value))?;
-                    func.has_flags(value, Flags::NUW) || (!known_bits(func, source)?.zeros).shifted_right(kept).is_zero()
+                    func.has_flags(value, Flags::NUW)
+                        || (!known_bits(func, source)?.zeros).shifted_right(kept).is_zero()
                 }
                 // The other way round would change which object the pointer may reach.
                 (IntToPtr, PtrToInt) => {

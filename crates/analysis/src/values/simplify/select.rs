@@ -49,7 +49,8 @@ impl Simplifier<'_> {
             // An arm that starts by testing the condition again makes the outer test needless.
             _ => [(true, a, b), (false, b, a)].into_iter().find_map(|(is_and, arm, other)| {
                 let is_select = matches!(func.definition(arm)?, (_, Op::Select));
-                (other == Value::from(!is_and) && is_select && func.logical(arm, is_and)?[0] == condition).then_some(arm)
+                (other == Value::from(!is_and) && is_select && func.logical(arm, is_and)?[0] == condition)
+                    .then_some(arm)
             }),
         }
     }
@@ -76,7 +77,8 @@ impl Simplifier<'_> {
         operands.iter_mut().filter(|it| **it == left).for_each(|it| *it = right);
         // Folding plain numbers is exact, where any other rule might hide that the arm is poison.
         let is_exact = operands.iter().all(|&it| module.int(it).is_some()) && module.int(if_equal).is_some();
-        let folded = is_exact.then(|| crate::values::fold::fold(func, op, func.flags(inst), func.ty(inst), &operands))??;
+        let folded =
+            is_exact.then(|| crate::values::fold::fold(func, op, func.flags(inst), func.ty(inst), &operands))??;
         (folded == if_equal).then_some(otherwise)
     }
 }
