@@ -125,6 +125,10 @@ impl DataLayout {
         self.pointer(space).integral && !self.non_integral.contains(&space)
     }
 
+    pub fn has_non_integral_pointers(&self) -> bool {
+        !self.non_integral.is_empty() || self.pointers.values().any(|rule| !rule.integral)
+    }
+
     /// Whether the target has registers of this width.
     pub fn is_native_width(&self, width: u32) -> bool {
         self.native_widths.contains(&width)

@@ -66,8 +66,11 @@ pub const PASSES: &[Pass] = &[
     Pass::new("licm", Kind::Loop, crate::licm::run, "hoists, sinks and promotes what does not change in a loop")
         .with_options(crate::licm::OPTIONS),
     Pass::new("loop-deletion", Kind::Loop, crate::loop_deletion::run, "removes loops that do nothing, and back edges never taken"),
+    Pass::new("loop-rotate", Kind::Loop, crate::loop_rotate::run, "moves a loop's test from its top to its bottom")
+        .with_options(crate::loop_rotate::OPTIONS),
     Pass::new("loop-simplify", Kind::Function, crate::loop_simplify::run, "gives loops a preheader, one latch and exits of their own"),
     Pass::new("loopify", Kind::Annotate, crate::loopify::stamp, "gives every loop a numbered stamp"),
+    Pass::new("mem2reg", Kind::Function, crate::mem2reg::run, "turns allocas that are only loaded and stored into SSA values"),
     Pass::new("print<domtree>", Kind::Inspect, crate::inspect::print_dominators, "prints the dominator tree"),
     Pass::new("print<loops>", Kind::Inspect, crate::inspect::print_loops, "prints the loops, with their exits and hints"),
     Pass::new("print<scalar-evolution>", Kind::Inspect, crate::evolution::print, "prints recurrences and trip counts"),
@@ -76,6 +79,8 @@ pub const PASSES: &[Pass] = &[
         .with_options(crate::sccp::OPTIONS),
     Pass::new("simplifycfg", Kind::Function, crate::simplifycfg::run, "merges blocks, folds branches and turns them into selects")
         .with_options(crate::simplifycfg::OPTIONS),
+    Pass::new("sroa", Kind::Function, crate::sroa::run, "splits allocas into their parts and promotes those")
+        .with_options(crate::sroa::OPTIONS),
     Pass::new("verify", Kind::Inspect, crate::inspect::verify, "checks types, phis and dominance"),
 ];
 

@@ -6,7 +6,9 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{InstData, Notes, Place};
-use crate::{Align, AttachmentKind, Block, Flags, Function, Inst, Md, MdKind, Op, Type, Value};
+use crate::{
+    Align, AttachmentKind, Attr, AttrValue, Attribute, Block, Flags, Function, Inst, Md, MdKind, Op, Type, Value,
+};
 
 /// What stands for each instruction in a copy of some code. A value with no entry stands for itself.
 #[derive(Clone, Default)]
@@ -173,6 +175,17 @@ impl Function<'_> {
         }
         data.implicit_align = false;
         self.version += 1;
+    }
+
+    /// Gives the first arguments of a new call their `align` attributes, which must have been proved.
+    pub fn set_argument_aligns(&mut self, call: Inst, aligns: &[Option<Align>]) {
+        let (module, site) = (self.module, self.insts[call].op.call_site_mut().expect("a call"));
+        let mut data = module.call_site(*site).clone();
+        for (set, align) in data.attributes.parameters.iter_mut().zip(aligns) {
+            let attribute = align.map(|align| Attribute::Known(Attr::Align, AttrValue::Int(align.bytes())));
+            *set = module.intern_attributes(attribute.as_slice());
+        }
+        *site = module.intern_call_site(&data);
     }
 
     /// Ends a batch of edits: writes replacements into their users, mends debug records, and checks hints against the

@@ -1,0 +1,59 @@
+//! `sroa`: splits each `alloca` into the parts that are used separately, and promotes those to SSA values.
+//!
+//! It takes an `alloca` only if every use is a load, store, copy or fill at a constant offset, so that nothing else can
+//! see its bytes or its address. Parts with a volatile or atomic access, and parts too large for a register, stay in
+//! memory. Like LLVM's, it may carry bytes that were only copied in an integer. It never changes control flow.
+
+mod aggregates;
+mod convert;
+mod objects;
+mod partition;
+mod rewrite;
+mod unfold;
+
+use backedge_ir::Function;
+use objects::Objects;
+
+use crate::mem2reg::variables::Variables;
+use crate::mem2reg::{promotable, promote};
+use crate::pipeline::Context;
+
+pub const OPTIONS: &[&str] = &["modify-cfg", "preserve-cfg"];
+
+/// Promoting a slot that held another's address can free that one too. This many levels are followed.
+const MAX_ROUNDS: usize = 12;
+
+pub fn run(func: &mut Function, cx: &mut Context) {
+    // Most allocas are plain variables, and need none of the machinery below.
+    let (mut plain, _) = promotable(func);
+    let splits = func.module.data_layout().is_known;
+    plain.retain(|&alloca| {
+        !splits || crate::mem2reg::static_type(func, alloca).is_some_and(|ty| !func.module.is_aggregate(ty))
+    });
+    cx.count("allocas promoted", plain.len());
+    promote(func, &plain);
+    for round in 1..=MAX_ROUNDS {
+        let Some(mut objects) = splits.then(|| Objects::scan(func)).flatten() else { return };
+        let mut variables = Variables::new(func);
+        let mut scalars = Vec::new();
+        while let Some(object) = objects.next_pending() {
+            cx.count(
+                "allocas split",
+                usize::from(rewrite::split(func, &mut objects, &mut variables, object, &mut scalars)),
+            );
+        }
+        cx.count("allocas promoted", scalars.len());
+        promote(func, &scalars);
+        let unfolded = unfold::unfold_merges(func, &objects.merges());
+        if round == MAX_ROUNDS || !(unfolded || objects.any_escape_has_gone(func)) {
+            for (alloca, user) in objects.escapes() {
+                cx.missed(func, user, "AllocaEscapes", || {
+                    let name =
+                        func.value_name(alloca).map_or("an alloca".into(), |it| String::from_utf8_lossy(it.stem));
+                    format!("{name} stays in memory, because this `{}` uses its address", func.op(user).name())
+                });
+            }
+            return;
+        }
+    }
+}
