@@ -104,6 +104,7 @@ pub fn parse(words: impl Iterator<Item = OsString>) -> Result<Command, Failure> 
     let double_dash = |word: OsString| {
         flags_ended |= word == "--";
         match word.as_encoded_bytes() {
+            &[b'-', b'-', b'O', level] => format!("-O{}", char::from(level)).into(),
             // `-O2`, `-j4`, `-p=sroa` and `-1` keep their one dash.
             [b'-', b'O', _] | [b'-', b'j', b'0'..=b'9', ..] | [b'-', b'-' | b'0'..=b'9', ..] => word,
             &[b'-', letter, b'=', ..] if short_flags.contains(&letter.into()) => word,

@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
 pub mod check;
+pub mod generate;
 
 use std::io::Write;
 use std::process::{Command, Stdio};

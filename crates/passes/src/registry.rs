@@ -85,7 +85,8 @@ pub const PASSES: &[Pass] = &[
 ];
 
 /// What `default<O1>` stands for. These pipelines are our own, and not LLVM's.
-pub const O1: &str = "dce";
+pub const O1: &str = "sroa,early-cse,simplifycfg,instsimplify,loop-mssa(loop-rotate,licm),adce,simplifycfg";
 
 /// What `default<O2>`, `default<O3>`, `default<Os>` and `default<Oz>` stand for.
-pub const O2: &str = "dce";
+pub const O2: &str = "sroa,early-cse<memssa>,simplifycfg,instsimplify,jump-threading,loop-mssa(loop-rotate,licm),\
+    loop(indvars,loop-deletion),gvn,sccp,adce,simplifycfg<hoist-common-insts;sink-common-insts>";

@@ -132,8 +132,9 @@ fn fate(module: &Module, usage: &Usage, allocated: Type, ends: &[u64]) -> Fate {
     let integer = || Fate::Register(module.int_type(8 * size as u32));
     match usage.whole_type {
         _ if usage.is_pinned => Fate::Memory,
-        _ if !usage.is_read || !usage.is_written => Fate::Dead,
+        // Even if nothing reads it, a debugger can show what was stored.
         Some(ty) if !usage.is_mixed => Fate::Register(ty),
+        _ if !usage.is_read || !usage.is_written => Fate::Dead,
         _ if usage.has_opaque_access => Fate::Memory,
         Some(ty) if fills_part(&ty) => Fate::Register(ty),
         _ if usage.has_typed_access && size <= MAX_SHARED_INTEGER_BYTES => integer(),

@@ -1,0 +1,120 @@
+//! Reading: every construct, files as people save them, and bad input.
+
+mod support;
+
+use std::process::Command;
+
+use support::{check_each, llvm, opt, run};
+
+const EVERY_CONSTRUCT: &str = include_str!("data/every_construct.ll");
+
+fn without_comments(text: &str) -> String {
+    text.lines().map(|line| line.split("; preds").next().unwrap().trim_end()).collect::<Vec<_>>().join("\n")
+}
+
+#[test]
+fn every_construct_comes_back_as_written() {
+    assert_eq!(without_comments(&opt(&[], EVERY_CONSTRUCT).success()), without_comments(EVERY_CONSTRUCT));
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn llvm_sees_the_same_module_and_accepts_it_optimized() {
+    let canonical = |text: &str| llvm("opt", &["-S"], text).success();
+    assert_eq!(canonical(&opt(&[], EVERY_CONSTRUCT).success()), canonical(EVERY_CONSTRUCT));
+    canonical(&opt(&["-O2"], EVERY_CONSTRUCT).success());
+}
+
+#[test]
+#[ignore = "needs LLVM 16"]
+fn llvm_16_reads_what_came_from_it() {
+    let old_opt = |text: &str| run(Command::new("opt-16").arg("-S"), text).success();
+    for seed in 0..8 {
+        old_opt(&opt(&["-O2"], old_opt(&support::generate::program(seed, 8))).success());
+    }
+}
+
+#[test]
+fn files_as_editors_save_them_give_the_same_bytes() {
+    let clean = opt(&[], EVERY_CONSTRUCT).success();
+    let saved: [Vec<u8>; 5] = [
+        EVERY_CONSTRUCT.replace('\n', "\r\n").into(),
+        format!("\u{feff}{EVERY_CONSTRUCT}").into(),
+        [b"; caf\xe9 \"{ blockaddress(@x, %y)\n", EVERY_CONSTRUCT.as_bytes()].concat(),
+        EVERY_CONSTRUCT.replace("\n  ", " ; } \" \n\t").replace("null, !", "null, /* ) } */\n !").trim_end().into(),
+        EVERY_CONSTRUCT.replace("\n}\n\n", " } ").replace("\n  ", " ").into(),
+    ];
+    saved.iter().for_each(|text| assert_eq!(opt(&[], text).success(), clean));
+}
+
+#[test]
+fn unknown_attributes_pass_through() {
+    let text = "declare future(a, (b)) i8 @f(i8 newer %x) newest(\"x)\")\ndefine void @g() {\n call i8 @f(i8 newer 1) newest\n ret void\n}";
+    let out = opt(&["-O2"], text).success();
+    assert!(
+        out.contains("declare future(a, (b)) i8 @f(i8 newer) newest(\"x)\")") && out.contains("@f(i8 newer 1) newest"),
+        "{out}"
+    );
+}
+
+#[test]
+fn empty_input_is_an_empty_module() {
+    assert_eq!(opt(&["-O2"], "").success(), "");
+}
+
+#[test]
+fn bad_input_gets_its_place_and_cause() {
+    let body = |lines: &str| format!("define i8 @f(i16 %a) {{\n{lines}\n}}");
+    let deep =
+        |open: &str, inside: &str, close: &str| format!("{}{inside}{}", open.repeat(100_000), close.repeat(100_000));
+    let chain: String = (0..2000).map(|n| format!("%t{n} = type {{ %t{} }}\n", n + 1)).collect();
+    let cases = [
+        (body("  ret i8 %a"), "2:10: error: %a has type i16, not i8"),
+        (body("  ret i16 %a"), "2:3: error: this is not the function's result type"),
+        (body("  ret i8 %b"), "2:10: error: %b is not defined"),
+        (
+            body("  %b = add i8 %c, 1\n  %c = add i8 1, 1\n  ret i8 %b"),
+            "2:3: error: this uses a value before its definition",
+        ),
+        (
+            body("  br label %l\nl:\n  %p = phi i8 [ 0, %l ]\n  br label %l"),
+            "4:3: error: a phi needs exactly one entry",
+        ),
+        (body("  %b = add i16 %a, 1"), "3:1: error: the block before this has no terminator"),
+        (body("  %b = zext i16 %a to i8\n  ret i8 %b"), "2:3: error: this cast cannot join these types"),
+        (body("  call void @g()\n  ret i8 0"), "2:13: error: @g is not defined"),
+        (body("  ret i8 0, !dbg !7"), "2:18: error: the metadata !7 is not defined"),
+        ("!0 = !DIFile(filename: \"a\" directory: \"b\")".into(), "1:28: error: expected `)`"),
+        ("define void @f() {\n  ret void\n".into(), "1:18: error: this `{` is never closed"),
+        ("%t = type { %t }".into(), "1:1: error: this type contains itself"),
+        (chain + "%t2000 = type {}", "1:1: error: this type contains itself, or nests more than 1000 deep"),
+        (format!("@g = external global {}", deep("{", "i8", "}")), "nests more than 1000 deep"),
+        (format!("!0 = {}", deep("!{", "", "}")), "nests more than 1000 deep"),
+        (format!("@g = global i8 {}", deep("add (i8 1, i8 ", "1", ")")), "nests more than 1000 deep"),
+        ("int main(void) {}".into(), "1:1: error: expected LLVM IR"),
+    ];
+    for (text, message) in cases {
+        let ran = opt(&["-O2"], &text);
+        assert!(ran.status == 1 && ran.err.contains(message) && ran.out.is_empty(), "wanted {message}, got {ran:?}");
+    }
+    assert!(opt(&[], b"\xff\xfed\0e\0").err.contains("UTF-16"));
+    assert!(opt(&[], body("  ret i8 %a")).err.contains("2 |   ret i8 %a"));
+}
+
+#[test]
+fn damaged_input_never_crashes() {
+    check_each(&(0..400).collect::<Vec<u64>>(), |&seed| {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut words: Vec<&str> = EVERY_CONSTRUCT.split_inclusive([' ', '\n', '(']).collect();
+        let (at, other) = (rng.usize(..words.len()), rng.usize(..words.len()));
+        match seed % 4 {
+            0 => words.truncate(at),
+            1 => drop(words.remove(at)),
+            2 => words[at] = words[other],
+            _ => words.insert(at, words[other]),
+        }
+        let ran = opt(&["-O2"], words.concat());
+        let is_located = ran.status == 1 && ran.err.starts_with("<stdin>:");
+        if ran.status == 0 || is_located { Ok(()) } else { Err(format!("seed {seed}: {}", ran.err)) }
+    });
+}
