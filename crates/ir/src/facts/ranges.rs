@@ -55,7 +55,8 @@ mod tests {
     use super::*;
 
     fn members(ranges: &[(Int, Int)]) -> Vec<u128> {
-        let inside = |value| ranges.iter().any(|&(start, end)| (value - start).unsigned() < (end - start).unsigned());
+        let inside =
+            |value: Int| ranges.iter().any(|&(start, end)| (value - start).unsigned() < (end - start).unsigned());
         (0..8).filter(|&value| inside(Int::new(3, value))).collect()
     }
 
