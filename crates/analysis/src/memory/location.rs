@@ -51,6 +51,17 @@ impl Tags {
             is_invariant: func.attached(inst, MdKind::InvariantLoad).is_some() || tbaa.is_some_and(is_immutable),
         }
     }
+
+    /// What holds for both.
+    pub fn shared_with(self, other: Self) -> Self {
+        let shared = |own: Option<Md>, other| own.filter(|_| own == other);
+        Self {
+            tbaa: shared(self.tbaa, other.tbaa),
+            scopes: shared(self.scopes, other.scopes),
+            no_alias: shared(self.no_alias, other.no_alias),
+            is_invariant: self.is_invariant && other.is_invariant,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -1,0 +1,110 @@
+//! Which of a loop's instructions are sure to run once it is entered.
+//!
+//! The first iteration is followed through the blocks in order, counting the edges that lead on to blocks yet to come.
+//! A block is sure to run if all those edges lead to it. Nothing is sure after an edge that may leave the loop or go
+//! round it, an instruction that may not pass control on, or an inner cycle that may never end.
+
+use backedge_analysis::values::simplify_op;
+use backedge_ir::{Block, Edge, Function, Inst, Op, Value};
+use smallvec::SmallVec;
+
+use super::summary::is_quiet;
+use super::{Current, Motions};
+
+/// How many operations deep a condition is evaluated for the first iteration.
+const CONDITION_DEPTH: u32 = 2;
+
+#[derive(Default)]
+pub struct Certainty {
+    open_edges: u32,
+    is_lost: bool,
+    /// The first iteration may come to the block at hand, and whether it must.
+    may_reach: bool,
+    must_reach: bool,
+    /// Something with a side effect may have run.
+    has_acted: bool,
+}
+
+impl Certainty {
+    /// Whether the instruction after those that were passed is sure to run.
+    pub fn is_sure(&self) -> bool {
+        self.must_reach && !self.is_lost
+    }
+
+    /// Whether it is also the first that could have any effect.
+    pub fn is_first(&self) -> bool {
+        self.is_sure() && !self.has_acted
+    }
+
+    /// Steps over an instruction that stays in the loop.
+    pub fn pass(&mut self, func: &Function, inst: Inst) {
+        if self.may_reach && !self.is_lost {
+            self.is_lost = !is_quiet(func, inst);
+            self.has_acted |= func.memory_access(inst).writes();
+        }
+    }
+}
+
+impl Motions<'_, '_, '_> {
+    pub(super) fn enter(&mut self, current: &Current, certainty: &mut Certainty, block: Block) {
+        let arrivals = std::mem::take(&mut self.arrivals[block]);
+        certainty.open_edges -= arrivals;
+        certainty.may_reach = arrivals > 0 || block == self.loops.header(current.id);
+        certainty.must_reach = certainty.may_reach && certainty.open_edges == 0;
+    }
+
+    pub(super) fn leave(&mut self, current: &Current, certainty: &mut Certainty, block: Block) {
+        if certainty.is_lost || !certainty.may_reach {
+            return;
+        }
+        let end = self.func.terminator(block);
+        let outcome = (self.func.op(end) == Op::Branch)
+            .then(|| self.on_entry(current, self.func.operand(end, 0), CONDITION_DEPTH))
+            .flatten();
+        let mut edges: SmallVec<[Edge; 4]> = match outcome {
+            Some(Value::TRUE) => [Edge::new(block, 0)].into_iter().collect(),
+            Some(Value::FALSE) => [Edge::new(block, 1)].into_iter().collect(),
+            _ => self.func.out_edges(block).collect(),
+        };
+        while let Some(edge) = edges.pop().filter(|_| !certainty.is_lost) {
+            let target = self.func.target(edge);
+            let goes_on = self.loops.contains(current.id, target)
+                && self.dominators.rank(target) > self.dominators.rank(edge.from);
+            match self.loops.innermost(target).filter(|&id| id != current.id) {
+                _ if !goes_on => certainty.is_lost = true,
+                None => {
+                    self.arrivals[target] += 1;
+                    certainty.open_edges += 1;
+                }
+                Some(_) if edge.from != block => certainty.is_lost = true,
+                Some(inner) => {
+                    let summary = &self.summaries[inner];
+                    let exits = summary.exit_edges.as_ref().filter(|exits| summary.always_ends && !exits.is_empty());
+                    certainty.is_lost |= exits.is_none() || self.loops.holds_irreducible_cycle(current.id);
+                    certainty.has_acted = true;
+                    edges.extend(exits.into_iter().flatten().copied());
+                }
+            }
+        }
+    }
+
+    /// What a value is in the first iteration, if that is a value from before the loop.
+    fn on_entry(&self, current: &Current, value: Value, depth: u32) -> Option<Value> {
+        let func = &*self.func;
+        let Some((inst, op)) = func.definition(value).filter(|_| !self.is_invariant(current, value)) else {
+            // Each use of `undef` may see another value.
+            return Some(value).filter(|&value| !func.module.is_undef_or_poison(value));
+        };
+        match op {
+            Op::Phi if func.block_of(inst) == self.loops.header(current.id) => {
+                self.on_entry(current, func.phi_value(inst, Edge::new(current.preheader, 0)), 0)
+            }
+            Op::ICmp(_) | Op::Binary(_) | Op::Cast(_) if depth > 0 => {
+                let operands = func.operands(inst).map(|operand| self.on_entry(current, operand, depth - 1));
+                let operands: SmallVec<[Value; 2]> = operands.collect::<Option<_>>()?;
+                simplify_op(func, op, func.flags(inst), func.ty(inst), &operands)
+            }
+            _ => None,
+        }
+    }
+}

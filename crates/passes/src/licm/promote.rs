@@ -1,0 +1,263 @@
+//! Keeping a cell of memory in a value while a loop runs.
+//!
+//! If nothing else in the loop writes the cell, its loads give way to one before the loop. Its stores give way to one
+//! in each exit if, besides, nothing else reads it, no exception can show it, and that store is no new write to memory
+//! that another thread could see.
+
+use backedge_analysis::memory::{Location, ObjectKind, Tags};
+use backedge_analysis::safety::can_read;
+use backedge_ir::{Access, Align, AtomicOrdering, Attr, Block, Inst, MdKind, Op, SyncScope, Type, Value, ValueKind};
+use smallvec::SmallVec;
+
+use super::{Current, Motions};
+use crate::util::ssa::SsaBuilder;
+
+/// The loads and stores of one invariant address, in order.
+struct Cell {
+    members: SmallVec<[Inst; 4]>,
+    pointer: Value,
+    ty: Type,
+    /// With only the tags that all members have.
+    location: Location,
+}
+
+struct Plan {
+    access: Access,
+    needs_load: bool,
+    sinks_stores: bool,
+    /// Every way to an exit passes one of the stores.
+    always_stores: bool,
+}
+
+impl Motions<'_, '_, '_> {
+    pub(super) fn promote(&mut self, current: &Current) {
+        if !current.summary.writes || self.is_coroutine {
+            return;
+        }
+        for cell in self.find_cells(current) {
+            let first = cell.members[0];
+            match self.plan_promotion(current, &cell) {
+                Ok(plan) => {
+                    let what = if plan.sinks_stores { "loads and stores" } else { "loads" };
+                    self.cx.passed(self.func, first, "Promoted", || {
+                        format!("moving the {what} of a cell out of the loop")
+                    });
+                    self.cx.count("cells promoted", 1);
+                    self.rewrite(current, &cell, &plan);
+                }
+                Err(reason) => {
+                    self.cx.missed(self.func, first, "NotPromoted", || {
+                        format!("cannot keep a cell in a register: {reason}")
+                    });
+                }
+            }
+        }
+        for &(inst, _) in current.summary.accesses.iter().flatten() {
+            self.certain.remove(inst);
+        }
+    }
+
+    fn find_cells(&self, current: &Current) -> Vec<Cell> {
+        let func = &*self.func;
+        let mut cells: Vec<Cell> = Vec::new();
+        for (inst, _) in self.accesses(current).into_iter().flatten() {
+            let (Op::Load(access) | Op::Store(access), Some((pointer, ty))) = (func.op(inst), func.accessed(inst))
+            else {
+                continue;
+            };
+            if !access.is_unordered() || !self.is_invariant(current, pointer) || !func.module.can_merge_values_of(ty) {
+                continue;
+            }
+            let location = self.aliases.location(func, inst);
+            let is_same = |cell: &&mut Cell| {
+                cell.ty == ty && cell.location.address().distance_from(location.address()) == Some(0)
+            };
+            match cells.iter_mut().find(is_same) {
+                Some(cell) => {
+                    cell.members.push(inst);
+                    cell.location.tags = cell.location.tags.shared_with(location.tags);
+                }
+                None => cells.push(Cell {
+                    members: [inst].into_iter().collect(),
+                    pointer,
+                    ty,
+                    location: location.into_owned(),
+                }),
+            }
+        }
+        cells.retain(|cell| self.stores(cell).next().is_some() && !func.is_swift_error(cell.pointer));
+        cells
+    }
+
+    fn stores<'s>(&'s self, cell: &'s Cell) -> impl Iterator<Item = Inst> + 's {
+        cell.members.iter().copied().filter(|&inst| matches!(self.func.op(inst), Op::Store(_)))
+    }
+
+    fn access_of(&self, member: Inst) -> Access {
+        self.func.op(member).access().expect("a load or a store")
+    }
+
+    fn dominates_exits(&self, current: &Current, inst: Inst) -> bool {
+        let block = self.func.block_of(inst);
+        current.exits.as_ref().is_some_and(|exits| exits.iter().all(|&exit| self.dominators.dominates(block, exit)))
+    }
+
+    fn plan_promotion(&self, current: &Current, cell: &Cell) -> Result<Plan, &'static str> {
+        let func = &*self.func;
+        let model = self.access_of(cell.members[0]);
+        if cell.members.iter().any(|&inst| self.access_of(inst).ordering != model.ordering) {
+            return Err("only some of its accesses are atomic");
+        }
+        let obstacle = self.check_other_accesses(current, cell)?;
+        let precedes_exits = |&inst: &Inst| self.certain.contains(inst) || self.dominates_exits(current, inst);
+        let sure_store = self.stores(cell).find(precedes_exits);
+        let obstacle = obstacle.or_else(|| self.obstacle_to_late_store(current, cell, sure_store.is_some()));
+        let has_loads = self.stores(cell).count() < cell.members.len();
+        if let Some(reason) = obstacle.filter(|_| !has_loads) {
+            return Err(reason);
+        }
+
+        let needs_load = has_loads || sure_store.is_none();
+        let align_of = |inst| self.access_of(inst).align;
+        let certain_align =
+            cell.members.iter().copied().filter(|&inst| self.certain.contains(inst)).map(align_of).max();
+        let readable_align = || {
+            let (size, at) = (cell.location.extent.bytes()?, func.terminator(current.preheader));
+            let least = cell.members.iter().copied().map(align_of).min()?;
+            (self.may_speculate && can_read(func, cell.pointer, size, least, at)).then_some(least)
+        };
+        let align: Option<Align> =
+            if needs_load { certain_align.or_else(readable_align) } else { sure_store.map(align_of) };
+        let align = align.ok_or("it may not be readable before the loop")?;
+        if model.ordering != AtomicOrdering::NotAtomic
+            && cell.location.extent.bytes().is_none_or(|size| size > align.bytes())
+        {
+            return Err("it is atomic and may not be aligned");
+        }
+        let access = Access { align, scope: SyncScope::SYSTEM, ..model };
+        Ok(Plan { access, needs_load, sinks_stores: obstacle.is_none(), always_stores: sure_store.is_some() })
+    }
+
+    /// An error if the loads must stay. Otherwise, why the stores must, if they must.
+    fn check_other_accesses(&self, current: &Current, cell: &Cell) -> Result<Option<&'static str>, &'static str> {
+        let effect = |inst, location| self.aliases.effect_on(self.func, inst, location, current.iterations());
+        let untyped = cell.location.untyped();
+        let (mut is_read, mut may_be_retyped, mut is_exposed) = (false, false, false);
+        // Stores that have left the loop already are apart from this cell or follow it, and so they do in the exits.
+        for (inst, writes) in self.accesses(current).into_iter().flatten() {
+            if cell.members.contains(&inst) {
+                is_exposed &= self.loops.innermost(self.func.block_of(inst)) != Some(current.id)
+                    || self.loops.holds_irreducible_cycle(current.id)
+                    || !self.dominates_exits(current, inst);
+                continue;
+            }
+            let typed = effect(inst, &cell.location);
+            if typed.writes() {
+                return Err("other code in the loop may write it");
+            }
+            is_read |= typed.reads();
+            // A store of another type may be the last to these bytes, unless an access of ours is sure to follow it.
+            let retypes = writes && cell.location.tags.tbaa.is_some() && effect(inst, &untyped).writes();
+            may_be_retyped |= retypes;
+            is_exposed |= retypes;
+        }
+        Ok(match () {
+            () if is_read => Some("other code in the loop may read it"),
+            () if is_exposed || (may_be_retyped && self.loops.holds_irreducible_cycle(current.id)) => {
+                Some("a later store of another type may reuse its bytes")
+            }
+            () => None,
+        })
+    }
+
+    fn obstacle_to_late_store(&self, current: &Current, cell: &Cell, always_stores: bool) -> Option<&'static str> {
+        let func = &*self.func;
+        let in_loop = func.terminator(self.loops.header(current.id));
+        let all_objects = |accepts: &dyn Fn(ObjectKind, &dyn Fn(Attr) -> bool, bool) -> bool| {
+            let objects = cell.location.objects();
+            !objects.is_empty()
+                && objects.iter().all(|&object| {
+                    let has = |attr| matches!(object.value.kind(), ValueKind::Argument(at) if func.module.has_attr(func.argument_attributes(at), attr));
+                    accepts(object.kind, &has, self.aliases.is_private(func, object, in_loop))
+                })
+        };
+        let dies_on_unwind = || {
+            all_objects(&|kind, has, is_private| {
+                kind == ObjectKind::Stack
+                    || (kind == ObjectKind::Allocation && is_private)
+                    || has(Attr::ByVal)
+                    || has(Attr::DeadOnUnwind)
+            })
+        };
+        let is_ours_to_write = || {
+            all_objects(&|kind, has, is_private| {
+                is_private && (kind <= ObjectKind::Allocation || has(Attr::ByVal) || has(Attr::Writable))
+            })
+        };
+        if current.exits.as_ref().is_none_or(Vec::is_empty) {
+            Some("the loop has no exits that can take a store")
+        } else if current.summary.may_unwind && !dies_on_unwind() {
+            Some("an exception may leave the loop and show it")
+        } else if !always_stores && !is_ours_to_write() {
+            Some("the loop may not write it, and another thread may see it")
+        } else {
+            None
+        }
+    }
+
+    fn rewrite(&mut self, current: &Current, cell: &Cell, plan: &Plan) {
+        let first = cell.members[0];
+        let is_load = |inst| matches!(self.func.op(inst), Op::Load(_));
+        let model = if is_load(first) { first.into() } else { self.func.operand(first, 0) };
+        let starts_with_load = is_load(first) && self.certain.contains(first);
+        let mut variable = SsaBuilder::new(self.func, model);
+        let mut initial = self.func.module.poison(cell.ty);
+        if plan.needs_load {
+            let load = self.func.at_end(current.preheader).load(cell.ty, cell.pointer, plan.access);
+            self.func.name_after(load, cell.pointer, ".promoted");
+            self.func.set_location(load, None);
+            self.tag(current, load, cell, starts_with_load);
+            initial = load.into();
+        }
+        variable.define(current.preheader, initial);
+        let stores: SmallVec<[Inst; 4]> = self.stores(cell).collect();
+        for &store in &stores {
+            variable.define(self.func.block_of(store), self.func.operand(store, 0));
+        }
+        let mut latest: Option<(Block, Value)> = None;
+        for &member in &cell.members {
+            let block = self.func.block_of(member);
+            if stores.contains(&member) {
+                latest = Some((block, self.func.operand(member, 0)));
+            } else {
+                let stored = latest.filter(|&(home, _)| home == block).map(|(_, value)| value);
+                let value = stored.unwrap_or_else(|| variable.value_at_start(self.func, block));
+                self.func.replace(member, value);
+            }
+        }
+        if plan.sinks_stores {
+            let locations = stores.iter().map(|&store| self.func.location(store));
+            let location = locations.reduce(|a, b| self.func.module.merge_locations(a, b)).flatten();
+            for &exit in current.exits.iter().flatten() {
+                let value = variable.value_at_start(self.func, exit);
+                let value = self.at_exit(value, exit);
+                let at = self.func.first_insertion_point(exit).expect("the exits can hold code");
+                let store = self.func.before(at).store(value, cell.pointer, plan.access);
+                self.func.set_location(store, location);
+                self.tag(current, store, cell, plan.always_stores);
+            }
+            stores.iter().for_each(|&store| self.func.remove(store));
+        }
+        self.func.remove_if_dead(initial);
+    }
+
+    /// Gives a new access the cell's tags, if the loop was sure to make the same access.
+    fn tag(&mut self, current: &Current, access: Inst, cell: &Cell, was_sure: bool) {
+        let Tags { tbaa, scopes, no_alias, .. } = if was_sure { cell.location.tags } else { Tags::default() };
+        for (kind, node) in [(MdKind::Tbaa, tbaa), (MdKind::AliasScope, scopes), (MdKind::NoAlias, no_alias)] {
+            self.func.attach(access, kind, node);
+        }
+        self.drop_inner_scopes(current, access);
+        self.aliases.forget(access);
+    }
+}
