@@ -36,6 +36,12 @@ impl Comparison {
         Self { predicate: self.predicate.swapped(), left: self.right, right: self.left }
     }
 
+    /// The values that this speaks of, less any constant that was added to them. It [implies](Self::implies) something
+    /// of another comparison only if the first subject of that one is among them.
+    pub fn subjects(self, func: &Function) -> impl Iterator<Item = Value> {
+        [self.left, self.right].into_iter().filter(|it| !it.is_constant()).map(|it| without_offset(func, it).0)
+    }
+
     /// The truth of `asked` wherever this holds.
     pub fn implies(self, func: &Function, asked: Self) -> Option<bool> {
         let known = if self.left == asked.right || self.right == asked.left { self.swapped() } else { self };

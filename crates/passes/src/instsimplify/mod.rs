@@ -1,5 +1,78 @@
-//! `instsimplify`: not built yet.
+//! `instsimplify`: replaces each instruction that equals a constant or a value that exists, and removes what dies.
+//!
+//! The rules are those of [`simplify`], each of which gives a refinement. This pass adds what needs dominators: a
+//! comparison that the branches, assumptions and accesses above it decide, and a phi that is one value or undef. It
+//! adds no instruction and leaves control flow alone.
+
+mod conditions;
+
+use backedge_analysis::values::{is_well_defined, simplify};
+use backedge_ir::{DomTree, Function, Inst, Op, Value};
+use conditions::Conditions;
+pub use conditions::{assumed_condition, entry_condition};
+
+use crate::pipeline::Context;
 
 pub const OPTIONS: &[&str] = &[];
 
-pub fn run(_: &mut backedge_ir::Function, _: &mut crate::pipeline::Context) {}
+/// How often the function is walked. Only a change that comes round a back edge calls for another walk.
+const ROUND_BUDGET: usize = 4;
+
+pub fn run(func: &mut Function, cx: &mut Context) {
+    let dominators = func.dominators();
+    for _ in 0..ROUND_BUDGET {
+        let (version, phis) = (func.version(), walk(func, &dominators, cx));
+        let can_simplify = |&phi: &Inst| func.has_inst(phi) && simplify_phi(func, &dominators, phi).is_some();
+        if version == func.version() || !phis.iter().any(can_simplify) {
+            break;
+        }
+    }
+}
+
+/// Returns the phis that stay.
+fn walk(func: &mut Function, dominators: &DomTree, cx: &mut Context) -> Vec<Inst> {
+    let mut conditions = Conditions::new(dominators);
+    let (mut phis, mut maybe_dead) = (Vec::new(), Vec::new());
+    for &block in dominators.preorder() {
+        conditions.enter(func, block);
+        let mut next = Some(func.first_inst(block));
+        while let Some(inst) = next {
+            next = func.next(inst);
+            if func.is_dead(inst) {
+                maybe_dead.push(inst);
+                continue;
+            }
+            let simpler = match func.op(inst) {
+                Op::Phi => simplify_phi(func, dominators, inst),
+                _ => simplify(func, inst).or_else(|| conditions.visit(func, inst, block).map(Value::from)),
+            };
+            if let Some(simpler) = simpler {
+                cx.passed(func, inst, "Simplified", || {
+                    format!("replaced `{}` with a simpler value", func.op(inst).name())
+                });
+                cx.count("instructions simplified", 1);
+                maybe_dead.extend(func.operands(inst).filter_map(Value::as_inst));
+                func.replace(inst, simpler);
+            } else if func.op(inst) == Op::Phi {
+                phis.push(inst);
+            }
+        }
+    }
+    for inst in maybe_dead {
+        func.remove_if_dead(inst);
+    }
+    phis
+}
+
+/// A value may stand for undef only if it is not poison.
+fn simplify_phi(func: &Function, dominators: &DomTree, phi: Inst) -> Option<Value> {
+    simplify(func, phi).or_else(|| {
+        let module = func.module;
+        let mut values = func.operands(phi).filter(|&it| it != phi && !module.is_undef_or_poison(it));
+        let only = values.next().filter(|&first| values.all(|it| it == first))?;
+        let definition = only.as_inst().filter(|&it| !func.op(it).is_terminator())?;
+        let has_undef = func.operands(phi).any(|it| module.is_undef_or_poison(it) && !module.is_poison(it));
+        let is_available = dominators.strictly_dominates(func.block_of(definition), func.block_of(phi));
+        (is_available && (!has_undef || is_well_defined(func, only))).then_some(only)
+    })
+}

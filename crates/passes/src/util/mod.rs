@@ -1,3 +1,4 @@
 //! Edits that several passes share.
 
+pub mod scoped;
 pub mod ssa;

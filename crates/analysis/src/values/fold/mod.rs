@@ -1,10 +1,12 @@
 //! Operations whose operands are all constants. [`eval`](backedge_ir::eval) does the arithmetic; this adds undef and
 //! poison, vectors, aggregates and addresses. An operation that would be undefined behaviour folds to poison.
 
+mod library;
 mod memory;
 mod scalar;
 
 use backedge_ir::{CastOp, Constant, Flags, Function, Int, Intrinsic, Module, Op, Type, Value, eval};
+pub(super) use library::fold_library_call;
 pub use memory::{fold_load, read_constant};
 pub(super) use scalar::{float_constant, with_undef};
 use smallvec::SmallVec;

@@ -1,4 +1,4 @@
-//! Calls of intrinsics.
+//! Calls of intrinsics and of mathematical functions.
 
 use backedge_ir::Intrinsic::{self, *};
 use backedge_ir::{Attr, CallSite, Flags, Int, Tail, Type, Value};
@@ -17,24 +17,24 @@ impl Simplifier<'_> {
         callee: Value,
     ) -> Option<Value> {
         let (func, module) = (self.func, self.module);
-        let (site, global) = (module.call_site(site), module.global(module.as_global(callee)?));
-        let header = global.header()?;
-        let intrinsic = header.intrinsic?;
+        let (site, id) = (module.call_site(site), module.as_global(callee)?);
+        let (global, header) = (module.global(id), module.global(id).header()?);
         let fits = match header.implicit {
-            true => intrinsic.accepts(module, module.signature(site.function_type)),
+            true => header.intrinsic?.accepts(module, module.signature(site.function_type)),
             false => global.value_type == site.function_type,
         };
-        if !fits || !site.bundles.is_empty() || site.tail == Some(Tail::Must) {
+        let is_pinned = !site.bundles.is_empty()
+            || site.tail == Some(Tail::Must)
+            || module.has_attr(site.attributes.function, Attr::StrictFp);
+        if !fits || is_pinned || ty == Type::VOID {
             return None;
         }
-        if module.has_attr(site.attributes.function, Attr::StrictFp) || ty == Type::VOID {
-            return None;
-        }
-        let folded = arguments
-            .iter()
-            .all(|it| it.is_constant())
-            .then(|| fold::fold_intrinsic(func, intrinsic, flags, ty, arguments));
-        folded.flatten().or_else(|| self.intrinsic(intrinsic, ty, arguments))
+        let fold = || {
+            let exact = header.intrinsic.and_then(|it| fold::fold_intrinsic(func, it, flags, ty, arguments));
+            exact.or_else(|| fold::fold_library_call(func, site, id, ty, arguments))
+        };
+        let folded = arguments.iter().all(|it| it.is_constant()).then(fold).flatten();
+        folded.or_else(|| self.intrinsic(header.intrinsic?, ty, arguments))
     }
 
     fn intrinsic(self, intrinsic: Intrinsic, ty: Type, arguments: &[Value]) -> Option<Value> {

@@ -22,14 +22,14 @@ const DEPTH_BUDGET: u32 = 2;
 /// An operation is not tried on each operand of a phi that has more.
 const PHI_BUDGET: usize = 8;
 
-/// What can replace the result of `inst`. An instruction with effects must still run.
+/// What can replace `inst`. If anything can, the instruction has no effect and may be removed.
 pub fn simplify(func: &Function, inst: Inst) -> Option<Value> {
     let (op, ty) = (func.op(inst), func.ty(inst));
     let apply = |operands: &[Value]| simplify_op(func, op, func.flags(inst), ty, operands);
     let simpler = match op {
         _ if ty == Type::VOID => None,
         Op::Phi => common_value(func, inst),
-        Op::Call(_) => func.intrinsic(inst).and_then(|_| apply(&func.operand_list(inst))),
+        Op::Call(_) if func.intrinsic(inst).is_none() && !func.operands(inst).all(Value::is_constant) => None,
         _ => match func.operand_count(inst) {
             1 => apply(&func.operand_array::<1>(inst)),
             2 => apply(&func.operand_array::<2>(inst)),
