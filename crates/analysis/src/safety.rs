@@ -60,6 +60,13 @@ pub fn can_speculate_after(func: &Function, inst: Inst, at: Inst, moving: &[Inst
     }
 }
 
+/// Whether the instruction is sure to pass control on, with no input or output. Only then may what follows it, and
+/// perhaps has undefined behaviour, run before it.
+pub fn is_quiet(func: &Function, inst: Inst) -> bool {
+    func.always_continues(inst)
+        && func.call(inst).is_none_or(|call| call.intrinsic().is_some() || !call.memory_effects().inaccessible.writes())
+}
+
 /// Whether `size` bytes at `address` can be read just before `at`, with this alignment.
 pub fn can_read(func: &Function, address: Value, size: u64, align: Align, at: Inst) -> bool {
     Search::new(func, &[]).can_read(address, size, align, at)

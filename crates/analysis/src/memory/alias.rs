@@ -31,7 +31,7 @@ pub enum Iterations {
 /// equal ones, add accesses to memory that was accessed, and split edges. It must [`forget`](Self::forget) an access
 /// that it moves to where its facts no longer hold.
 pub struct AliasAnalysis {
-    loops: Arc<LoopForest>,
+    pub(super) loops: Arc<LoopForest>,
     /// Blocks from this one on are newer than `loops`.
     block_count: usize,
     footprints: Vec<OnceCell<Box<Footprint>>>,

@@ -23,7 +23,6 @@ enum State {
 /// It stays right while a pass removes instructions, adds some that write nothing, and splits edges.
 pub struct MemorySsa {
     dominators: Arc<DomTree>,
-    loops: Arc<LoopForest>,
     /// The state before each instruction that existed at the start.
     before: Vec<Option<State>>,
     at_end: Vec<Option<State>>,
@@ -62,7 +61,7 @@ impl MemorySsa {
             }
             at_end[block.index()] = Some(state);
         }
-        Self { dominators, loops, before, at_end, writes }
+        Self { dominators, before, at_end, writes }
     }
 
     /// Whether something that runs after `earlier` may write what `later` reads or, if that is a store, overwrites.
@@ -70,7 +69,7 @@ impl MemorySsa {
     pub fn is_clobbered_between(&self, func: &Function, aliases: &AliasAnalysis, earlier: Inst, later: Inst) -> bool {
         let stored =
             matches!(func.op(later), backedge_ir::Op::Store(_)).then(|| aliases.location(func, later).untyped());
-        self.any_write_between(func, earlier, later, |writer, iterations| match &stored {
+        self.any_write_between(func, &aliases.loops, earlier, later, |writer, iterations| match &stored {
             Some(location) => aliases.effect_on(func, writer, location, iterations).writes(),
             None => aliases.may_clobber(func, writer, later, iterations),
         })
@@ -79,6 +78,7 @@ impl MemorySsa {
     fn any_write_between(
         &self,
         func: &Function,
+        loops: &LoopForest,
         earlier: Inst,
         later: Inst,
         clobbers: impl Fn(Inst, Iterations) -> bool,
@@ -102,7 +102,7 @@ impl MemorySsa {
                 State::After(writer) if func.has_inst(writer) && clobbers(writer, iterations) => return true,
                 State::After(writer) => pending.extend(before(writer)),
                 State::Phi(block) => {
-                    iterations = self.widen(func, iterations, block);
+                    iterations = self.widen(func, loops, iterations, block);
                     pending.extend(func.predecessors(block).filter_map(|source| self.state_at_end(func, source)));
                 }
             }
@@ -113,14 +113,14 @@ impl MemorySsa {
     }
 
     /// The loops that may go round once the walk also follows the edges into `block`.
-    fn widen(&self, func: &Function, iterations: Iterations, block: Block) -> Iterations {
+    fn widen(&self, func: &Function, loops: &LoopForest, iterations: Iterations, block: Block) -> Iterations {
         let is_in_cycle = || func.predecessors(block).any(|it| self.dominators.rank(it) >= self.dominators.rank(block));
-        match (iterations, self.loops.headed_by(block)) {
-            _ if self.loops.has_irreducible_cycle() && is_in_cycle() => Iterations::Any,
+        match (iterations, loops.headed_by(block)) {
+            _ if loops.has_irreducible_cycle() && is_in_cycle() => Iterations::Any,
             (_, None) => iterations,
             (Iterations::Same, Some(id)) => Iterations::Of(id),
-            (Iterations::Of(old), Some(id)) if self.loops.contains_loop(old, id) => iterations,
-            (Iterations::Of(old), Some(id)) if self.loops.contains_loop(id, old) => Iterations::Of(id),
+            (Iterations::Of(old), Some(id)) if loops.contains_loop(old, id) => iterations,
+            (Iterations::Of(old), Some(id)) if loops.contains_loop(id, old) => Iterations::Of(id),
             _ => Iterations::Any,
         }
     }

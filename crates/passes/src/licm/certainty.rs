@@ -4,11 +4,11 @@
 //! A block is sure to run if all those edges lead to it. Nothing is sure after an edge that may leave the loop or go
 //! round it, an instruction that may not pass control on, or an inner cycle that may never end.
 
+use backedge_analysis::safety::is_quiet;
 use backedge_analysis::values::simplify_op;
 use backedge_ir::{Block, Edge, Function, Inst, Op, Value};
 use smallvec::SmallVec;
 
-use super::summary::is_quiet;
 use super::{Current, Motions};
 
 /// How many operations deep a condition is evaluated for the first iteration.

@@ -1,6 +1,7 @@
 //! What a loop does, as far as the loops around it need to know.
 
 use backedge_analysis::memory::visible_access;
+use backedge_analysis::safety::is_quiet;
 use backedge_ir::{Attr, Block, DomTree, Edge, Function, Inst, Loop, LoopForest, Op, SecondaryMap};
 
 /// In a loop with more accesses to memory than this, only loads of constant memory move.
@@ -79,13 +80,6 @@ impl Summary {
         };
         exits.iter().all(is_usable).then_some(exits)
     }
-}
-
-/// Whether the instruction is sure to pass control on, with no input or output. Only then may what follows it, and
-/// perhaps has undefined behaviour, run before it.
-pub fn is_quiet(func: &Function, inst: Inst) -> bool {
-    func.always_continues(inst)
-        && func.call(inst).is_none_or(|call| call.intrinsic().is_some() || !call.memory_effects().inaccessible.writes())
 }
 
 /// Whether a loop that must make progress may do this for ever.
