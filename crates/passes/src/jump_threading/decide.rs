@@ -69,10 +69,11 @@ impl Decider {
         if func.successors(block).all(|target| target == func.target(first)) {
             return Some(first);
         }
-        let condition = condition_of(func, block);
-        let condition = condition.as_inst().and_then(|inst| simplify(func, inst)).unwrap_or(condition);
-        chosen_edge(func, block, condition)
-            .or_else(|| chosen_edge(func, block, Known::after(func, self.guards(func, block)).constant(condition)?))
+        let condition = folded(func, condition_of(func, block));
+        if condition.is_constant() || is_fresh(func, condition, block) {
+            return chosen_edge(func, block, condition);
+        }
+        chosen_edge(func, block, Known::after(func, self.guards(func, block)).constant(condition)?)
     }
 
     /// The edge by which control leaves the target of `entry` after coming in that way.
@@ -94,6 +95,27 @@ fn condition_of(func: &Function, block: Block) -> Value {
         }
         _ => condition,
     }
+}
+
+/// Simplifies a condition whose operands have become constants or equal. Deeper reasons are for `instsimplify`.
+fn folded(func: &Function, condition: Value) -> Value {
+    let is_promising = |&inst: &Inst| match func.op(inst) {
+        Op::ICmp(_) | Op::FCmp(_) => {
+            func.operand(inst, 0).is_constant() || func.operand(inst, 0) == func.operand(inst, 1)
+        }
+        Op::Binary(_) | Op::Select | Op::Cast(_) | Op::Freeze => func.operands(inst).any(Value::is_constant),
+        _ => false,
+    };
+    condition.as_inst().filter(is_promising).and_then(|inst| simplify(func, inst)).unwrap_or(condition)
+}
+
+/// Whether this tests something that the block itself loads or calls for, so that no earlier branch can know it.
+fn is_fresh(func: &Function, condition: Value, block: Block) -> bool {
+    let tested = match func.definition(condition) {
+        Some((inst, Op::ICmp(_) | Op::Cast(_))) => func.operand(inst, 0),
+        _ => condition,
+    };
+    matches!(func.definition(tested), Some((inst, Op::Load(_) | Op::Call(_))) if func.block_of(inst) == block)
 }
 
 /// The edge that a branch or a switch takes for this operand, if it is a plain constant.
@@ -143,7 +165,8 @@ impl OnEdge<'_> {
             _ => {}
         }
         let operands: SmallVec<[Value; 3]> = operands.into_iter().collect::<Option<_>>()?;
-        let simpler = simplify_op(func, op, func.flags(inst), ty, &operands);
+        let is_new = func.operands(inst).ne(operands.iter().copied());
+        let simpler = is_new.then(|| simplify_op(func, op, func.flags(inst), ty, &operands)).flatten();
         match (op, &operands[..]) {
             (Op::ICmp(predicate), &[left, right]) if simpler.is_none() && ty == Type::I1 => {
                 (self.known)().compare(Comparison::new(predicate, left, right)).map(Value::from)

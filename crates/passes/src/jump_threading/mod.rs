@@ -56,6 +56,9 @@ pub fn run(func: &mut Function, cx: &mut Context) {
 
 fn thread(graph: &mut Graph, cx: &mut Context, decider: &mut Decider, search: &mut EscapeSearch, block: Block) -> bool {
     let (func, branch) = (&*graph.func, graph.func.terminator(block));
+    if func.in_edges(block).len() < 2 {
+        return false;
+    }
     let budget = match func.op(branch) {
         _ if func.has_attr(Attr::MinSize) => DUPLICATION_BUDGET_FOR_SIZE,
         Op::Switch => 2 * DUPLICATION_BUDGET,

@@ -62,17 +62,31 @@ impl Graph<'_, '_> {
 
     /// If the block only jumps on, sends its predecessors straight there, as far as the phis allow.
     pub fn bypass_if_empty(&mut self, block: Block) -> bool {
+        let onward_if_empty = |func: &Function, block| {
+            func.jump_target(block).filter(|_| func.first_non_phi(block) == func.terminator(block))
+        };
+        let Some(mut next) = onward_if_empty(self.func, block) else { return false };
+        // A chain of empty blocks is taken from its far end, so that no edge moves more than once.
+        let mut chain: SmallVec<[Block; 4]> = SmallVec::new();
+        while let Some(after) = onward_if_empty(self.func, next)
+            && next != block
+            && self.chained.insert(next)
+        {
+            chain.push(std::mem::replace(&mut next, after));
+        }
+        for &later in chain.iter().rev() {
+            self.bypass(later);
+        }
+        self.bypass(block)
+    }
+
+    fn bypass(&mut self, block: Block) -> bool {
         let func = &*self.func;
-        let Some(target) = func.jump_target(block) else { return false };
+        let Some(target) = func.has_block(block).then(|| func.jump_target(block)).flatten() else { return false };
         let (onward, edges) = (Edge::new(block, 0), func.in_edges(block));
         // A preheader or a latch that joins several edges is part of its loop's form.
         let shapes_loop = self.is_header(block) || (self.is_header(target) && edges.len() > 1);
-        if func.first_non_phi(block) != func.terminator(block)
-            || edges.is_empty()
-            || shapes_loop
-            || func.is_address_taken(block)
-            || !phis_only_feed_target(func, onward)
-        {
+        if edges.is_empty() || shapes_loop || func.is_address_taken(block) || !phis_only_feed_target(func, onward) {
             return false;
         }
         let (free, stuck): (SmallVec<[Edge; 8]>, SmallVec<[Edge; 8]>) =

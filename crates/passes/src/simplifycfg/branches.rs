@@ -9,7 +9,7 @@ use crate::jump_threading::{Decider, Threading, chosen_edge, duplication_cost, e
 use crate::pipeline::Context;
 
 /// The cost of the instructions that may be copied to skip a branch. Bigger blocks are for `jump-threading`.
-const DUPLICATION_BUDGET: usize = 3;
+const DUPLICATION_BUDGET: usize = 4;
 
 const UNFOLDED: Change = Change("SelectUnfolded", "branched on the condition of a select", "selects unfolded");
 const PRUNED: Change = Change("IndirectPruned", "removed targets of an indirect branch", "indirect branches pruned");
@@ -21,7 +21,8 @@ pub fn fold_decided(graph: &mut Graph, cx: &mut Context, block: Block) -> bool {
 /// Lets the edges that decide a small block's branch go round it, if that needs no new phis further on.
 pub fn thread(graph: &mut Graph, cx: &mut Context, block: Block) -> bool {
     let func = &*graph.func;
-    if func.in_edges(block).len() < 2 || graph.is_header(block) {
+    let is_tested_here = func.operand(func.terminator(block), 0).as_inst().is_some_and(|it| func.block_of(it) == block);
+    if func.in_edges(block).len() < 2 || graph.is_header(block) || (is_tested_here && !func.has_phis(block)) {
         return false;
     }
     let is_cheap = duplication_cost(func, block).is_some_and(|cost| cost <= DUPLICATION_BUDGET);

@@ -26,6 +26,8 @@ pub struct Graph<'f, 'm> {
     has_irreducible_cycle: bool,
     may_have_dead_cycles: bool,
     has_copied_code: bool,
+    /// The empty blocks that this round has followed a chain through.
+    pub(super) chained: EntitySet<Block>,
     pub(super) blocks_removed: usize,
 }
 
@@ -40,6 +42,7 @@ impl<'f, 'm> Graph<'f, 'm> {
             has_irreducible_cycle: branches && func.loops().has_irreducible_cycle(),
             may_have_dead_cycles: false,
             has_copied_code: false,
+            chained: EntitySet::new(),
             blocks_removed: 0,
             func,
         }
@@ -58,6 +61,7 @@ impl<'f, 'm> Graph<'f, 'm> {
             None => func.closes_loop(edge),
         };
         self.headers.clear();
+        self.chained.clear();
         self.queue.clear();
         for block in func.blocks() {
             self.queue.push_back(block);

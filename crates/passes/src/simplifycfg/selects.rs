@@ -120,12 +120,15 @@ impl Plan {
             }
             plan.speculated.extend(body);
         }
+        let selects = selects_needed(func, edges) + usize::from(plan.store.is_some());
+        let cost: usize = plan.speculated.iter().map(|&inst| speculation::cost(func, inst)).sum();
+        if cost > SPECULATION_BUDGET || selects > MAX_SELECTS {
+            return Err(TOO_COSTLY);
+        }
         if !speculation::all_safe(func, &plan.speculated, func.terminator(block)) {
             return Err("an arm has an effect, or may be undefined on the other path");
         }
-        let cost: usize = plan.speculated.iter().map(|&inst| speculation::cost(func, inst)).sum();
-        let selects = selects_needed(func, edges) + usize::from(plan.store.is_some());
-        if cost > SPECULATION_BUDGET || selects > MAX_SELECTS { Err(TOO_COSTLY) } else { Ok(plan) }
+        Ok(plan)
     }
 }
 

@@ -40,7 +40,8 @@ pub fn short_body(func: &Function, block: Block) -> Option<Insts> {
 
 /// Whether all of `insts` may run before `at`. None of them may lean on the facts of another.
 pub fn all_safe(func: &Function, insts: &[Inst], at: Inst) -> bool {
-    insts.iter().all(|&inst| can_speculate_after(func, inst, at, insts))
+    // Most arms fail on a store or a call near their end, which is cheaper to find than a load's safety.
+    insts.iter().rev().all(|&inst| can_speculate_after(func, inst, at, insts))
 }
 
 /// Adds a select before `at`, unless some value that exists will do.
