@@ -19,6 +19,8 @@ const SINGLE_EDGE_BUDGET: usize = 4;
 const DOMINATOR_BUDGET: usize = 12;
 /// How deep a condition is followed through the instructions of its block.
 const DEPTH_BUDGET: u32 = 4;
+/// How many instructions are searched, on each side of an edge, for the value that a load reads.
+const LOAD_SEARCH_BUDGET: usize = 8;
 
 const FOLDED: Change = Change("BranchFolded", "removed a branch that always goes the same way", "branches folded");
 
@@ -144,6 +146,29 @@ impl OnEdge<'_> {
         value.as_inst().filter(|&inst| self.func.block_of(inst) == self.func.target(self.entry))
     }
 
+    /// What a load reads, if the same address was accessed just before the edge and nothing is written in between.
+    fn loaded(&self, load: Inst) -> Option<Value> {
+        let func = self.func;
+        let address = func.translate(func.operand(load, 0), self.entry);
+        let writes = |inst| func.memory_access(inst).writes();
+        let mut before = std::iter::successors(func.previous(load), |&inst| func.previous(inst));
+        let is_undisturbed = !before.by_ref().take(LOAD_SEARCH_BUDGET).any(writes)
+            && before.next().is_none_or(|inst| func.op(inst) == Op::Phi);
+        if self.own_inst(address).is_some() || !is_undisturbed {
+            return None;
+        }
+        let is_same = |inst| func.accessed(inst) == Some((address, func.ty(load)));
+        let mut earlier = func.insts_backwards(self.entry.from).take(LOAD_SEARCH_BUDGET);
+        let source = earlier.find(|&inst| is_same(inst) || writes(inst)).filter(|&inst| is_same(inst))?;
+        let value = match func.op(source) {
+            Op::Store(access) if access.is_simple() => func.operand(source, 0),
+            // Its facts could make it poison where the later load is not.
+            Op::Load(access) if access.is_simple() && !func.has_poison_facts(source) => source.into(),
+            _ => return None,
+        };
+        self.own_inst(value).is_none().then_some(value)
+    }
+
     fn value(&self, value: Value, depth: u32) -> Option<Value> {
         let func = self.func;
         let value = func.translate(value, self.entry);
@@ -152,6 +177,9 @@ impl OnEdge<'_> {
             return Some(is_open.then(|| (self.known)().constant(value)).flatten().unwrap_or(value));
         };
         let (op, ty, depth) = (func.op(inst), func.ty(inst), depth.checked_sub(1)?);
+        if let Op::Load(access) = op {
+            return access.is_simple().then(|| self.loaded(inst)).flatten();
+        }
         if !matches!(op, Op::Binary(_) | Op::Cast(_) | Op::ICmp(_) | Op::FCmp(_) | Op::Select | Op::ExtractValue(_)) {
             return None;
         }

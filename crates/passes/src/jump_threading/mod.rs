@@ -3,9 +3,12 @@
 //! The block that ends in the branch is copied onto the edge, without the branch, so the path runs the same
 //! instructions with the same operands and they keep all their facts. Phis join each value with its copy.
 //!
-//! A loop header is never copied. So a copy lies in the loops of the edge that it is on, no cycle gains an entry, and an
-//! iteration starts where it did, which keeps `parallel_accesses` true. Where the skipped branch closes a loop, the copy
-//! is a new latch, and its edge brings the loop's hints along. It does not look into memory, or through two blocks at once.
+//! A loop header is never copied. So a copy lies in the loops of the edge that it is on, no cycle gains an entry, and
+//! an iteration starts where it did, which keeps `parallel_accesses` true. Where the skipped branch closes a loop, the
+//! copy is a new latch, and its edge brings the loop's hints along.
+//!
+//! It copies one block at a time and does not unfold selects. A load decides a branch only through an access to the
+//! same address just before the edge; removing partly redundant loads is left to `gvn`.
 
 mod decide;
 mod escapes;

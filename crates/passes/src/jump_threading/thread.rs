@@ -97,7 +97,7 @@ impl Threading {
             ssa.phis.iter().for_each(|&phi| graph.revisit(graph.func.block_of(phi)));
         }
         added.iter().rev().for_each(|&inst| graph.func.remove_if_dead(inst));
-        graph.note_copied_code();
+        graph.doubt_records();
         graph.revisit(copy);
         graph.revisit(graph.func.target(self.exit));
     }

@@ -96,6 +96,9 @@ pub fn sink(graph: &mut Graph, cx: &mut Context, block: Block) -> bool {
         SUNK.report(cx, func, row[0]);
         changed = true;
     }
+    if changed {
+        graph.doubt_records();
+    }
     changed
 }
 

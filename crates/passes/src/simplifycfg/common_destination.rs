@@ -61,7 +61,7 @@ fn common_edges(func: &Function, entry: Edge) -> Option<[Edge; 2]> {
 
 fn fold_into(graph: &mut Graph, entry: Edge, [first, second]: [Edge; 2], body: &Insts) {
     if !body.is_empty() && graph.func.in_edges(second.from).len() > 1 {
-        graph.note_copied_code();
+        graph.doubt_records();
     }
     let func = &mut *graph.func;
     let (head, block, branch) = (entry.from, second.from, func.terminator(entry.from));

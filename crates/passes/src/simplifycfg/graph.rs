@@ -25,7 +25,7 @@ pub struct Graph<'f, 'm> {
     headers: EntitySet<Block>,
     has_irreducible_cycle: bool,
     may_have_dead_cycles: bool,
-    has_copied_code: bool,
+    doubts_records: bool,
     /// The empty blocks that this round has followed a chain through.
     pub(super) chained: EntitySet<Block>,
     pub(super) blocks_removed: usize,
@@ -41,7 +41,7 @@ impl<'f, 'm> Graph<'f, 'm> {
             headers: EntitySet::new(),
             has_irreducible_cycle: branches && func.loops().has_irreducible_cycle(),
             may_have_dead_cycles: false,
-            has_copied_code: false,
+            doubts_records: false,
             chained: EntitySet::new(),
             blocks_removed: 0,
             func,
@@ -80,15 +80,15 @@ impl<'f, 'm> Graph<'f, 'm> {
         cx.count("blocks removed", std::mem::take(&mut self.blocks_removed));
     }
 
-    /// Notes that some paths now run a copy of a block, so that debug records may name values which they lack.
-    pub fn note_copied_code(&mut self) {
-        self.has_copied_code = true;
+    /// Notes that code was copied or sunk, so that a debug record may name a value which some path to it lacks.
+    pub fn doubt_records(&mut self) {
+        self.doubts_records = true;
     }
 
     /// Ends the edits. A variable has no location where only some paths have computed its value.
     pub fn finish(&mut self) {
         let func = &mut *self.func;
-        if !self.has_copied_code || !func.has_records() {
+        if !self.doubts_records || !func.has_records() {
             return;
         }
         func.settle();
