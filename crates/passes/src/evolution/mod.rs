@@ -1,3 +1,7 @@
-//! `print<scalar-evolution>`: not built yet.
+//! Scalar evolution for people and for passes: its expressions as text, and as instructions.
 
-pub fn print(_: &mut backedge_ir::Function, _: &mut crate::pipeline::Context) {}
+mod expander;
+mod print;
+
+pub use expander::Expander;
+pub use print::print;

@@ -1,0 +1,159 @@
+//! Bounds on a number of at most 64 bits, in its signed and its unsigned reading at once.
+//!
+//! The ends are exact integers, so "does this sum wrap" is a plain comparison.
+
+use backedge_ir::{CastOp, Flags, Int, IntPredicate};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Sign {
+    Signed,
+    Unsigned,
+}
+
+impl Sign {
+    pub const BOTH: [Self; 2] = [Self::Signed, Self::Unsigned];
+
+    pub fn of(predicate: IntPredicate) -> Self {
+        if predicate.is_signed() { Self::Signed } else { Self::Unsigned }
+    }
+
+    pub fn read(self, int: Int) -> i128 {
+        if self == Self::Signed { int.signed() } else { int.unsigned() as i128 }
+    }
+
+    pub fn limits(self, width: u32) -> Interval {
+        let min = if self == Self::Signed { -1 << (width - 1) } else { 0 };
+        Interval { min, max: min + (1 << width) - 1 }
+    }
+
+    pub fn less(self) -> IntPredicate {
+        if self == Self::Signed { IntPredicate::Slt } else { IntPredicate::Ult }
+    }
+
+    pub fn at_most(self) -> IntPredicate {
+        if self == Self::Signed { IntPredicate::Sle } else { IntPredicate::Ule }
+    }
+
+    pub fn extension(self) -> CastOp {
+        if self == Self::Signed { CastOp::SExt } else { CastOp::ZExt }
+    }
+
+    /// The flag by which an instruction promises not to wrap in this reading.
+    pub fn flag(self) -> Flags {
+        if self == Self::Signed { Flags::NSW } else { Flags::NUW }
+    }
+}
+
+/// The integers from `min` to `max`, both included. Arithmetic saturates, far outside any type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Interval {
+    pub min: i128,
+    pub max: i128,
+}
+
+impl Interval {
+    pub fn point(number: i128) -> Self {
+        Self { min: number, max: number }
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self { min: self.min.saturating_add(other.min), max: self.max.saturating_add(other.max) }
+    }
+
+    pub fn minus(self, other: Self) -> Self {
+        Self { min: self.min.saturating_sub(other.max), max: self.max.saturating_sub(other.min) }
+    }
+
+    pub fn times(self, other: Self) -> Self {
+        let [a, b] = [self.min, self.max].map(|end| [other.min, other.max].map(|it| end.saturating_mul(it)));
+        Self { min: a[0].min(a[1]).min(b[0]).min(b[1]), max: a[0].max(a[1]).max(b[0]).max(b[1]) }
+    }
+
+    pub fn fits(self, sign: Sign, width: u32) -> bool {
+        let limits = sign.limits(width);
+        limits.min <= self.min && self.max <= limits.max
+    }
+
+    /// Where the two have nothing in common, the code cannot run and either is as good.
+    fn meet(self, other: Self) -> Self {
+        let (min, max) = (self.min.max(other.min), self.max.min(other.max));
+        if min <= max { Self { min, max } } else { self }
+    }
+
+    /// What these integers become when they are wrapped to a type.
+    fn wrapped(self, sign: Sign, width: u32) -> Self {
+        let is_exact = self.min > i128::MIN / 2 && self.max < i128::MAX / 2;
+        let [min, max] = [self.min, self.max].map(|end| sign.read(Int::from_signed(width, end)));
+        if is_exact && max - min == self.max - self.min { Self { min, max } } else { sign.limits(width) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bounds {
+    pub signed: Interval,
+    pub unsigned: Interval,
+    width: u32,
+}
+
+impl Bounds {
+    pub(super) fn full(width: u32) -> Self {
+        Self { signed: Sign::Signed.limits(width), unsigned: Sign::Unsigned.limits(width), width }
+    }
+
+    /// The bounds of what is congruent to one of these integers.
+    pub(super) fn of(interval: Interval, width: u32) -> Self {
+        let [signed, unsigned] = Sign::BOTH.map(|sign| interval.wrapped(sign, width));
+        Self { signed, unsigned, width }
+    }
+
+    pub fn get(self, sign: Sign) -> Interval {
+        if sign == Sign::Signed { self.signed } else { self.unsigned }
+    }
+
+    pub fn is_non_negative(self) -> bool {
+        self.signed.min >= 0
+    }
+
+    /// Adds the knowledge that the number is congruent to one of these integers.
+    pub(super) fn within(self, interval: Interval) -> Self {
+        let other = Self::of(interval, self.width);
+        let (signed, unsigned) = (self.signed.meet(other.signed), self.unsigned.meet(other.unsigned));
+        Self {
+            signed: signed.meet(unsigned.wrapped(Sign::Signed, self.width)),
+            unsigned: unsigned.meet(signed.wrapped(Sign::Unsigned, self.width)),
+            ..self
+        }
+    }
+
+    pub(super) fn meet(self, other: Self) -> Self {
+        self.within(other.signed).within(other.unsigned)
+    }
+
+    pub(super) fn shifted(self, amount: Int) -> Self {
+        let [signed, unsigned] = Sign::BOTH.map(|sign| self.get(sign).plus(Interval::point(amount.signed())));
+        Self::of(signed, self.width).within(unsigned)
+    }
+
+    /// Adds the knowledge that the number compares in this way with one that has the bounds `other`.
+    pub(super) fn given(self, predicate: IntPredicate, other: Self) -> Self {
+        use IntPredicate::*;
+        let narrowed = |bounds: Self, sign| {
+            let (Interval { min, max }, other) = (bounds.get(sign), other.get(sign));
+            let is_excluded = |end| i128::from(other == Interval::point(end));
+            let (min, max) = match predicate {
+                Eq => (min.max(other.min), max.min(other.max)),
+                Ne => (min + is_excluded(min), max - is_excluded(max)),
+                Ult | Slt => (min, max.min(other.max - 1)),
+                Ule | Sle => (min, max.min(other.max)),
+                Ugt | Sgt => (min.max(other.min + 1), max),
+                Uge | Sge => (min.max(other.min), max),
+            };
+            if min <= max { bounds.within(Interval { min, max }) } else { bounds }
+        };
+        if predicate.is_equality() {
+            Sign::BOTH.into_iter().fold(self, narrowed)
+        } else {
+            narrowed(self, Sign::of(predicate))
+        }
+    }
+}

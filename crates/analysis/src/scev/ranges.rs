@@ -1,0 +1,165 @@
+//! The bounds of expressions, and proofs that recurrences do not wrap.
+
+use backedge_ir::{Block, CastOp, Function, Value};
+
+use super::guards::Guards;
+use super::{Bounds, Expr, Extremum, Interval, NoWrap, Node, Recurrence, ScalarEvolution, Sign};
+use crate::values::range_of;
+
+/// How many exits of a loop are tried as the reason why a recurrence stops.
+const EXIT_BUDGET: usize = 4;
+
+impl ScalarEvolution {
+    /// The bounds wherever the expression is defined.
+    pub fn bounds(&mut self, func: &Function, expr: Expr) -> Bounds {
+        let width = self.width(expr);
+        if let Some(int) = self.as_constant(expr) {
+            return Bounds::of(Interval::point(int.signed()), width);
+        }
+        if let Some(known) = self.expressions[expr].bounds {
+            return known;
+        }
+        let computed = self.nested(|this| {
+            this.expressions[expr].bounds = Some(Bounds::full(width));
+            let bounds = match *this.node(expr) {
+                Node::Unknown(value) => leaf_bounds(func, value, width),
+                Node::Recurrence(recurrence) => this.recurrence_bounds(func, expr, recurrence),
+                _ => this.combine_bounds(expr, |this, operand| this.bounds(func, operand)),
+            };
+            this.expressions[expr].bounds = Some(bounds);
+            this.bounded.push(expr);
+            bounds
+        });
+        computed.unwrap_or(Bounds::full(width))
+    }
+
+    /// The bounds on entry to a block. For a loop's header they hold throughout the loop.
+    pub fn bounds_at(&mut self, func: &Function, expr: Expr, block: Block) -> Bounds {
+        let guards = self.guards_at(func, block);
+        self.bounds_under(func, expr, guards)
+    }
+
+    pub(super) fn bounds_under(&mut self, func: &Function, expr: Expr, guards: Guards) -> Bounds {
+        self.guarded_bounds(func, expr, guards, true)
+    }
+
+    /// With `follows`, the other side of a guard is itself bounded by the guards.
+    fn guarded_bounds(&mut self, func: &Function, expr: Expr, guards: Guards, follows: bool) -> Bounds {
+        let mut bounds = self.bounds(func, expr);
+        if guards.indices().is_empty() || bounds.signed.min == bounds.signed.max {
+            return bounds;
+        }
+        bounds = bounds.meet(self.combine_bounds(expr, |this, it| this.guarded_bounds(func, it, guards, follows)));
+        let (rest, offset) = self.split_offset(expr);
+        // Outermost first: `n != 0` helps only once `n >= 0` is known.
+        for index in guards.indices().rev() {
+            for guard in self.guards[index].both_ways().into_iter().filter(|guard| guard.left.rest == rest) {
+                let other_guards = if follows { guards } else { Guards::NONE };
+                let other = self.guarded_bounds(func, guard.right.expr, other_guards, false);
+                let shift = guard.left.offset - offset;
+                bounds = bounds.meet(bounds.shifted(shift).given(guard.predicate, other).shifted(-shift));
+            }
+        }
+        bounds
+    }
+
+    /// What follows from the bounds of the operands alone.
+    fn combine_bounds(&mut self, expr: Expr, mut bounds_of: impl FnMut(&mut Self, Expr) -> Bounds) -> Bounds {
+        let (node, full) = (self.node(expr).clone(), Bounds::full(self.width(expr)));
+        if let Node::Constant(_) | Node::Unknown(_) | Node::Recurrence(_) = node {
+            return full;
+        }
+        let operands: smallvec::SmallVec<[Bounds; 4]> = node.operands().iter().map(|&it| bounds_of(self, it)).collect();
+        let fold = |sign, combine: fn(Interval, Interval) -> Interval| {
+            full.within(operands[1..].iter().fold(operands[0].get(sign), |total, it| combine(total, it.get(sign))))
+        };
+        let in_both = |combine| fold(Sign::Signed, combine).meet(fold(Sign::Unsigned, combine));
+        match node {
+            Node::Add(_) => in_both(Interval::plus),
+            Node::Mul(_) => in_both(Interval::times),
+            Node::UDiv(_) => {
+                fold(Sign::Unsigned, |a, b| Interval { min: a.min / b.max.max(1), max: a.max / b.min.max(1) })
+            }
+            Node::Extremum(Extremum::Min(sign), _) => {
+                fold(sign, |a, b| Interval { min: a.min.min(b.min), max: a.max.min(b.max) })
+            }
+            Node::Extremum(Extremum::Max(sign), _) => {
+                fold(sign, |a, b| Interval { min: a.min.max(b.min), max: a.max.max(b.max) })
+            }
+            Node::Cast(CastOp::ZExt, _) => full.within(operands[0].unsigned),
+            Node::Cast(CastOp::SExt, _) => full.within(operands[0].signed),
+            _ => full.meet(operands[0]),
+        }
+    }
+
+    /// The readings in which an affine recurrence does not wrap, from its loop's first iteration to the last.
+    pub fn no_wrap(&mut self, func: &Function, expr: Expr) -> NoWrap {
+        self.bounds(func, expr);
+        self.expressions[expr].no_wrap
+    }
+
+    fn recurrence_bounds(&mut self, func: &Function, expr: Expr, recurrence: Recurrence) -> Bounds {
+        let Recurrence { start, step, id } = recurrence;
+        let (width, guards) = (self.width(expr), self.guards_at(func, self.loops.header(id)));
+        let mut bounds = Bounds::full(width);
+        if !self.is_invariant(step, id) {
+            return bounds;
+        }
+        let (first, steps) = (self.bounds_under(func, start, guards), self.bounds_under(func, step, guards).signed);
+        let most = self.count(func, id).max;
+        let mut no_wrap = self.expressions[expr].no_wrap;
+        for sign in Sign::BOTH {
+            let (first, limits) = (first.get(sign), sign.limits(width));
+            let reach = most.map(|most| first.plus(steps.times(Interval { min: 0, max: most.into() })));
+            let last = self.last_value(func, recurrence, sign).map(|it| self.bounds_under(func, it, guards).get(sign));
+            bounds = reach.map_or(bounds, |reach| bounds.within(reach));
+            // One that stays within either half of the type wraps in neither reading.
+            let stays_in_half = bounds.is_non_negative() && (no_wrap.signed || no_wrap.unsigned);
+            if no_wrap.holds(sign) || stays_in_half || last.is_some() || reach.is_some_and(|it| it.fits(sign, width)) {
+                no_wrap = NoWrap::of(|it| it == sign || no_wrap.holds(it));
+                let last = last.unwrap_or(limits);
+                let min = if steps.min >= 0 { first.min } else { last.min };
+                let max = if steps.max <= 0 { first.max } else { last.max };
+                bounds = bounds.within(Interval { min: min.min(max), max });
+            }
+        }
+        let stays_in_half = bounds.is_non_negative() && (no_wrap.signed || no_wrap.unsigned);
+        self.expressions[expr].no_wrap = NoWrap::of(|sign| stays_in_half || no_wrap.holds(sign));
+        bounds
+    }
+
+    /// For a recurrence that steps by one: a value that it reaches without wrapping, and never passes.
+    pub(super) fn last_value(&mut self, func: &Function, recurrence: Recurrence, sign: Sign) -> Option<Expr> {
+        let Recurrence { start, step, id } = recurrence;
+        let direction = self.as_constant(step).map(|step| step.signed()).filter(|step| step.abs() == 1)?;
+        let (start, width) = (self.address(start), self.width(start));
+        let guards = self.guards_at(func, self.loops.header(id));
+        let counts: smallvec::SmallVec<[Expr; 4]> =
+            self.exits(func, id).iter().take(EXIT_BUDGET).filter_map(|exit| exit.count.exact).collect();
+        counts.into_iter().find_map(|count| {
+            if self.width(count) > width && !self.bounds_under(func, count, guards).unsigned.fits(Sign::Unsigned, width)
+            {
+                return None;
+            }
+            // It makes less than a full turn, so it has wrapped just if it ends behind its start.
+            let count = self.resize_under(func, count, Sign::Unsigned, width, guards);
+            let travelled = self.scale(count, direction);
+            let last = self.add(start, travelled);
+            let (low, high) = if direction > 0 { (start, last) } else { (last, start) };
+            self.proves(func, sign.at_most(), low, high, guards).then_some(last)
+        })
+    }
+}
+
+fn leaf_bounds(func: &Function, value: Value, width: u32) -> Bounds {
+    if func.module.is_zero(value) && func.module.address_space(func.ty(value)) == Some(0) {
+        return Bounds::of(Interval::point(0), width);
+    }
+    let is_present = value.as_inst().is_none_or(|inst| func.has_inst(inst));
+    let range = is_present.then(|| range_of(func, value)).flatten().filter(|range| !range.is_empty());
+    range.map_or(Bounds::full(width), |range| {
+        let signed = Interval { min: range.signed_min().signed(), max: range.signed_max().signed() };
+        let [min, max] = [range.unsigned_min(), range.unsigned_max()].map(|end| Sign::Unsigned.read(end));
+        Bounds::of(signed, width).within(Interval { min, max })
+    })
+}
