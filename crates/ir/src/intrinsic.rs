@@ -83,7 +83,7 @@ intrinsics! {
     Marker {
         Assume b"assume" "vb", SideEffect b"sideeffect" "v", PseudoProbe b"pseudoprobe" "viiii",
         NoAliasScopeDecl b"experimental.noalias.scope.decl" "vm",
-        LaunderInvariantGroup b"launder.invariant.group" "pp",
+        ReadRegister b"read_register" "im", LaunderInvariantGroup b"launder.invariant.group" "pp",
     }
 }
 

@@ -12,6 +12,8 @@ mod patterns;
 mod pointers;
 mod range;
 mod simplify;
+#[cfg(test)]
+mod tests;
 
 pub use bits::KnownBits;
 pub use conditions::{Comparison, consequences, implied_condition, range_given};

@@ -44,6 +44,11 @@ impl Float {
         })))
     }
 
+    /// The positive quiet NaN with no payload.
+    pub fn nan(kind: FloatKind) -> Option<Self> {
+        Some(Self::new(kind, 0)?.with_bits(in_format!(kind, F => F::NAN.to_bits())))
+    }
+
     pub fn bits(self) -> u128 {
         self.bits
     }

@@ -1,9 +1,10 @@
 //! Reading a constant as it would lie in memory.
 
-use backedge_ir::{CastOp, Constant, Flags, Function, Module, Op, Type, TypeData, Value};
+use backedge_ir::{CastOp, Constant, Function, Module, Type, TypeData, Value};
 use num_bigint::{BigInt, BigUint, Sign};
 use smallvec::SmallVec;
 
+use super::scalar::pointer_cast;
 use super::{MEMBER_BUDGET, Members};
 use crate::values::pointers::Address;
 
@@ -53,7 +54,7 @@ pub fn read_constant(module: &Module, constant: Value, offset: u64, ty: Type) ->
     }
     if module.address_space(own_type).is_some_and(|space| module.data_layout().is_integral(space)) {
         let is_whole = module.int_width(ty).map(u64::from) == module.size_in_bits(own_type);
-        return is_whole.then(|| module.const_expression(Op::Cast(CastOp::PtrToInt), Flags::empty(), ty, &[constant]));
+        return is_whole.then(|| pointer_cast(module, CastOp::PtrToInt, ty, constant))?;
     }
     from_bytes(module, constant, offset, ty)
 }

@@ -102,9 +102,7 @@ fn lane_by_lane(
     }
     let element = module.scalar_type(ty);
     if let Some(splats) = operands.iter().map(|&it| module.splat_element(it)).collect::<Option<Members>>() {
-        // Older LLVMs can spell no splat of a scalable vector but zero, undef and poison.
-        let can_spell = |&it: &Value| module.member_count(ty).is_some() || module.is_zero(it) || module.writes_splats;
-        return Some(module.const_splat(ty, fold(element, &splats).filter(can_spell)?));
+        return Some(module.const_splat(ty, fold(element, &splats)?));
     }
     let lane = |index| {
         let pick = |&it: &Value| {

@@ -115,7 +115,7 @@ fn cast(func: &Function, op: CastOp, flags: Flags, ty: Type, value: Value) -> Op
     Some(or_poison(module, ty, result))
 }
 
-fn pointer_cast(module: &Module, op: CastOp, ty: Type, value: Value) -> Option<Value> {
+pub(super) fn pointer_cast(module: &Module, op: CastOp, ty: Type, value: Value) -> Option<Value> {
     let pointer = if op == CastOp::IntToPtr { ty } else { module.constant_type(value) };
     let (space, layout) = (module.address_space(pointer)?, module.data_layout());
     match module.constant(value)? {

@@ -41,7 +41,11 @@ impl Simplifier<'_> {
         let (func, module) = (self.func, self.module);
         let inner = |value| func.intrinsic_of(value);
         let rounds = |it| matches!(it, Floor | Ceil | Trunc | Rint | NearbyInt | Round | RoundEven);
+        let is_strict = intrinsic.is_commutative()
+            || rounds(intrinsic)
+            || matches!(intrinsic, Abs | Ctlz | Cttz | Ctpop | FAbs | Sqrt);
         match (intrinsic, arguments) {
+            _ if is_strict && arguments.iter().any(|&it| module.is_poison(it)) => Some(module.poison(ty)),
             (SMax | SMin | UMax | UMin, &[a, b]) => self.extreme(intrinsic, a, b),
             (Abs, &[a, _]) => range_of(func, a)?.is_non_negative().then_some(a),
             (FAbs, &[a]) => (inner(a)?.1 == FAbs).then_some(a),

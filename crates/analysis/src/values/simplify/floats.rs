@@ -1,7 +1,8 @@
 //! Floating-point operations. As the language allows, a signaling NaN may pass through one that is removed.
 
 use backedge_ir::BinaryOp::{self, *};
-use backedge_ir::{CastOp, Flags, FloatPredicate, Intrinsic, Op, Type, Value};
+use backedge_ir::eval::float::Float;
+use backedge_ir::{CastOp, Flags, FloatKind, FloatPredicate, Int, Intrinsic, Op, Type, Value};
 
 use super::Simplifier;
 use crate::values::fold::float_constant;
@@ -12,6 +13,13 @@ impl Simplifier<'_> {
         let module = self.module;
         let (a, b) = if op.is_commutative() && a.is_constant() { (b, a) } else { (a, b) };
         let constant = float_constant(module, b);
+        // Undef may be a NaN, and then any quiet NaN is a right result.
+        if [a, b]
+            .iter()
+            .any(|&it| module.is_undef_or_poison(it) || float_constant(module, it).is_some_and(Float::is_nan))
+        {
+            return self.number(ty, Float::nan);
+        }
         let zero_sign = constant.filter(|it| it.is_zero()).map(|it| it.is_negative());
         let ignores_sign = || flags.contains(Flags::NSZ) || self.is_from_integer(a);
         match op {
@@ -19,8 +27,20 @@ impl Simplifier<'_> {
             FMul | FDiv if constant.is_some_and(|it| it.is_one()) => Some(a),
             FMul if zero_sign.is_some() && flags.contains(Flags::NNAN | Flags::NSZ) => Some(module.const_zero(ty)),
             FSub if a == b && flags.contains(Flags::NNAN) => Some(module.const_zero(ty)),
+            FSub if float_constant(module, a).is_some_and(|it| it.is_zero() && it.is_negative()) => {
+                self.negated_float(b)
+            }
+            FDiv if a == b && flags.contains(Flags::NNAN) => {
+                self.number(ty, |kind| Float::from_int(kind, Int::one(8), false))
+            }
             _ => None,
         }
+    }
+
+    fn number(self, ty: Type, make: impl FnOnce(FloatKind) -> Option<Float>) -> Option<Value> {
+        let (module, element) = (self.module, self.module.scalar_type(ty));
+        let number = make(module.float_kind(element)?)?;
+        Some(module.const_splat(ty, module.const_float(element, number.bits())))
     }
 
     /// Such a float is never a NaN or a negative zero.

@@ -1,49 +1,82 @@
 //! `and`, `or` and `xor`. Each rule for `and` has a dual for `or`, and the two are written once.
 
 use backedge_ir::BinaryOp::{self, *};
-use backedge_ir::{Type, Value};
+use backedge_ir::{Function, Op, Type, Value};
+use smallvec::SmallVec;
 
 use super::Simplifier;
 use crate::values::patterns::{Patterns, both_orders};
-use crate::values::{KnownBits, implied_condition, known_bits, negated_operand};
+use crate::values::{KnownBits, implied_condition, known_bits};
+
+/// How many bitwise operations deep the operands of one are looked into.
+const TABLE_DEPTH_BUDGET: u32 = 2;
+
+/// The truth table of each variable. Bit `i` of a table is the result when the variables are the bits of `i`.
+const VARIABLES: [u16; 4] = [0xaaaa, 0xcccc, 0xf0f0, 0xff00];
+
+/// Bitwise expressions as truth tables, so that any two that are equal by Boolean algebra are seen to be.
+struct TruthTables<'a> {
+    func: &'a Function<'a>,
+    /// Each part comes after those that it is made of.
+    parts: SmallVec<[(Value, u16); 16]>,
+    variables: usize,
+}
+
+impl TruthTables<'_> {
+    fn of_operation(&mut self, op: BinaryOp, operands: [Value; 2], depth: u32) -> Option<u16> {
+        let (a, b) = (self.of_value(operands[0], depth)?, self.of_value(operands[1], depth)?);
+        Some(match op {
+            And => a & b,
+            Or => a | b,
+            _ => a ^ b,
+        })
+    }
+
+    fn of_value(&mut self, value: Value, depth: u32) -> Option<u16> {
+        let func = self.func;
+        if let Some(&(_, table)) = self.parts.iter().find(|part| part.0 == value) {
+            return Some(table);
+        }
+        let table = match func.definition(value) {
+            Some((inst, Op::Binary(op @ (And | Or | Xor)))) if depth > 0 => {
+                self.of_operation(op, func.operand_array(inst), depth - 1)?
+            }
+            _ if func.module.is_undef_or_poison(value) => return None,
+            _ if func.module.splat_int(value).is_some_and(|it| it.is_all_ones()) => u16::MAX,
+            _ => {
+                self.variables += 1;
+                *VARIABLES.get(self.variables - 1)?
+            }
+        };
+        self.parts.push((value, table));
+        Some(table)
+    }
+}
 
 impl Simplifier<'_> {
     /// If only one operand is a constant, it is `b`.
     pub(super) fn bitwise(self, op: BinaryOp, ty: Type, a: Value, b: Value) -> Option<Value> {
-        let (func, module) = (self.func, self.module);
-        let are_opposite = negated_operand(func, a) == Some(b) || negated_operand(func, b) == Some(a);
-        match op {
-            Xor if a == b => Some(module.const_zero(ty)),
-            _ if are_opposite => Some(module.const_signed(ty, if op == And { 0 } else { -1 })),
-            Xor => func.partner(a, Xor, b).or_else(|| func.partner(b, Xor, a)),
-            _ if a == b => Some(a),
-            _ if self.is_all_ones(b) => Some(if op == And { a } else { b }),
-            _ => both_orders([a, b]).find_map(|(a, b)| self.absorb(op, ty, a, b)).or_else(|| self.mask(op, ty, a, b)),
-        }
+        let by_algebra = |depth| self.by_truth_table(op, ty, [a, b], depth);
+        by_algebra(TABLE_DEPTH_BUDGET).or_else(|| by_algebra(1)).flatten().or_else(|| match op {
+            Xor => None,
+            _ if ty == Type::I1 => both_orders([a, b]).find_map(|(a, b)| self.by_implication(op == And, a, b)),
+            _ => self.mask(op, ty, a, b),
+        })
     }
 
-    fn absorb(self, op: BinaryOp, ty: Type, a: Value, b: Value) -> Option<Value> {
-        let (func, is_and) = (self.func, op == And);
-        let dual = if is_and { Or } else { And };
-        let decided = || self.module.const_signed(ty, if is_and { 0 } else { -1 });
-        if func.partner(a, dual, b).is_some() {
-            return Some(b);
-        }
-        if func.partner(a, op, b).is_some() {
-            return Some(a);
-        }
-        if negated_operand(func, a).is_some_and(|inner| func.partner(inner, dual, b).is_some()) {
-            return Some(decided());
-        }
-        if let Some([x, y]) = func.operands_of(a, Xor)
-            && func.partner(b, Or, x) == Some(y)
-        {
-            return Some(if is_and { a } else { b });
-        }
-        // `b` matters only where `a` leaves the result open.
-        (ty == Type::I1)
-            .then(|| implied_condition(func, a, is_and, b))?
-            .map(|it| if it == is_and { a } else { decided() })
+    /// A constant, or a part of the expression that equals the whole. `None` if it has too many variables.
+    fn by_truth_table(self, op: BinaryOp, ty: Type, operands: [Value; 2], depth: u32) -> Option<Option<Value>> {
+        let mut tables = TruthTables { func: self.func, parts: SmallVec::new(), variables: 0 };
+        Some(match tables.of_operation(op, operands, depth)? {
+            0 => Some(self.module.const_zero(ty)),
+            u16::MAX => Some(self.module.const_signed(ty, -1)),
+            whole => tables.parts.iter().find(|part| part.1 == whole).map(|part| part.0),
+        })
+    }
+
+    /// `b` matters only where `a` leaves the result open.
+    fn by_implication(self, is_and: bool, a: Value, b: Value) -> Option<Value> {
+        implied_condition(self.func, a, is_and, b).map(|truth| if truth == is_and { a } else { truth.into() })
     }
 
     fn mask(self, op: BinaryOp, ty: Type, a: Value, b: Value) -> Option<Value> {
