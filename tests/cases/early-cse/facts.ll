@@ -4,7 +4,11 @@
 @format = constant [4 x i8] c"%d\0A\00"
 @cell = global i32 19
 declare i32 @printf(ptr, ...)
-declare ptr @find(ptr) memory(read)
+
+define ptr @find(ptr %p) memory(read) {
+  %found = load ptr, ptr %p
+  ret ptr %found
+}
 
 ; CHECK-LABEL: @dropped(
 ; CHECK-NEXT: %tight = load i32, ptr %p, align 4{{$}}
