@@ -75,3 +75,23 @@ done:
 ; CHECK: landingpad
 ; CHECK-NOT: landingpad
 ; CHECK: ret void
+
+declare void @abort() noreturn
+
+define void @a_loop_that_is_cut_off_with_its_invoke(i1 %c) personality ptr @__gxx_personality_v0 {
+entry:
+  call void @abort()
+  br label %loop
+loop:
+  invoke void @abort() to label %latch unwind label %pad
+latch:
+  br i1 %c, label %loop, label %done
+pad:
+  %e = landingpad { ptr, i32 } cleanup
+  br label %loop
+done:
+  ret void
+}
+; CHECK-LABEL: @a_loop_that_is_cut_off_with_its_invoke(
+; CHECK: unreachable
+; CHECK-NEXT: }

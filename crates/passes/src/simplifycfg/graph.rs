@@ -1,7 +1,7 @@
 //! A control-flow graph under edit, with the blocks that are worth another look.
 //!
 //! Edits made through it delete the blocks that they orphan and queue the neighbours, so that work grows with the
-//! changes and not with the function. A cycle that is cut off stays until the round ends.
+//! changes and not with the function. Only an irreducible cycle that is cut off stays until the round ends.
 
 use std::collections::VecDeque;
 
@@ -24,7 +24,6 @@ pub struct Graph<'f, 'm> {
     visits_left: usize,
     headers: EntitySet<Block>,
     has_irreducible_cycle: bool,
-    may_have_dead_cycles: bool,
     doubts_records: bool,
     /// The empty blocks that this round has followed a chain through.
     pub(super) chained: EntitySet<Block>,
@@ -40,7 +39,6 @@ impl<'f, 'm> Graph<'f, 'm> {
             visits_left: 0,
             headers: EntitySet::new(),
             has_irreducible_cycle: branches && func.loops().has_irreducible_cycle(),
-            may_have_dead_cycles: false,
             doubts_records: false,
             chained: EntitySet::new(),
             blocks_removed: 0,
@@ -74,7 +72,7 @@ impl<'f, 'm> Graph<'f, 'm> {
     }
 
     pub fn end_round(&mut self, cx: &mut Context) {
-        if std::mem::take(&mut self.may_have_dead_cycles) && !self.headers.is_empty() {
+        if self.has_irreducible_cycle {
             self.func.remove_unreachable_blocks();
         }
         cx.count("blocks removed", std::mem::take(&mut self.blocks_removed));
@@ -192,7 +190,6 @@ impl<'f, 'm> Graph<'f, 'm> {
 
     /// Follows up the loss of an edge into each of these blocks.
     fn lose_edges_to(&mut self, blocks: impl IntoIterator<Item = Block>) {
-        self.may_have_dead_cycles = true;
         let mut pending: SmallVec<[Block; 8]> = blocks.into_iter().collect();
         pending.reverse();
         while let Some(block) = pending.pop() {
@@ -204,6 +201,11 @@ impl<'f, 'm> Graph<'f, 'm> {
                     pending.extend(self.func.successors(block));
                     self.func.delete_blocks(&[block]);
                     self.blocks_removed += 1;
+                }
+                // Only its own loop leads to this header. Cutting it off orphans the rest, and in the end itself.
+                _ if self.is_header(block) && self.func.successor_count(block) > 0 && !self.is_entered(block) => {
+                    pending.extend(self.func.successors(block));
+                    self.func.cut_off_at(self.func.first_inst(block));
                 }
                 1 => {
                     self.revisit(block);

@@ -89,14 +89,14 @@ pub fn merge_equal_arms(graph: &mut Graph, cx: &mut Context, block: Block) -> bo
     let mut firsts: FxHashMap<(Block, SmallVec<[Value; 4]>), Edge> = FxHashMap::default();
     let mut merged = false;
     for edge in graph.func.out_edges(block) {
-        let func = &mut *graph.func;
-        let arm = func.target(edge);
-        if !is_bare(func, arm) || func.jump_target(arm).is_none() || func.is_loop_header(arm) {
+        let arm = graph.func.target(edge);
+        if !is_bare(graph.func, arm) || graph.func.jump_target(arm).is_none() || graph.is_header(arm) {
             continue;
         }
+        let func = &mut *graph.func;
         let onward = func.route(Edge::new(arm, 0));
         let first = *firsts.entry((onward.target(), onward.phi_values)).or_insert(edge);
-        if func.target(first) != arm && !func.is_loop_header(func.target(first)) {
+        if func.target(first) != arm {
             let route = func.route(first);
             graph.redirect(edge, route);
             merged = true;

@@ -30,7 +30,9 @@ pub fn cut_off_dead_ends(graph: &mut Graph, cx: &mut Context) {
             graph.edit_successors(block, |func| cut_off(func, at));
         } else if let Op::Invoke(_) = func.op(func.terminator(block)) {
             end_after_invoke(graph, block);
-            exceptions::remove_needless_unwinding(graph, cx, block);
+            if graph.func.has_block(block) {
+                exceptions::remove_needless_unwinding(graph, cx, block);
+            }
         }
     }
 }
