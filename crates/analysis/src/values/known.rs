@@ -25,7 +25,12 @@ pub fn range_of(func: &Function, value: Value) -> Option<IntRange> {
 
 /// Whether an integer cannot be zero, or a pointer null.
 pub fn is_non_zero(func: &Function, value: Value) -> bool {
-    non_zero(func, value, DEPTH_BUDGET) || range_of(func, value).is_some_and(|it| !it.contains(Int::zero(it.width())))
+    is_built_non_zero(func, value) || range_of(func, value).is_some_and(|it| !it.contains(Int::zero(it.width())))
+}
+
+/// The part of [`is_non_zero`] that a range cannot show.
+pub(super) fn is_built_non_zero(func: &Function, value: Value) -> bool {
+    non_zero(func, value, DEPTH_BUDGET)
 }
 
 /// The range that a `!range` or a `range(…)` promises.

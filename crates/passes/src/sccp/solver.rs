@@ -8,6 +8,8 @@ use smallvec::SmallVec;
 
 /// How often the range of one value may grow before it is given up.
 const WIDENING_BUDGET: u8 = 10;
+/// The same for a phi of a loop's header, which is most often a counter that would grow for ever.
+const LOOP_WIDENING_BUDGET: u8 = 2;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum State {
@@ -154,7 +156,10 @@ impl<'a> Solver<'a> {
         };
         if matches!(state, State::Range(_)) {
             cell.widenings += u8::from(state != cell.state);
-            if cell.may_be_undef || cell.widenings > WIDENING_BUDGET {
+            let is_carried = || self.func.op(inst) == Op::Phi && self.func.is_loop_header(self.func.block_of(inst));
+            let is_spent = cell.widenings > WIDENING_BUDGET
+                || (state != cell.state && cell.widenings > LOOP_WIDENING_BUDGET && is_carried());
+            if cell.may_be_undef || is_spent {
                 state = State::Anything;
             }
         }
