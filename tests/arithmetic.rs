@@ -50,7 +50,9 @@ impl Generator {
                 call(name, &format!(", {ty} {b}"))
             }
             7 => call(self.pick(&["abs", "ctlz", "cttz"]), ", i1 false"),
-            8 => call(self.pick(&["ctpop", "bitreverse", if width % 16 == 0 { "bswap" } else { "ctpop" }]), ""),
+            8 => {
+                call(self.pick(&["ctpop", "bitreverse", if width.is_multiple_of(16) { "bswap" } else { "ctpop" }]), "")
+            }
             _ => call(self.pick(&["fshl", "fshr"]), &format!(", {ty} {b}, {ty} {}", self.int(width))),
         };
         (ty, text)

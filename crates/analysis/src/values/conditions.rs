@@ -1,6 +1,6 @@
 //! What follows from knowing that a condition is true or false.
 
-use backedge_ir::{BinaryOp, CastOp, Flags, Function, Int, IntPredicate, Op, Type, Value};
+use backedge_ir::{BinaryOp, Function, Int, IntPredicate, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::patterns::{Patterns, lane_width};
@@ -101,20 +101,6 @@ pub fn consequences(func: &Function, condition: Value, truth: bool) -> SmallVec<
         }
     }
     found
-}
-
-/// The range of `value` wherever `condition` has this truth, as far as the condition alone says.
-pub fn range_given(func: &Function, value: Value, condition: Value, truth: bool) -> Option<IntRange> {
-    let of_part = |(part, truth): (Value, bool)| {
-        if part == value {
-            return Some(IntRange::single(Int::new(1, truth.into())));
-        }
-        if func.cast_source(part, CastOp::Trunc) == Some(value) && func.has_flags(part, Flags::NUW) {
-            return Some(IntRange::single(Int::new(lane_width(func, func.ty(value))?, truth.into())));
-        }
-        Comparison::of(func, part, truth)?.range_for(func, value)
-    };
-    consequences(func, condition, truth).into_iter().filter_map(of_part).reduce(IntRange::intersect)
 }
 
 /// The truth of `asked` wherever `known` is `known_is`, unless `asked` is poison there. Both are scalar booleans.

@@ -23,13 +23,8 @@ pub fn range_of(func: &Function, value: Value) -> Option<IntRange> {
     Some(range(func, value, lane_width(func, func.ty(value))?, DEPTH_BUDGET))
 }
 
-/// Whether an integer cannot be zero, or a pointer null.
-pub fn is_non_zero(func: &Function, value: Value) -> bool {
-    is_built_non_zero(func, value) || range_of(func, value).is_some_and(|it| !it.contains(Int::zero(it.width())))
-}
-
-/// The part of [`is_non_zero`] that a range cannot show.
-pub(super) fn is_built_non_zero(func: &Function, value: Value) -> bool {
+/// Whether an integer cannot be zero, or a pointer null, for a reason that its range may not show.
+pub(super) fn is_non_zero(func: &Function, value: Value) -> bool {
     non_zero(func, value, DEPTH_BUDGET)
 }
 

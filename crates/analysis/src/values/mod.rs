@@ -16,10 +16,10 @@ mod simplify;
 mod tests;
 
 pub use bits::KnownBits;
-pub use conditions::{Comparison, consequences, implied_condition, range_given};
+pub use conditions::{Comparison, consequences, implied_condition};
 pub use defined::is_well_defined;
 pub use fold::{fold_load, read_constant};
-pub use known::{declared_range, is_non_zero, known_bits, range_from_operands, range_of};
+pub use known::{declared_range, known_bits, range_from_operands, range_of};
 pub use patterns::negated_operand;
 pub use range::IntRange;
 pub use simplify::{simplify, simplify_op};

@@ -1,6 +1,6 @@
 //! Recognising the shape of a definition.
 
-use backedge_ir::{BinaryOp, CastOp, Flags, Function, Int, Intrinsic, Op, Type, Value};
+use backedge_ir::{BinaryOp, CastOp, Flags, Function, Inst, Int, Intrinsic, Op, Type, Value};
 
 /// The `x` of `xor x, -1`.
 pub fn negated_operand(func: &Function, value: Value) -> Option<Value> {
@@ -23,7 +23,7 @@ pub(super) trait Patterns {
     /// The operands of an operation with a constant on the right, or on either side if it commutes.
     fn with_constant(&self, value: Value, op: BinaryOp) -> Option<(Value, Int)>;
     fn cast_source(&self, value: Value, op: CastOp) -> Option<Value>;
-    fn intrinsic_of(&self, value: Value) -> Option<(backedge_ir::Inst, Intrinsic)>;
+    fn intrinsic_of(&self, value: Value) -> Option<(Inst, Intrinsic)>;
     fn has_flags(&self, value: Value, flags: Flags) -> bool;
     /// The operands of an `and` of booleans, or with `is_and` false of an `or`, written as such or as a `select`.
     fn logical(&self, value: Value, is_and: bool) -> Option<[Value; 2]>;
@@ -62,7 +62,7 @@ impl Patterns for Function<'_> {
     }
 
     #[inline]
-    fn intrinsic_of(&self, value: Value) -> Option<(backedge_ir::Inst, Intrinsic)> {
+    fn intrinsic_of(&self, value: Value) -> Option<(Inst, Intrinsic)> {
         let inst = value.as_inst()?;
         Some((inst, self.intrinsic(inst)?))
     }

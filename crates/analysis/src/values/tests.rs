@@ -137,7 +137,7 @@ fn every_claim_holds_on_every_input() {
                 let broken = runs.iter().find(|run| run.get(value).is_some_and(|result| !holds(run, result)));
                 assert!(broken.is_none(), "{what} of {inst:?} on {:?}:\n{text}", broken.unwrap().arguments);
             };
-            let (simpler, non_zero) = (simplify(func, inst), is_non_zero(func, value));
+            let (simpler, non_zero) = (simplify(func, inst), known::is_non_zero(func, value));
             let (range, bits) = (range_of(func, value).unwrap(), known_bits(func, value).unwrap());
             claim("simpler value", &|run, result| simpler.is_none_or(|it| run.get(it) == Some(result)));
             claim("range", &|_, result| range.contains(result) && !(non_zero && result.is_zero()));
@@ -145,8 +145,8 @@ fn every_claim_holds_on_every_input() {
 
             let conditions = insts.clone().filter(|&it| func.ty(it) == Type::I1).map(Value::from);
             for (known, truth) in conditions.flat_map(|it| [(it, true), (it, false)]) {
-                let (implied, given) =
-                    (implied_condition(func, known, truth, value), range_given(func, value, known, truth));
+                let implied = implied_condition(func, known, truth, value);
+                let given = Comparison::of(func, known, truth).and_then(|it| it.range_for(func, value));
                 claim(&format!("given that {known:?} is {truth}, value"), &|run, result| {
                     run.get(known).map(Int::is_one) != Some(truth)
                         || (implied.is_none_or(|it| it == result.is_one())

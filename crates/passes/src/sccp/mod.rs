@@ -6,7 +6,7 @@
 
 mod solver;
 
-use backedge_ir::{Block, Edge, Function, Inst, Op};
+use backedge_ir::{Block, Edge, Function, Inst, Op, Value};
 use solver::Solver;
 
 use crate::pipeline::Context;
@@ -43,7 +43,7 @@ pub fn run(func: &mut Function, cx: &mut Context) {
 }
 
 /// A call with effects stays, and one that must be followed by its `ret` keeps that use.
-fn replace(func: &mut Function, inst: Inst, constant: backedge_ir::Value) {
+fn replace(func: &mut Function, inst: Inst, constant: Value) {
     if func.is_removable(inst) {
         func.replace(inst, constant);
     } else if matches!(func.op(inst), Op::Call(_)) && !func.ends_in_pinned_call(func.block_of(inst)) {

@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 use super::pointers::Address;
 
 /// No constant with more members is taken apart or built.
-const MEMBER_BUDGET: u64 = 256;
+pub(super) const MEMBER_BUDGET: u64 = 256;
 
 type Members = SmallVec<[Value; 8]>;
 

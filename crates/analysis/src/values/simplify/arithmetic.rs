@@ -6,7 +6,7 @@ use backedge_ir::{CastOp, Flags, Int, IntPredicate, Type, Value};
 use super::Simplifier;
 use crate::values::patterns::{Patterns, both_orders};
 use crate::values::pointers::Address;
-use crate::values::{fold, known_bits, negated_operand, range_of};
+use crate::values::{KnownBits, fold, known_bits, negated_operand, range_of};
 
 impl Simplifier<'_> {
     pub(super) fn binary(self, op: BinaryOp, flags: Flags, ty: Type, a: Value, b: Value) -> Option<Value> {
@@ -147,7 +147,7 @@ impl Simplifier<'_> {
         if undone.is_some() || !self.is_outermost() {
             return undone;
         }
-        let result = known_bits(func, a)?.binary(op, amount.map(crate::values::KnownBits::constant)?);
+        let result = known_bits(func, a)?.binary(op, amount.map(KnownBits::constant)?);
         Some(module.const_splat(ty, module.const_int(result.as_constant()?)))
     }
 }

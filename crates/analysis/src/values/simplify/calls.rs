@@ -1,7 +1,7 @@
 //! Calls of intrinsics and of mathematical functions.
 
 use backedge_ir::Intrinsic::{self, *};
-use backedge_ir::{Attr, CallSite, Flags, Int, Tail, Type, Value};
+use backedge_ir::{Attr, CallSite, Flags, Int, Op, Tail, Type, Value};
 
 use super::Simplifier;
 use crate::values::patterns::{Patterns, both_orders};
@@ -72,7 +72,7 @@ impl Simplifier<'_> {
     fn extreme(self, intrinsic: Intrinsic, a: Value, b: Value) -> Option<Value> {
         let (func, preference) = (self.func, intrinsic.preference()?);
         both_orders([a, b]).find_map(|(a, b)| {
-            let compare = backedge_ir::Op::ICmp(preference);
+            let compare = Op::ICmp(preference);
             let answer = self.deeper()?.operation(
                 compare,
                 Flags::empty(),

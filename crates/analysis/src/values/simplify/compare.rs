@@ -6,9 +6,9 @@ use backedge_ir::{CastOp, Flags, Int, Op, Type, Value};
 
 use super::Simplifier;
 use crate::values::conditions::outcomes;
-use crate::values::known::is_built_non_zero;
+use crate::values::known::is_non_zero;
 use crate::values::patterns::{Patterns, both_orders};
-use crate::values::{Comparison, IntRange, known_bits, pointers, range_of};
+use crate::values::{Comparison, IntRange, known_bits, negated_operand, pointers, range_of};
 
 impl Simplifier<'_> {
     pub(super) fn compare(self, comparison: Comparison, ty: Type) -> Option<Value> {
@@ -25,7 +25,7 @@ impl Simplifier<'_> {
         }
         if let Some(zero) = [comparison, comparison.swapped()].into_iter().find(|it| module.is_zero(it.right))
             && !predicate.is_signed()
-            && (matches!(zero.predicate, Ult | Uge) || is_built_non_zero(func, zero.left))
+            && (matches!(zero.predicate, Ult | Uge) || is_non_zero(func, zero.left))
         {
             return Some(zero.predicate.accepts(std::cmp::Ordering::Greater));
         }
@@ -87,7 +87,7 @@ impl Simplifier<'_> {
         match (gives(if_true), gives(0)) {
             _ if self.func.ty(source) != ty => None,
             (true, false) => Some(source),
-            (false, true) => crate::values::negated_operand(self.func, source),
+            (false, true) => negated_operand(self.func, source),
             _ => None,
         }
     }

@@ -1,6 +1,7 @@
 //! Taking members out of aggregates and vectors, and putting them in.
 
 use backedge_ir::{BinaryOp, Flags, Indices, Op, Type, Value};
+use smallvec::SmallVec;
 
 use super::Simplifier;
 use crate::values::patterns::Patterns;
@@ -49,7 +50,7 @@ impl Simplifier<'_> {
         }
         let source = self.extracted_from(member, indices).filter(|&it| func.ty(it) == func.ty(aggregate))?;
         // Walks back over members that came from the same place, to where the aggregate was started.
-        let (mut start, mut filled) = (aggregate, smallvec::SmallVec::<[Indices; 4]>::from_slice(&[indices]));
+        let (mut start, mut filled) = (aggregate, SmallVec::<[Indices; 4]>::from_slice(&[indices]));
         while let Some((inst, Op::InsertValue(at))) = func.definition(start).filter(|_| start != source) {
             if self.extracted_from(func.operand(inst, 1), at) != Some(source) || filled.len() == CHAIN_BUDGET {
                 return None;
@@ -108,7 +109,8 @@ impl Simplifier<'_> {
     /// A shuffle that leaves every lane of one operand where it is, or that takes only from a constant.
     pub(super) fn shuffle(self, ty: Type, left: Value, right: Value, mask: Value) -> Option<Value> {
         let (func, module) = (self.func, self.module);
-        let (count, lanes) = (module.member_count(func.ty(left))?, module.member_count(ty)?);
+        let (count, lanes) =
+            (module.member_count(func.ty(left))?, module.member_count(ty).filter(|&it| it <= fold::MEMBER_BUDGET)?);
         let picked = |lane| module.int(module.const_member(mask, lane)?)?.to_u64();
         if left.is_constant() && (0..lanes).all(|lane| picked(lane).is_some_and(|it| it < count)) {
             return fold::fold(func, Op::ShuffleVector, Flags::empty(), ty, &[left, left, mask]);

@@ -4,7 +4,7 @@ use backedge_ir::{Flags, IntPredicate, Op, Type, Value};
 
 use super::Simplifier;
 use crate::values::patterns::Patterns;
-use crate::values::{Comparison, implied_condition, is_well_defined};
+use crate::values::{Comparison, fold, implied_condition, is_well_defined, negated_operand};
 
 impl Simplifier<'_> {
     pub(super) fn select(self, ty: Type, condition: Value, a: Value, b: Value) -> Option<Value> {
@@ -45,7 +45,7 @@ impl Simplifier<'_> {
         match (truth_of(a, true), truth_of(b, false)) {
             (Some(true), Some(false)) => Some(condition),
             (Some(x), Some(y)) if x == y => Some(x.into()),
-            (Some(false), Some(true)) => crate::values::negated_operand(func, condition),
+            (Some(false), Some(true)) => negated_operand(func, condition),
             // An arm that starts by testing the condition again makes the outer test needless.
             _ => [(true, a, b), (false, b, a)].into_iter().find_map(|(is_and, arm, other)| {
                 let is_select = matches!(func.definition(arm)?, (_, Op::Select));
@@ -77,8 +77,7 @@ impl Simplifier<'_> {
         operands.iter_mut().filter(|it| **it == left).for_each(|it| *it = right);
         // Folding plain numbers is exact, where any other rule might hide that the arm is poison.
         let is_exact = operands.iter().all(|&it| module.int(it).is_some()) && module.int(if_equal).is_some();
-        let folded =
-            is_exact.then(|| crate::values::fold::fold(func, op, func.flags(inst), func.ty(inst), &operands))??;
+        let folded = is_exact.then(|| fold::fold(func, op, func.flags(inst), func.ty(inst), &operands))??;
         (folded == if_equal).then_some(otherwise)
     }
 }
