@@ -20,7 +20,7 @@ $group = comdat largest
 
 declare i32 @personality(...)
 
-declare !note !0 fastcc noundef range(i32 0, 9) i32 @callee(ptr byval(%0) align 4, ...) #0
+declare !note !0 x86_regcallcc noundef range(i32 0, 9) i32 @callee(ptr byval(%0) align 4, ...) #0
 
 define ptr @resolver() prefix i32 1 {
   ret ptr dso_local_equivalent @resolver
@@ -64,7 +64,7 @@ entry:
   ], !prof !2
 
 calls:
-  %r = invoke fastcc i32 (ptr, ...) @callee(ptr byval(%0) align 4 %p, i8 signext 1) #0 [ "deopt"(i32 %x), "other"() ]
+  %r = invoke x86_regcallcc i32 (ptr, ...) @callee(ptr byval(%0) align 4 %p, i8 signext 1) #0 [ "deopt"(i32 %x), "other"() ]
           to label %assembly unwind label %pad
 
 assembly:

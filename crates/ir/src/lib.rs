@@ -45,8 +45,8 @@ pub use debug_info::{Fragment, SourceLocation};
 pub use dominators::DomTree;
 pub use facts::{Motion, Survivor};
 pub use function::{
-    Assembler, Assignment, Builder, DebugLocation, DebugRecord, Edge, Function, Name, NewInst, PhiError, RecordId,
-    RecordKind, Route, Terminator, ValueMap,
+    Assembler, Assignment, Builder, CodeCopy, DebugLocation, DebugRecord, Edge, Function, Name, NewInst, PhiError,
+    RecordId, RecordKind, Route, Terminator, ValueMap,
 };
 pub use global::{FunctionHeader, Global, GlobalId, GlobalKind, GlobalProperty, Linkage};
 pub use hints::{HintWarning, Hints, PropertyKind};

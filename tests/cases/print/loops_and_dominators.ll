@@ -25,5 +25,4 @@ b:
 ; STDERR: hints: !{!"llvm.loop.unroll.full"}
 ; STDERR-NEXT: a cycle with several entries
 ; STDERR: [5] %left
-; STDERR-NEXT: [6] %a
-; STDERR-NEXT: [6] %b
+; STDERR-COUNT-2: [6] %

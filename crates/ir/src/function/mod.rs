@@ -2,6 +2,7 @@
 
 mod assemble;
 mod builder;
+mod copy;
 mod edges;
 mod edit_blocks;
 mod edit_insts;
@@ -17,6 +18,7 @@ use smallvec::SmallVec;
 
 pub use assemble::{Assembler, NewInst, PhiError};
 pub use builder::Builder;
+pub use copy::CodeCopy;
 pub use edges::{Edge, Route, Terminator};
 pub use edit_insts::ValueMap;
 pub use names::Name;

@@ -148,7 +148,7 @@ impl Function<'_> {
         }
         let mut each: Vec<Hints> = Vec::new();
         for speaker in speakers {
-            if each.last().is_none_or(|last| last.source() != Some(speaker.id)) {
+            if each.last().is_none_or(|last| last.origin() != Some(speaker.id)) {
                 each.push(Hints::from_id(module, speaker.id).unwrap_or_default());
             }
         }

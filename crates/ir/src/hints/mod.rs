@@ -77,6 +77,10 @@ impl Function<'_> {
         std::mem::take(&mut self.hints.warnings)
     }
 
+    pub(crate) fn tag_for_copy(&mut self, tag: LoopTag) -> LoopTag {
+        self.hints.loops.push(self.hints.loops[tag].for_copy())
+    }
+
     fn tag_of(&self, header: Block) -> Option<LoopTag> {
         self.in_edges(header).iter().find_map(|&edge| self.successor(edge).tag)
     }

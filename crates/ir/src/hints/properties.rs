@@ -30,16 +30,18 @@ impl PropertyKind {
 pub struct Hints {
     /// The node that these came from. It is written again if the properties are still its own.
     source: Option<Md>,
+    /// The same, but kept in copies of the loop too.
+    origin: Option<Md>,
     properties: Vec<MdOperand>,
 }
 
 impl Hints {
-    pub const EMPTY: Self = Self { source: None, properties: Vec::new() };
+    pub const EMPTY: Self = Self { source: None, origin: None, properties: Vec::new() };
 
     /// Reads a loop's id. A node that does not begin with itself is none, as LLVM has it.
     pub fn from_id(module: &Module, id: Md) -> Option<Self> {
         let [MdOperand::This, properties @ ..] = module.md_operands(id) else { return None };
-        Some(Self { source: Some(id), properties: properties.to_vec() })
+        Some(Self { source: Some(id), origin: Some(id), properties: properties.to_vec() })
     }
 
     /// The node to attach, if there is anything to say.
@@ -50,13 +52,13 @@ impl Hints {
     }
 
     /// The node in the input that these hints descend from.
-    pub fn source(&self) -> Option<Md> {
-        self.source
+    pub fn origin(&self) -> Option<Md> {
+        self.origin
     }
 
     /// The same properties for a copy of the loop, which needs an id of its own.
     pub fn for_copy(&self) -> Self {
-        Self { source: None, properties: self.properties.clone() }
+        Self { source: None, ..self.clone() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -111,10 +113,10 @@ impl Hints {
     }
 
     pub(super) fn filtered(&self, keep: impl Fn(MdOperand) -> bool) -> Self {
-        Self { source: self.source, properties: self.properties.iter().copied().filter(|&each| keep(each)).collect() }
+        Self { properties: self.properties.iter().copied().filter(|&each| keep(each)).collect(), ..*self }
     }
 
-    pub(super) fn holds(&self, module: &Module, property: Md) -> bool {
+    pub fn holds(&self, module: &Module, property: Md) -> bool {
         self.properties.iter().filter_map(|own| own.node()).any(|own| module.same_node(own, property))
     }
 }

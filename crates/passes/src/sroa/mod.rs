@@ -2,7 +2,8 @@
 //!
 //! It takes an `alloca` only if every use is a load, store, copy or fill at a constant offset, so that nothing else can
 //! see its bytes or its address. Parts with a volatile or atomic access, and parts too large for a register, stay in
-//! memory. Like LLVM's, it may carry bytes that were only copied in an integer. It never changes control flow.
+//! memory. Like LLVM's, it may carry bytes that were only copied in an integer. To access one of
+//! two addresses it may turn their `select` into a branch, unless it is given `preserve-cfg`.
 
 mod aggregates;
 mod convert;
@@ -15,7 +16,7 @@ use backedge_ir::Function;
 use objects::Objects;
 
 use crate::mem2reg::variables::Variables;
-use crate::mem2reg::{promotable, promote};
+use crate::mem2reg::{promotable, promote, static_type};
 use crate::pipeline::Context;
 
 pub const OPTIONS: &[&str] = &["modify-cfg", "preserve-cfg"];
@@ -27,9 +28,8 @@ pub fn run(func: &mut Function, cx: &mut Context) {
     // Most allocas are plain variables, and need none of the machinery below.
     let (mut plain, _) = promotable(func);
     let splits = func.module.data_layout().is_known;
-    plain.retain(|&alloca| {
-        !splits || crate::mem2reg::static_type(func, alloca).is_some_and(|ty| !func.module.is_aggregate(ty))
-    });
+    let has_members = |ty| func.module.is_aggregate(ty) && func.module.alloc_size(ty).is_some();
+    plain.retain(|&alloca| !splits || !static_type(func, alloca).is_some_and(has_members));
     cx.count("allocas promoted", plain.len());
     promote(func, &plain);
     for round in 1..=MAX_ROUNDS {
@@ -44,7 +44,7 @@ pub fn run(func: &mut Function, cx: &mut Context) {
         }
         cx.count("allocas promoted", scalars.len());
         promote(func, &scalars);
-        let unfolded = unfold::unfold_merges(func, &objects.merges());
+        let unfolded = unfold::unfold_merges(func, &objects.merges(), cx.flag("preserve-cfg") != Some(true));
         if round == MAX_ROUNDS || !(unfolded || objects.any_escape_has_gone(func)) {
             for (alloca, user) in objects.escapes() {
                 cx.missed(func, user, "AllocaEscapes", || {

@@ -2,16 +2,18 @@
 
 use backedge_analysis::UseIndex;
 use backedge_analysis::safety::can_read;
-use backedge_analysis::values::simplify;
-use backedge_ir::{Function, Inst, Op, Value, ValueMap};
+use backedge_analysis::values::{is_well_defined, simplify};
+use backedge_ir::{Edge, Function, Inst, Op, Route, Terminator, Value, ValueMap};
 
 /// How far into its block a load through a phi may stand.
 const SCAN_BUDGET: usize = 64;
+/// Splitting a block moves its rest. Past this many instructions that could make the pass quadratic.
+const MAX_MOVED_BY_BRANCH: usize = 1024;
 /// A wider phi would need too many loads.
 const MAX_INCOMING: usize = 32;
 
 /// Returns whether any merge of addresses has gone or moved on.
-pub fn unfold_merges(func: &mut Function, merges: &[Inst]) -> bool {
+pub fn unfold_merges(func: &mut Function, merges: &[Inst], may_branch: bool) -> bool {
     if merges.is_empty() {
         return false;
     }
@@ -25,17 +27,21 @@ pub fn unfold_merges(func: &mut Function, merges: &[Inst]) -> bool {
             continue;
         }
         let users: Vec<Inst> = uses.of(merge).iter().map(|it| it.user).filter(|&user| func.has_inst(user)).collect();
-        if users.len() == func.use_count(merge) && users.iter().all(|&user| can_unfold(func, merge, user)) {
-            users.into_iter().for_each(|user| unfold(func, merge, user));
+        let is_handled = |&user: &Inst| can_unfold(func, merge, user) || (may_branch && can_branch(func, merge, user));
+        if users.len() == func.use_count(merge) && users.iter().all(is_handled) {
+            for user in users {
+                if can_unfold(func, merge, user) { unfold(func, merge, user) } else { branch(func, merge, user) }
+            }
             func.remove(merge);
         }
     }
+    func.settle();
     func.version() != before
 }
 
 fn can_unfold(func: &Function, merge: Inst, user: Inst) -> bool {
     let is_select = func.op(merge) == Op::Select;
-    let has_room = |(edge, address): (backedge_ir::Edge, Value)| {
+    let has_room = |(edge, address): (Edge, Value)| {
         let end = func.terminator(edge.from);
         address != end
             && !func.op(end).is_exception_pad()
@@ -89,4 +95,38 @@ fn unfold(func: &mut Function, merge: Inst, user: Inst) {
     };
     func.take_name(unfolded, user);
     func.replace(user, unfolded);
+}
+
+fn can_branch(func: &Function, merge: Inst, user: Inst) -> bool {
+    let is_simple_access = matches!(func.op(user), Op::Load(access) | Op::Store(access) if access.is_simple());
+    func.op(merge) == Op::Select
+        && is_simple_access
+        && func.operands(user).position(|operand| operand == merge) == Some(func.operand_count(user) - 1)
+        && func.module.can_merge_values_of(func.ty(user))
+        && std::iter::successors(Some(user), |&inst| func.next(inst)).nth(MAX_MOVED_BY_BRANCH).is_none()
+}
+
+/// Makes the access once on each side of a branch.
+fn branch(func: &mut Function, select: Inst, user: Inst) {
+    let ([condition, if_true, if_false], head) = (func.operand_array(select), func.block_of(user));
+    let join = func.split_block(user, ".join");
+    let mut results = Vec::new();
+    let [if_true, if_false] = [(if_true, ".then"), (if_false, ".else")].map(|(address, suffix)| {
+        let (arm, mut map) =
+            (func.new_block(func.previous_block(join).unwrap_or(head), head, suffix), ValueMap::default());
+        map.insert(select, address);
+        results.push((arm, func.duplicate(user, func.terminator(arm), &mut map)));
+        func.set_terminator(arm, Terminator::Jump(Route::forward(join, &[])));
+        Route::forward(arm, &[])
+    });
+    // A select may choose freely on undef, but a branch may not.
+    let condition = if is_well_defined(func, condition) { condition } else { func.at_end(head).freeze(condition) };
+    func.set_terminator(head, Terminator::Branch { condition, if_true, if_false });
+    if func.use_count(user) > 0 {
+        let phi = func.insert_uniform_phi(join, results[0].1.into());
+        func.set_operand(phi, func.phi_slot(Edge::new(results[1].0, 0)), results[1].1.into());
+        func.take_name(phi, user);
+        func.replace_uses(user, phi);
+    }
+    func.remove(user);
 }
