@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand, value_parser};
 use regex_lite::Regex;
 
 use super::Failure;
@@ -53,6 +53,19 @@ pub struct OptArguments {
     /// List the passes, and exit
     #[arg(long)]
     pub print_passes: bool,
+
+    /// Unroll loops that have no pragma by this count
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..), help_heading = "Loops")]
+    pub unroll_count: Option<u32>,
+    /// Also jam nests that have no pragma, where that shares a load
+    #[arg(long, visible_alias = "enable-unroll-and-jam", help_heading = "Loops")]
+    pub allow_unroll_and_jam: bool,
+    /// Jam nests that have no pragma by this count
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..), help_heading = "Loops")]
+    pub unroll_and_jam_count: Option<u32>,
+    /// Say what became of each loop hint in the input
+    #[arg(long, help_heading = "Loops")]
+    pub report_hints: bool,
 
     /// Verify each function after each pass
     #[arg(long, help_heading = "Checks")]

@@ -106,6 +106,10 @@ fn settings(arguments: &OptArguments) -> Result<Settings, Failure> {
         printed_remarks: [&arguments.pass_remarks, &arguments.pass_remarks_missed, &arguments.pass_remarks_analysis]
             .map(by_pattern),
         record_remarks: arguments.pass_remarks_output.is_some(),
+        report_hints: arguments.report_hints,
+        unroll_count: arguments.unroll_count,
+        allow_unroll_and_jam: arguments.allow_unroll_and_jam,
+        unroll_and_jam_count: arguments.unroll_and_jam_count,
         discard_output: arguments.disable_output,
     })
 }

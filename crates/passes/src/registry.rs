@@ -69,8 +69,13 @@ pub const PASSES: &[Pass] = &[
     Pass::new("loop-rotate", Kind::Loop, crate::loop_rotate::run, "moves a loop's test from its top to its bottom")
         .with_options(crate::loop_rotate::OPTIONS),
     Pass::new("loop-simplify", Kind::Function, crate::loop_simplify::run, "gives loops a preheader, one latch and exits of their own"),
+    Pass::new("loop-unroll", Kind::Loop, crate::unroll::run, "unrolls loops as their pragmas ask, and small ones fully")
+        .with_options(crate::unroll::OPTIONS),
+    Pass::new("loop-unroll-and-jam", Kind::Loop, crate::jam::run, "runs several outer iterations through the inner loops together"),
+    Pass::new("loop-unroll-full", Kind::Loop, crate::unroll::run_full, "unrolls only where no loop is left"),
     Pass::new("loopify", Kind::Annotate, crate::loopify::stamp, "gives every loop a numbered stamp"),
     Pass::new("mem2reg", Kind::Function, crate::mem2reg::run, "turns allocas that are only loaded and stored into SSA values"),
+    Pass::new("print<da>", Kind::Inspect, crate::print_dependences::run, "prints the dependences in each loop nest"),
     Pass::new("print<domtree>", Kind::Inspect, crate::inspect::print_dominators, "prints the dominator tree"),
     Pass::new("print<loops>", Kind::Inspect, crate::inspect::print_loops, "prints the loops, with their exits and hints"),
     Pass::new("print<scalar-evolution>", Kind::Inspect, crate::evolution::print, "prints recurrences and trip counts"),
@@ -89,4 +94,5 @@ pub const O1: &str = "sroa,early-cse,simplifycfg,instsimplify,loop-mssa(loop-rot
 
 /// What `default<O2>`, `default<O3>`, `default<Os>` and `default<Oz>` stand for.
 pub const O2: &str = "sroa,early-cse<memssa>,simplifycfg,instsimplify,jump-threading,loop-mssa(loop-rotate,licm),\
-    loop(indvars,loop-deletion),gvn,sccp,adce,simplifycfg<hoist-common-insts;sink-common-insts>";
+    loop(indvars,loop-deletion),gvn,sccp,simplifycfg,loop(loop-unroll-and-jam),loop-unroll,\
+    sroa,gvn,loop-mssa(licm),adce,simplifycfg<hoist-common-insts;sink-common-insts>";

@@ -72,6 +72,7 @@ impl Function<'_> {
             if block == open {
                 continue;
             }
+            let edges = self.out_edges(block);
             let route = |edge| {
                 let route = self.route(edge).map_values(|value| copy.values.get(value));
                 let Some(&target) = inside.get(&route.target()) else { return route };
@@ -79,7 +80,7 @@ impl Function<'_> {
                 inner.tag = route.tag.map(|tag| *copy.loops.entry(tag).or_insert_with(|| self.tag_for_copy(tag)));
                 inner
             };
-            let routes: Vec<Route> = self.out_edges(block).map(route).collect();
+            let routes: Vec<Route> = edges.map(route).collect();
             self.copy_terminator(block, twin, &routes, &mut copy.values);
             self.rename_scopes(self.terminator(twin), copy);
         }

@@ -93,6 +93,13 @@ impl Hints {
         self.of_kind(module, PropertyKind::Note).find_map(|node| module.source_location(node))
     }
 
+    /// The properties that a follow-up property hands on. Clang has written them in place, and as a loop id.
+    pub fn followed_by(module: &Module, follow_up: Md) -> Vec<Md> {
+        let nodes = |operands: &[MdOperand]| operands.iter().filter_map(|operand| operand.node()).collect::<Vec<_>>();
+        let unwrap = |node| Self::from_id(module, node).map_or(vec![node], |inner| nodes(&inner.properties));
+        nodes(module.md_operands(follow_up)).into_iter().flat_map(unwrap).collect()
+    }
+
     pub fn with(mut self, property: Md) -> Self {
         self.properties.push(MdOperand::Node(property));
         self

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use backedge_ir::{Function, Inst, SourceLocation};
+use backedge_ir::{Function, Hints, Inst, SourceLocation};
 
 use super::{Remark, RemarkKind, Report, Settings, Step};
 
@@ -88,6 +88,14 @@ impl Context<'_> {
     /// Tells the user of a request that cannot be met.
     pub fn warn(&mut self, func: &Function, location: Option<&SourceLocation>, message: impl Display) {
         self.diagnose("warning", func, location, message);
+    }
+
+    /// Says what became of the requests among `hints` whose names start with `family`. A refusal is a warning too.
+    pub fn answer_request(&mut self, func: &Function, hints: &Hints, family: &str, outcome: Result<&str, &str>) {
+        self.report.verdicts.record(func.module, hints, family, outcome);
+        if let Err(refusal) = outcome {
+            self.warn(func, hints.location(func.module).as_ref(), refusal);
+        }
     }
 
     /// Reports an error, which makes the whole run fail.

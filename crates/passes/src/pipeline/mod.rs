@@ -5,6 +5,7 @@ mod module;
 mod parse;
 mod remarks;
 mod run;
+mod verdicts;
 
 use std::time::Duration;
 
@@ -32,6 +33,14 @@ pub struct Settings {
     pub printed_remarks: [Option<PassFilter>; 3],
     /// Keeps all remarks in the [`Report`].
     pub record_remarks: bool,
+    /// Says what became of each request in the input.
+    pub report_hints: bool,
+    /// Unrolls loops that have no request by this count.
+    pub unroll_count: Option<u32>,
+    /// Jams nests that have no request, where that shares a load.
+    pub allow_unroll_and_jam: bool,
+    /// Jams nests that have no request by this count, shared loads or not.
+    pub unroll_and_jam_count: Option<u32>,
     /// Leaves out printing the result.
     pub discard_output: bool,
 }
@@ -50,6 +59,7 @@ pub struct Report {
     pub statistics: Vec<((&'static str, &'static str), usize)>,
     /// The time of each step of the pipeline, over all threads.
     pub times: Vec<Duration>,
+    verdicts: verdicts::Verdicts,
 }
 
 impl Report {

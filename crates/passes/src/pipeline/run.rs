@@ -6,7 +6,7 @@ use std::time::Instant;
 use backedge_ir::{Attr, Function, Hints, PropertyKind};
 use backedge_text::{Writer, describe_node};
 
-use super::{Context, PassFilter, Pipeline, Report, Settings};
+use super::{Context, PassFilter, Pipeline, Report, Settings, verdicts};
 use crate::registry::Kind;
 use crate::{inspect, lcssa, loop_simplify, loopify};
 
@@ -20,6 +20,7 @@ impl Runner<'_> {
     /// Runs all steps on the function, which has this place among the definitions, and makes it ready to print.
     pub fn run(&self, func: &mut Function, function_number: usize) -> Report {
         let mut report = Report::default();
+        let requests = self.settings.report_hints.then(|| verdicts::Requests::of(func));
         let optional_steps = self.pipeline.steps.iter().filter(|step| step.pass.kind >= Kind::Function).count();
         let mut bisect_number = function_number * optional_steps;
         for (index, step) in self.pipeline.steps.iter().enumerate() {
@@ -48,6 +49,9 @@ impl Runner<'_> {
             if report.failed {
                 break;
             }
+        }
+        if let Some(requests) = requests.filter(|_| !report.failed) {
+            report.log += &requests.report(func, &report.verdicts);
         }
         report
     }

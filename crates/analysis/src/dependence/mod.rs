@@ -1,0 +1,101 @@
+//! Dependences between the loads and stores of a loop nest: whether two can touch the same bytes, so many iterations apart.
+//!
+//! Addresses are compared in bytes, so accesses of different widths and a store against itself need no special case.
+//! Strides may be symbolic. Where the answer hangs on values that are not known before run time, such as whether two
+//! pointers overlap or a row fits its stride, it comes as conditions to check before the nest.
+//!
+//! Like LLVM's, this analysis takes it that the addresses of one access do not wrap around the address space.
+
+mod directions;
+mod equation;
+mod numeric;
+mod subscript;
+
+use backedge_ir::{Block, Function, Inst, IntPredicate, Loop};
+pub use directions::Level;
+use smallvec::{SmallVec, smallvec};
+use subscript::Subscript;
+
+use crate::memory::{AliasAnalysis, Iterations};
+use crate::scev::{Expr, Interval, ScalarEvolution};
+
+/// Any number of iterations, in either direction.
+pub const ANY_DISTANCE: Interval = Interval { min: -(1 << 64), max: 1 << 64 };
+
+/// Holds if, in at least one pair, the first is at least the second as a signed number. All are invariant in the nest.
+pub type Condition = SmallVec<[(Expr, Expr); 2]>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Answer {
+    /// They never touch the same bytes, if all these conditions hold.
+    Independent(Vec<Condition>),
+    Dependent,
+    /// An address is not an affine function of the iterations.
+    Unknown,
+}
+
+/// Questions about one run of the loop `nest`.
+pub struct Dependences<'a, 'm> {
+    pub func: &'a Function<'m>,
+    pub evolution: &'a mut ScalarEvolution,
+    pub alias: &'a AliasAnalysis,
+    pub nest: Loop,
+}
+
+impl Dependences<'_, '_> {
+    /// The loops from the nest inwards that hold both instructions.
+    pub fn common_loops(&self, a: Inst, b: Inst) -> Vec<Loop> {
+        let forest = self.evolution.loops();
+        let mut loops = self.loops_around(a);
+        loops.retain(|&id| forest.contains(id, self.func.block_of(b)));
+        loops
+    }
+
+    fn loops_around(&self, inst: Inst) -> Vec<Loop> {
+        let forest = self.evolution.loops();
+        let mut loops: Vec<Loop> = forest.enclosing(self.func.block_of(inst)).take_while(|&id| Some(id) != forest.parent(self.nest)).collect();
+        loops.reverse();
+        loops
+    }
+
+    /// Whether `second` can touch bytes that `first` touches, where in each of their common loops, outermost first, its
+    /// iteration less that of `first` lies in the given range. Loops that are left out may be any distance apart.
+    pub fn test(&mut self, first: Inst, second: Inst, distances: &[Interval]) -> Answer {
+        let (func, alias) = (self.func, self.alias);
+        if !alias.may_overlap(func, &alias.location(func, first), &alias.location(func, second), Iterations::Of(self.nest)) {
+            return Answer::Independent(Vec::new());
+        }
+        let deeper = [first, second].into_iter().filter_map(|inst| self.loops_around(inst).pop()).max().unwrap_or(self.nest);
+        let block = self.evolution.loops().header(deeper);
+        let (Some(a), Some(b)) = (Subscript::of(self, first), Subscript::of(self, second)) else { return Answer::Unknown };
+        if self.evolution.width(a.start) != self.evolution.width(b.start) || a.space != b.space {
+            return Answer::Unknown;
+        }
+        let conditions = match self.evolution.pointer_base(a.start) == self.evolution.pointer_base(b.start) {
+            true => equation::never_overlap(self, &a, &b, distances, block),
+            false => self.ranges_apart(&a, &b),
+        };
+        let Some(mut conditions) = conditions else { return Answer::Dependent };
+        conditions.retain(|condition| !condition.iter().any(|&(left, right)| self.is_known(IntPredicate::Sge, left, right, block)));
+        if conditions.iter().any(|condition| condition.iter().all(|&(left, right)| self.is_known(IntPredicate::Slt, left, right, block))) {
+            return Answer::Dependent;
+        }
+        if !conditions.is_empty() {
+            conditions.extend(a.limits(self).into_iter().chain(b.limits(self)));
+        }
+        Answer::Independent(conditions)
+    }
+
+    fn is_known(&mut self, predicate: IntPredicate, left: Expr, right: Expr, block: Block) -> bool {
+        self.evolution.is_known(self.func, predicate, left, right, block)
+    }
+
+    /// The condition that all the bytes of one access lie before all those of the other.
+    fn ranges_apart(&mut self, a: &Subscript, b: &Subscript) -> Option<Vec<Condition>> {
+        self.func.module.data_layout().is_integral(a.space).then_some(())?;
+        let ([a_start, a_end], [b_start, b_end]) = (a.range(self)?, b.range(self)?);
+        // Differences are right even if a range that is never reached in full passes the end of the address space.
+        let (gaps, zero) = ([self.evolution.sub(b_start, a_end), self.evolution.sub(a_start, b_end)], self.evolution.constant_like(a_start, 0));
+        Some(vec![smallvec![(gaps[0], zero), (gaps[1], zero)]])
+    }
+}

@@ -1,0 +1,134 @@
+//! Choosing how to unroll a loop.
+
+use backedge_analysis::scev::ScalarEvolution;
+use backedge_ir::{Attr, Edge, Function, Loop};
+
+use super::main_loop::{CountedExit, counted_exits};
+use super::requests::{JAM, Request, UNROLL, has_plans};
+use super::shape::Shape;
+use super::transform::KnownExit;
+
+/// The most instructions that a request may turn one loop into.
+pub const MAX_REQUESTED_SIZE: u64 = 250_000;
+/// The most that `#pragma unroll` without a count makes of a loop that it unrolls fully.
+const MAX_ENABLED_SIZE: u64 = 16_384;
+/// The most that a loop is turned into unasked.
+const MAX_UNASKED_SIZE: u64 = 200;
+/// The count where the choice is ours, and the most iterations that are unrolled unasked on only an upper bound.
+const DEFAULT_COUNT: u32 = 8;
+
+/// What is done to loops that have no request.
+#[derive(Default)]
+pub struct Policy {
+    /// This one holds for requests too: the others are left for a later pass.
+    pub only_fully: bool,
+    pub forced_count: Option<u32>,
+    pub partial: bool,
+    pub runtime: bool,
+    pub by_upper_bound: bool,
+    pub most_full_iterations: u64,
+}
+
+pub enum Method {
+    Fully { iterations: u64, exits: Vec<KnownExit> },
+    InPlace { count: u32, exits: Vec<KnownExit> },
+    WithRemainder { count: u32, exit: CountedExit },
+}
+
+impl std::fmt::Display for Method {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Fully { iterations, .. } => write!(f, "unrolled fully, {iterations} times"),
+            Self::InPlace { count, .. } => write!(f, "unrolled {count} times"),
+            Self::WithRemainder { count, .. } => write!(f, "unrolled {count} times, with a remainder loop"),
+        }
+    }
+}
+
+pub struct Planner<'a, 'm> {
+    pub func: &'a mut Function<'m>,
+    pub evolution: &'a mut ScalarEvolution,
+    pub policy: &'a Policy,
+    pub id: Loop,
+}
+
+impl Planner<'_, '_> {
+    /// Adds to the preheader what a remainder needs, and changes nothing else.
+    pub fn plan(&mut self, request: Request) -> Result<Option<(Shape, Method)>, String> {
+        let loops = self.evolution.loops().clone();
+        let forced = self.policy.forced_count.filter(|&count| count > 1).map_or(Request::None, Request::Count);
+        let request = match request {
+            Request::None if self.is_off_limits() || (forced == Request::None && !loops.children(self.id).is_empty()) => return Ok(None),
+            Request::None => forced,
+            asked => asked,
+        };
+        let most = self.evolution.count(self.func, self.id).max.map(|count| count.saturating_add(1));
+        let may_be_partial = self.policy.partial || self.policy.runtime;
+        if request == Request::None && !may_be_partial && most.is_none_or(|most| most > MAX_UNASKED_SIZE) {
+            return Ok(None);
+        }
+        let shape = Shape::of(self.func, &loops, self.id)?;
+        let exits = self.known_exits();
+        let is_exact = exits.iter().any(|exit| Some(exit.1 + 1) == most);
+        let fits = |iterations: u64, limit| iterations.saturating_mul(shape.size) <= limit;
+        let iterations = most.filter(|&most| match request {
+            Request::Full => true,
+            Request::Count(count) => most <= count.into(),
+            Request::Enable => fits(most, MAX_ENABLED_SIZE) && (is_exact || most <= DEFAULT_COUNT.into()),
+            _ => {
+                (is_exact || (self.policy.by_upper_bound && most <= DEFAULT_COUNT.into()))
+                    && fits(most, MAX_UNASKED_SIZE)
+                    && most <= self.policy.most_full_iterations
+            }
+        });
+        let count = match (iterations, request) {
+            (Some(iterations), _) => iterations,
+            (_, Request::Full) => return Err("no bound on its number of iterations is known".into()),
+            _ if self.policy.only_fully => return Ok(None),
+            (_, Request::Count(count)) => count.into(),
+            (_, Request::Enable) => u64::from(DEFAULT_COUNT).min(MAX_ENABLED_SIZE / shape.size).max(2),
+            _ if if is_exact { self.policy.partial } else { self.policy.runtime } => {
+                let Some(bits) = u64::from(DEFAULT_COUNT).min(MAX_UNASKED_SIZE / shape.size).checked_ilog2().filter(|&it| it > 0) else {
+                    return Ok(None);
+                };
+                1 << bits
+            }
+            _ => return Ok(None),
+        };
+        if !fits(count, MAX_REQUESTED_SIZE) {
+            return Err(format!("{count} copies of its {} instructions would pass the limit of {MAX_REQUESTED_SIZE}", shape.size));
+        }
+        let method = match iterations {
+            Some(iterations) => Method::Fully { iterations, exits },
+            None => self.partial_method(&shape, count as u32, exits),
+        };
+        Ok(Some((shape, method)))
+    }
+
+    /// Whether unrolling unasked could spoil another request, or is not wanted.
+    fn is_off_limits(&self) -> bool {
+        let (func, loops) = (&*self.func, self.evolution.loops());
+        let hints = |id| func.loop_hints(loops.header(id));
+        let awaits_jam = |id| matches!(JAM.request(func.module, hints(id)), Request::Enable | Request::Count(_));
+        func.has_attr(Attr::OptSize)
+            || func.has_attr(Attr::MinSize)
+            || has_plans(func.module, hints(self.id))
+            || loops.parent(self.id).is_some_and(awaits_jam)
+    }
+
+    fn known_exits(&mut self) -> Vec<KnownExit> {
+        let exits = counted_exits(self.func, self.evolution, self.id);
+        let constant = |(edge, count): (Edge, _)| Some((edge, self.evolution.as_constant(count)?.to_u64().filter(|&it| it < u64::MAX)?));
+        exits.into_iter().filter_map(constant).collect()
+    }
+
+    fn partial_method(&mut self, shape: &Shape, count: u32, exits: Vec<KnownExit>) -> Method {
+        // A remainder would make threads that run a convergent call together run it in two different loops.
+        let forbids_remainder = shape.is_convergent || UNROLL.find(self.func.module, &shape.hints, "runtime.disable").is_some();
+        let wants_remainder = exits.is_empty() && !forbids_remainder;
+        match wants_remainder.then(|| CountedExit::prepare(self.func, self.evolution, self.id, shape)).flatten() {
+            Some(exit) => Method::WithRemainder { count, exit },
+            None => Method::InPlace { count, exits },
+        }
+    }
+}
