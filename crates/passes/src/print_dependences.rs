@@ -25,7 +25,9 @@ pub fn run(func: &mut Function, cx: &mut Context) {
             continue;
         }
         let mut dependences = Dependences { func, evolution: &mut evolution, alias: &alias, nest };
-        for (first, second) in accesses.iter().enumerate().flat_map(|(index, &first)| accesses[index..].iter().map(move |&it| (first, it))) {
+        for (first, second) in
+            accesses.iter().enumerate().flat_map(|(index, &first)| accesses[index..].iter().map(move |&it| (first, it)))
+        {
             let kind = match [first, second].map(|inst| matches!(func.op(inst), Op::Store(_))) {
                 [true, true] => "output",
                 [true, false] => "flow",

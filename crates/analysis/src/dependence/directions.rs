@@ -10,8 +10,11 @@ const MAX_LEVELS: usize = 6;
 /// A larger distance is given only as a direction.
 const MAX_DISTANCE: i128 = 1 << 32;
 
-const DIRECTIONS: [Interval; 3] =
-    [Interval { min: 1, max: ANY_DISTANCE.max }, Interval { min: 0, max: 0 }, Interval { min: ANY_DISTANCE.min, max: -1 }];
+const DIRECTIONS: [Interval; 3] = [
+    Interval { min: 1, max: ANY_DISTANCE.max },
+    Interval { min: 0, max: 0 },
+    Interval { min: ANY_DISTANCE.min, max: -1 },
+];
 
 /// How the iterations of one loop are related where two accesses may touch the same bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,13 +31,15 @@ impl Dependences<'_, '_> {
         let depth = self.common_loops(first, second).len();
         let mut vectors: Vec<Vec<Interval>> = vec![Vec::new()];
         for _ in 0..depth.min(MAX_LEVELS) {
-            let refined = vectors.iter().flat_map(|vector| DIRECTIONS.map(|direction| [&vector[..], &[direction]].concat()));
+            let refined =
+                vectors.iter().flat_map(|vector| DIRECTIONS.map(|direction| [&vector[..], &[direction]].concat()));
             vectors = refined.filter(|vector| self.may_meet(first, second, vector)).collect();
         }
         // An access does not depend on its own run.
         vectors.retain(|vector| first != second || depth > MAX_LEVELS || vector.iter().any(|&it| it != DIRECTIONS[1]));
         let level = |index: usize| {
-            let directions = DIRECTIONS.map(|direction| vectors.iter().any(|vector| vector.get(index).is_none_or(|&it| it == direction)));
+            let directions = DIRECTIONS
+                .map(|direction| vectors.iter().any(|vector| vector.get(index).is_none_or(|&it| it == direction)));
             let distance = match directions {
                 [false, true, false] => Some(0),
                 [true, false, false] => self.sole_distance(first, second, &vectors, index, 1),
@@ -50,7 +55,14 @@ impl Dependences<'_, '_> {
         self.test(first, second, distances) != Answer::Independent(Vec::new())
     }
 
-    fn sole_distance(&mut self, first: Inst, second: Inst, vectors: &[Vec<Interval>], level: usize, sign: i128) -> Option<i128> {
+    fn sole_distance(
+        &mut self,
+        first: Inst,
+        second: Inst,
+        vectors: &[Vec<Interval>],
+        level: usize,
+        sign: i128,
+    ) -> Option<i128> {
         let mut meets_within = |min, max| {
             vectors.iter().any(|vector| {
                 let mut narrowed = vector.clone();

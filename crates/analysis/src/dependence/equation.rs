@@ -42,7 +42,13 @@ impl Dimension {
 }
 
 /// The conditions under which the accesses never overlap at these distances, if there are such.
-pub(super) fn never_overlap(nest: &mut Dependences, a: &Subscript, b: &Subscript, distances: &[Interval], block: Block) -> Option<Vec<Condition>> {
+pub(super) fn never_overlap(
+    nest: &mut Dependences,
+    a: &Subscript,
+    b: &Subscript,
+    distances: &[Interval],
+    block: Block,
+) -> Option<Vec<Condition>> {
     let Some(mut dimensions) = difference(nest.evolution, a, b, distances) else { return Some(Vec::new()) };
     let (overlap, mut conditions) = (Interval { min: 1 - b.size, max: a.size - 1 }, Vec::new());
     loop {
@@ -61,7 +67,9 @@ pub(super) fn never_overlap(nest: &mut Dependences, a: &Subscript, b: &Subscript
         let unit = magnitude(nest, top.unit, block);
         let (gap, [low, high]) = (nest.evolution.scale(unit, step.abs()), reach(nest, &dimensions, block)?);
         let below = nest.evolution.scale(low, -1);
-        conditions.extend([(below, a.size), (high, b.size)].map(|(rest, size)| smallvec![(gap, nest.evolution.offset(rest, size))]));
+        conditions.extend(
+            [(below, a.size), (high, b.size)].map(|(rest, size)| smallvec![(gap, nest.evolution.offset(rest, size))]),
+        );
         if !top.can_reach(Interval::point(0)) {
             return Some(conditions);
         }
@@ -70,7 +78,12 @@ pub(super) fn never_overlap(nest: &mut Dependences, a: &Subscript, b: &Subscript
 
 /// The address of `b` less that of `a`, with the dimension of unit one first and the largest last. `None` if the loops do
 /// not run long enough for these distances.
-fn difference(evolution: &mut ScalarEvolution, a: &Subscript, b: &Subscript, distances: &[Interval]) -> Option<Vec<Dimension>> {
+fn difference(
+    evolution: &mut ScalarEvolution,
+    a: &Subscript,
+    b: &Subscript,
+    distances: &[Interval],
+) -> Option<Vec<Dimension>> {
     let mut dimensions = vec![Dimension { unit: evolution.constant_like(a.start, 1), constant: 0, terms: Vec::new() }];
     let common = a.axes.iter().zip(&b.axes).take_while(|(x, y)| x.id == y.id).count();
     let iteration = |axis: &Axis| Variable { values: axis.iterations, last: axis.last, is_open: [false, true] };
@@ -82,12 +95,14 @@ fn difference(evolution: &mut ScalarEvolution, a: &Subscript, b: &Subscript, dis
     };
     for (level, (x, y)) in a.axes.iter().zip(&b.axes).take(common).enumerate() {
         let (wanted, most) = (distances.get(level).copied().unwrap_or(ANY_DISTANCE), x.iterations.max);
-        let values = Some(Interval { min: wanted.min.max(-most), max: wanted.max.min(most) }).filter(|it| it.min <= it.max)?;
+        let values =
+            Some(Interval { min: wanted.min.max(-most), max: wanted.max.min(most) }).filter(|it| it.min <= it.max)?;
         if x.stride != y.stride && wanted == ANY_DISTANCE {
             add(evolution, x.stride, -1, iteration(x));
             add(evolution, y.stride, 1, iteration(y));
         } else {
-            let (is_open, extra) = ([wanted.min == ANY_DISTANCE.min, wanted.max == ANY_DISTANCE.max], evolution.sub(y.stride, x.stride));
+            let (is_open, extra) =
+                ([wanted.min == ANY_DISTANCE.min, wanted.max == ANY_DISTANCE.max], evolution.sub(y.stride, x.stride));
             add(evolution, y.stride, 1, Variable { values, last: x.last, is_open });
             add(evolution, extra, 1, iteration(x));
         }
@@ -123,7 +138,8 @@ fn dimension_of(dimensions: &mut Vec<Dimension>, unit: Expr) -> &mut Dimension {
 /// The expression as a constant times one whose own factors share no divisor, and whose last is positive.
 fn primitive_part(evolution: &mut ScalarEvolution, expr: Expr) -> (i128, Expr) {
     let terms: Vec<_> = evolution.terms(expr).into_iter().map(|term| evolution.factors(term)).collect();
-    let divisor = terms.iter().fold(0, |divisor, term| gcd(divisor, term.0.signed())) * terms[terms.len() - 1].0.signed().signum();
+    let divisor = terms.iter().fold(0, |divisor, term| gcd(divisor, term.0.signed()))
+        * terms[terms.len() - 1].0.signed().signum();
     let reduce = |(factor, others): &(backedge_ir::Int, crate::scev::Operands)| {
         let factor = evolution.constant_like(expr, factor.signed().checked_div(divisor).unwrap_or(1));
         others.iter().fold(factor, |product, &other| evolution.mul(product, other))
@@ -137,7 +153,11 @@ fn split_off_row(evolution: &mut ScalarEvolution, plain: &mut Dimension) -> Opti
     let row = plain.terms.iter().map(|term| term.0.abs()).max()?;
     let next = plain.terms.iter().map(|term| term.0.abs()).filter(|&factor| factor < row).max()?;
     (row / next >= MIN_ROW_LENGTH).then_some(())?;
-    let terms = plain.terms.extract_if(.., |term| term.0.abs() == row).map(|(factor, variable)| (factor / row, variable)).collect();
+    let terms = plain
+        .terms
+        .extract_if(.., |term| term.0.abs() == row)
+        .map(|(factor, variable)| (factor / row, variable))
+        .collect();
     let constant = (plain.constant + row / 2).div_euclid(row);
     plain.constant -= constant * row;
     Some(Dimension { unit: evolution.constant_like(plain.unit, row), constant, terms })
@@ -145,7 +165,11 @@ fn split_off_row(evolution: &mut ScalarEvolution, plain: &mut Dimension) -> Opti
 
 fn magnitude(nest: &mut Dependences, unit: Expr, block: Block) -> Expr {
     let (zero, negated) = (nest.evolution.constant_like(unit, 0), nest.evolution.scale(unit, -1));
-    if nest.is_known(IntPredicate::Sge, unit, zero, block) { unit } else { nest.evolution.extremum(Extremum::Max(Sign::Signed), unit, negated) }
+    if nest.is_known(IntPredicate::Sge, unit, zero, block) {
+        unit
+    } else {
+        nest.evolution.extremum(Extremum::Max(Sign::Signed), unit, negated)
+    }
 }
 
 /// The least and the greatest value of the sum of these dimensions.
@@ -166,7 +190,8 @@ fn reach(nest: &mut Dependences, dimensions: &[Dimension], block: Block) -> Opti
         }
         let is_positive = magnitude(nest, dimension.unit, block) == dimension.unit;
         let [first, second] = ends.map(|end| nest.evolution.mul(end, dimension.unit));
-        let sorted = [Extremum::Min, Extremum::Max].map(|end| nest.evolution.extremum(end(Sign::Signed), first, second));
+        let sorted =
+            [Extremum::Min, Extremum::Max].map(|end| nest.evolution.extremum(end(Sign::Signed), first, second));
         let ends = if is_positive { [first, second] } else { sorted };
         total = [0, 1].map(|side| nest.evolution.add(total[side], ends[side]));
     }

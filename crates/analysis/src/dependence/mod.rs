@@ -53,7 +53,8 @@ impl Dependences<'_, '_> {
 
     fn loops_around(&self, inst: Inst) -> Vec<Loop> {
         let forest = self.evolution.loops();
-        let mut loops: Vec<Loop> = forest.enclosing(self.func.block_of(inst)).take_while(|&id| Some(id) != forest.parent(self.nest)).collect();
+        let mut loops: Vec<Loop> =
+            forest.enclosing(self.func.block_of(inst)).take_while(|&id| Some(id) != forest.parent(self.nest)).collect();
         loops.reverse();
         loops
     }
@@ -62,12 +63,20 @@ impl Dependences<'_, '_> {
     /// iteration less that of `first` lies in the given range. Loops that are left out may be any distance apart.
     pub fn test(&mut self, first: Inst, second: Inst, distances: &[Interval]) -> Answer {
         let (func, alias) = (self.func, self.alias);
-        if !alias.may_overlap(func, &alias.location(func, first), &alias.location(func, second), Iterations::Of(self.nest)) {
+        if !alias.may_overlap(
+            func,
+            &alias.location(func, first),
+            &alias.location(func, second),
+            Iterations::Of(self.nest),
+        ) {
             return Answer::Independent(Vec::new());
         }
-        let deeper = [first, second].into_iter().filter_map(|inst| self.loops_around(inst).pop()).max().unwrap_or(self.nest);
+        let deeper =
+            [first, second].into_iter().filter_map(|inst| self.loops_around(inst).pop()).max().unwrap_or(self.nest);
         let block = self.evolution.loops().header(deeper);
-        let (Some(a), Some(b)) = (Subscript::of(self, first), Subscript::of(self, second)) else { return Answer::Unknown };
+        let (Some(a), Some(b)) = (Subscript::of(self, first), Subscript::of(self, second)) else {
+            return Answer::Unknown;
+        };
         if self.evolution.width(a.start) != self.evolution.width(b.start) || a.space != b.space {
             return Answer::Unknown;
         }
@@ -76,8 +85,12 @@ impl Dependences<'_, '_> {
             false => self.ranges_apart(&a, &b),
         };
         let Some(mut conditions) = conditions else { return Answer::Dependent };
-        conditions.retain(|condition| !condition.iter().any(|&(left, right)| self.is_known(IntPredicate::Sge, left, right, block)));
-        if conditions.iter().any(|condition| condition.iter().all(|&(left, right)| self.is_known(IntPredicate::Slt, left, right, block))) {
+        conditions.retain(|condition| {
+            !condition.iter().any(|&(left, right)| self.is_known(IntPredicate::Sge, left, right, block))
+        });
+        if conditions.iter().any(|condition| {
+            condition.iter().all(|&(left, right)| self.is_known(IntPredicate::Slt, left, right, block))
+        }) {
             return Answer::Dependent;
         }
         if !conditions.is_empty() {
@@ -95,7 +108,10 @@ impl Dependences<'_, '_> {
         self.func.module.data_layout().is_integral(a.space).then_some(())?;
         let ([a_start, a_end], [b_start, b_end]) = (a.range(self)?, b.range(self)?);
         // Differences are right even if a range that is never reached in full passes the end of the address space.
-        let (gaps, zero) = ([self.evolution.sub(b_start, a_end), self.evolution.sub(a_start, b_end)], self.evolution.constant_like(a_start, 0));
+        let (gaps, zero) = (
+            [self.evolution.sub(b_start, a_end), self.evolution.sub(a_start, b_end)],
+            self.evolution.constant_like(a_start, 0),
+        );
         Some(vec![smallvec![(gaps[0], zero), (gaps[1], zero)]])
     }
 }

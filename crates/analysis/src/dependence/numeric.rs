@@ -15,17 +15,22 @@ pub(super) fn gcd(a: i128, b: i128) -> i128 {
 /// Never false if it can. It is exact for two variables of which one has few values.
 pub(super) fn can_reach(products: &[Product], target: Interval) -> bool {
     let narrowest = (0..products.len()).min_by_key(|&index| products[index].1.max - products[index].1.min);
-    let Some((index, (factor, values))) = narrowest.map(|index| (index, products[index])) else { return passes_tests(&[], target) };
+    let Some((index, (factor, values))) = narrowest.map(|index| (index, products[index])) else {
+        return passes_tests(&[], target);
+    };
     if values.max - values.min >= ENUMERATION_BUDGET {
         return passes_tests(products, target);
     }
     let others = [&products[..index], &products[index + 1..]].concat();
-    (values.min..=values.max).any(|value| passes_tests(&others, target.minus(Interval::point(factor.saturating_mul(value)))))
+    (values.min..=values.max)
+        .any(|value| passes_tests(&others, target.minus(Interval::point(factor.saturating_mul(value)))))
 }
 
 /// Banerjee's test of the bounds, and the test by the greatest common divisor.
 fn passes_tests(products: &[Product], target: Interval) -> bool {
-    let sum = products.iter().fold(Interval::point(0), |sum, &(factor, values)| sum.plus(values.times(Interval::point(factor))));
+    let sum = products
+        .iter()
+        .fold(Interval::point(0), |sum, &(factor, values)| sum.plus(values.times(Interval::point(factor))));
     let (low, high) = (sum.min.max(target.min), sum.max.min(target.max));
     let divisor = products.iter().fold(0, |divisor, product| gcd(divisor, product.0)).max(1);
     low <= high && high - high.rem_euclid(divisor) >= low
@@ -44,7 +49,8 @@ mod tests {
                 Interval { min, max: min + rng.i128(0..length) }
             };
             let (target, values) = (interval(4), [(); 3].map(|()| interval(6)));
-            let products: Vec<Product> = values[..rng.usize(..4)].iter().map(|&values| (rng.i128(-12..12), values)).collect();
+            let products: Vec<Product> =
+                values[..rng.usize(..4)].iter().map(|&values| (rng.i128(-12..12), values)).collect();
             let extend = |sums: Vec<i128>, &(factor, values): &Product| {
                 sums.iter().flat_map(|sum| (values.min..=values.max).map(move |value| sum + factor * value)).collect()
             };

@@ -39,7 +39,9 @@ impl Carried {
             for (position, operand) in func.operands(user).enumerate() {
                 let carried = shape.phis.iter().position(|&phi| operand == phi);
                 if carried.is_some_and(|index| known_from[index] > needed_in(user, position)) {
-                    return Err("an iteration starts from a value that the one before computes in or after its inner loop");
+                    return Err(
+                        "an iteration starts from a value that the one before computes in or after its inner loop",
+                    );
                 }
             }
         }
@@ -77,7 +79,12 @@ impl Probe {
 }
 
 /// The instructions of the nest that these values are computed from, for as far as `follows` says, and up to any phi.
-fn slice(func: &Function, nest: &Nest, values: impl IntoIterator<Item = Value>, follows: impl Fn(Inst) -> bool) -> Vec<Inst> {
+fn slice(
+    func: &Function,
+    nest: &Nest,
+    values: impl IntoIterator<Item = Value>,
+    follows: impl Fn(Inst) -> bool,
+) -> Vec<Inst> {
     let (mut found, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), values.into_iter().collect::<Vec<_>>());
     while let Some(value) = pending.pop() {
         if let Some(inst) = nest.inside(func, value).filter(|&inst| follows(inst) && seen.insert(inst)) {

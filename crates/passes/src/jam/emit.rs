@@ -41,7 +41,8 @@ impl Jam {
         let entries = self.emit_entries(func, start, &mut lanes);
         let mut back_edges: Vec<(Block, Edge)> = Vec::new();
         for (index, segment) in self.nest.segments.iter().enumerate() {
-            let (end, old_end) = (self.emit_lanes(func, index, entries[index].block, &mut lanes), segment[segment.len() - 1]);
+            let (end, old_end) =
+                (self.emit_lanes(func, index, entries[index].block, &mut lanes), segment[segment.len() - 1]);
             if old_end == shape.back.from {
                 let back = shape.copy_latch_branch(func, end, &mut lanes[self.count as usize - 1]);
                 let back = if self.nest.is_exiting(old_end) && self.exit.edge.from != old_end {
@@ -50,7 +51,12 @@ impl Jam {
                 } else {
                     back
                 };
-                main.finish(func, shape, back, JAM.done(module, &shape.hints, "outer").without_parallel_accesses(module));
+                main.finish(
+                    func,
+                    shape,
+                    back,
+                    JAM.done(module, &shape.hints, "outer").without_parallel_accesses(module),
+                );
                 continue;
             }
             let edges: Vec<Edge> = func.out_edges(old_end).filter(|edge| !self.nest.exits.contains(edge)).collect();
@@ -70,7 +76,8 @@ impl Jam {
         for &header in &self.inner_headers {
             let own = func.loop_hints(header).clone();
             let is_jammed_loop = Some(&header) == self.inner_headers.last();
-            let inherited = |role| if is_jammed_loop { JAM.inherited(module, &shape.hints, &own, role) } else { own.clone() };
+            let inherited =
+                |role| if is_jammed_loop { JAM.inherited(module, &shape.hints, &own, role) } else { own.clone() };
             let edges: Vec<Edge> = back_edges.iter().filter(|entry| entry.0 == header).map(|entry| entry.1).collect();
             let jammed: Hints = inherited("inner").without_parallel_accesses(module).for_copy();
             func.declare_loop(&edges, jammed);
@@ -109,8 +116,10 @@ impl Jam {
         let mut entries = vec![Entry { block: start, phis: Vec::new() }];
         for segment in &self.nest.segments[1..] {
             let block = func.new_block(entries[entries.len() - 1].block, segment[0], ".jam");
-            let widths = func.phis(segment[0]).map(|phi| (phi, if self.nest.is_uniform(phi) { 1 } else { lanes.len() }));
-            let phis: Vec<(Inst, usize)> = widths.flat_map(|(phi, width)| (0..width).map(move |lane| (phi, lane))).collect();
+            let widths =
+                func.phis(segment[0]).map(|phi| (phi, if self.nest.is_uniform(phi) { 1 } else { lanes.len() }));
+            let phis: Vec<(Inst, usize)> =
+                widths.flat_map(|(phi, width)| (0..width).map(move |lane| (phi, lane))).collect();
             for &(phi, lane) in phis.iter().rev() {
                 let twin = func.insert_phi(block, func.ty(phi), &[]);
                 func.name_after(twin, phi, ".jam");
@@ -156,7 +165,8 @@ impl Jam {
 
     fn route(&self, func: &Function, edge: Edge, entries: &[Entry], lanes: &[CodeCopy]) -> Route {
         let entry = &entries[self.nest.segment_of(func.target(edge)).expect("the edge stays in the nest")];
-        let values: Vec<Value> = entry.phis.iter().map(|&(phi, lane)| lanes[lane].values.get(func.phi_value(phi, edge))).collect();
+        let values: Vec<Value> =
+            entry.phis.iter().map(|&(phi, lane)| lanes[lane].values.get(func.phi_value(phi, edge))).collect();
         Route::forward(entry.block, &values).with_weight(func.weight(edge))
     }
 }

@@ -37,7 +37,8 @@ pub fn run(func: &mut Function, cx: &mut Context) {
     let mut rounds = Rounds::default();
     loop {
         let loops = func.loops();
-        let (mut analyses, is_asked_for_all) = (None, cx.settings.allow_unroll_and_jam || cx.settings.unroll_and_jam_count.is_some());
+        let (mut analyses, is_asked_for_all) =
+            (None, cx.settings.allow_unroll_and_jam || cx.settings.unroll_and_jam_count.is_some());
         let plans = rounds.plan(&loops, |id| {
             let (header, module) = (loops.header(id), func.module);
             let (hints, at) = (func.loop_hints(header).clone(), func.terminator(header));
@@ -49,10 +50,15 @@ pub fn run(func: &mut Function, cx: &mut Context) {
                     return None;
                 }
                 Request::None if !is_asked_for_all || loops.children(id).is_empty() => return None,
-                Request::None if !loops.enclosing(header).chain(loops.children(id).iter().copied()).all(is_unplanned) => return None,
+                Request::None
+                    if !loops.enclosing(header).chain(loops.children(id).iter().copied()).all(is_unplanned) =>
+                {
+                    return None;
+                }
                 _ => {}
             }
-            let (evolution, alias) = analyses.get_or_insert_with(|| (ScalarEvolution::new(func), AliasAnalysis::new(func)));
+            let (evolution, alias) =
+                analyses.get_or_insert_with(|| (ScalarEvolution::new(func), AliasAnalysis::new(func)));
             let count = match request {
                 Request::Count(count) => Some(count),
                 Request::None => cx.settings.unroll_and_jam_count,
@@ -60,14 +66,20 @@ pub fn run(func: &mut Function, cx: &mut Context) {
             };
             let plan = plan(func, evolution, alias, id, count);
             let message = match &plan {
-                Ok(jam) if jam.allowed.is_some() => format!("jammed {} iterations, behind a check at run time", jam.count),
+                Ok(jam) if jam.allowed.is_some() => {
+                    format!("jammed {} iterations, behind a check at run time", jam.count)
+                }
                 Ok(jam) => format!("jammed {} iterations", jam.count),
                 Err(reason) => format!("the loop is not jammed: {reason}"),
             };
             if request != Request::None {
                 cx.answer_request(func, &hints, JAM.0, if plan.is_ok() { Ok(&message) } else { Err(&message) });
             }
-            if plan.is_ok() { cx.passed(func, at, "Jammed", || message) } else { cx.missed(func, at, "NotJammed", || message) }
+            if plan.is_ok() {
+                cx.passed(func, at, "Jammed", || message)
+            } else {
+                cx.missed(func, at, "NotJammed", || message)
+            }
             plan.ok()
         });
         if plans.is_empty() {
@@ -80,19 +92,32 @@ pub fn run(func: &mut Function, cx: &mut Context) {
 }
 
 /// Adds the count and the checks to the preheader, and changes nothing else. With no `count`, the nest must look worth it.
-fn plan(func: &mut Function, evolution: &mut ScalarEvolution, alias: &AliasAnalysis, id: Loop, count: Option<u32>) -> Result<Jam, String> {
+fn plan(
+    func: &mut Function,
+    evolution: &mut ScalarEvolution,
+    alias: &AliasAnalysis,
+    id: Loop,
+    count: Option<u32>,
+) -> Result<Jam, String> {
     let loops = evolution.loops().clone();
     let nest = Nest::of(func, &loops, id)?;
     if count.is_none() && (nest.shape.size > MAX_UNASKED_SIZE || !shares_a_load(func, evolution, &nest)) {
         return Err("it is large, or its iterations share no load".into());
     }
-    let most = evolution.count(func, id).max.map_or(u32::MAX, |most| most.saturating_add(1).try_into().unwrap_or(u32::MAX));
+    let most =
+        evolution.count(func, id).max.map_or(u32::MAX, |most| most.saturating_add(1).try_into().unwrap_or(u32::MAX));
     let count = count.unwrap_or(DEFAULT_COUNT).min(most);
     if count < 2 {
         return Err("there is only one iteration to jam".into());
     } else if u64::from(count) * nest.shape.size > MAX_REQUESTED_SIZE {
-        return Err(format!("{count} copies of its {} instructions would pass the limit of {MAX_REQUESTED_SIZE}", nest.shape.size));
-    } else if !nest.loops[1..].iter().all(|&inner| evolution.count(func, inner).max.is_some() || evolution.must_progress(func, inner)) {
+        return Err(format!(
+            "{count} copies of its {} instructions would pass the limit of {MAX_REQUESTED_SIZE}",
+            nest.shape.size
+        ));
+    } else if !nest.loops[1..]
+        .iter()
+        .all(|&inner| evolution.count(func, inner).max.is_some() || evolution.must_progress(func, inner))
+    {
         return Err("an inner loop may never end".into());
     }
     const UNCOUNTED: &str = "none of its exits has a count that is known before it starts";
@@ -103,11 +128,16 @@ fn plan(func: &mut Function, evolution: &mut ScalarEvolution, alias: &AliasAnaly
     let conditions = conditions.map_err(|obstacle| match obstacle {
         Obstacle::TooMany => "it has too many accesses to check".into(),
         Obstacle::Conflict(first, second) => {
-            format!("{} and, in a later iteration, {} may touch the same memory", name_access(func, first), name_access(func, second))
+            format!(
+                "{} and, in a later iteration, {} may touch the same memory",
+                name_access(func, first),
+                name_access(func, second)
+            )
         }
     })?;
     let at = func.terminator(nest.shape.entry.from);
-    let allowed = check(func, evolution, &conditions, at).ok_or("the check that its accesses need cannot be computed before it")?;
+    let allowed = check(func, evolution, &conditions, at)
+        .ok_or("the check that its accesses need cannot be computed before it")?;
     let exit = CountedExit::prepare(func, evolution, id, &nest.shape).ok_or(UNCOUNTED)?;
     let inner_headers = nest.loops[1..].iter().map(|&inner| loops.header(inner)).collect();
     Ok(Jam { nest, carried, probe, count, exit, allowed, inner_headers })
@@ -123,7 +153,12 @@ fn shares_a_load(func: &Function, evolution: &mut ScalarEvolution, nest: &Nest) 
 }
 
 /// Computes whether all conditions hold. `Some(None)` if there are none.
-fn check(func: &mut Function, evolution: &mut ScalarEvolution, conditions: &[Condition], at: Inst) -> Option<Option<Value>> {
+fn check(
+    func: &mut Function,
+    evolution: &mut ScalarEvolution,
+    conditions: &[Condition],
+    at: Inst,
+) -> Option<Option<Value>> {
     let sides: Vec<Expr> = conditions.iter().flatten().flat_map(|&(left, right)| [left, right]).collect();
     let mut values = compute_before(func, evolution, &sides, at)?.into_iter();
     let mut builder = func.before(at);
@@ -142,7 +177,8 @@ fn check(func: &mut Function, evolution: &mut ScalarEvolution, conditions: &[Con
 
 fn name_access(func: &Function, access: Inst) -> String {
     let (address, _) = func.accessed(access).expect("a load or a store");
-    let place = func.location(access).and_then(|location| func.module.source_location(location)).filter(|place| place.line > 0);
+    let place =
+        func.location(access).and_then(|location| func.module.source_location(location)).filter(|place| place.line > 0);
     let kind = func.op(access).name();
     match (place, func.value_name(address)) {
         (Some(place), _) => format!("the {kind} at {place}"),

@@ -30,11 +30,15 @@ pub struct Nest {
 
 impl Nest {
     pub fn of(func: &Function, forest: &LoopForest, outer: Loop) -> Result<Self, String> {
-        let loops: Vec<Loop> = std::iter::successors(Some(outer), |&id| forest.children(id).first().copied()).take(MAX_DEPTH + 1).collect();
+        let loops: Vec<Loop> = std::iter::successors(Some(outer), |&id| forest.children(id).first().copied())
+            .take(MAX_DEPTH + 1)
+            .collect();
         match loops.len() {
             1 => return Err("it has no inner loop".into()),
             depth if depth > MAX_DEPTH => return Err(format!("the nest is more than {MAX_DEPTH} loops deep")),
-            _ if loops.iter().any(|&id| forest.children(id).len() > 1) => return Err("it has several inner loops".into()),
+            _ if loops.iter().any(|&id| forest.children(id).len() > 1) => {
+                return Err("it has several inner loops".into());
+            }
             _ if forest.holds_irreducible_cycle(outer) => return Err("it holds a cycle with several entries".into()),
             _ => {}
         }
@@ -98,7 +102,8 @@ impl Nest {
         let (mut region, mut open): (Vec<Block>, Vec<Block>) = (Vec::new(), Vec::new());
         let mut current = fork;
         loop {
-            for next in func.out_edges(current).filter(|edge| !self.exits.contains(edge)).map(|edge| func.target(edge)) {
+            for next in func.out_edges(current).filter(|edge| !self.exits.contains(edge)).map(|edge| func.target(edge))
+            {
                 if forest.innermost(next) != forest.innermost(fork) || forest.headed_by(next).is_some() {
                     return None;
                 }
@@ -169,7 +174,11 @@ fn accesses(func: &Function, shape: &Shape) -> Result<Vec<Inst>, &'static str> {
     for inst in shape.blocks.iter().flat_map(|&block| func.insts(block)) {
         match func.op(inst) {
             Op::Load(access) | Op::Store(access) if access.is_simple() => accesses.push(inst),
-            Op::Call(_) if matches!(func.intrinsic(inst), Some(Intrinsic::Assume | Intrinsic::NoAliasScopeDecl | Intrinsic::PseudoProbe)) => {}
+            Op::Call(_)
+                if matches!(
+                    func.intrinsic(inst),
+                    Some(Intrinsic::Assume | Intrinsic::NoAliasScopeDecl | Intrinsic::PseudoProbe)
+                ) => {}
             op if op.is_plain_branch() || (func.memory_access(inst).is_empty() && !func.has_side_effects(inst)) => {}
             Op::Call(_) | Op::Invoke(_) => return Err("it has a call that may touch memory or not return"),
             _ => return Err("it has a volatile or atomic access"),

@@ -19,7 +19,12 @@ pub enum Obstacle {
 }
 
 /// What must hold at run time for `count` lanes to run in lockstep.
-pub fn conditions(dependences: &mut Dependences, nest: &Nest, probe: &Probe, count: u32) -> Result<Vec<Condition>, Obstacle> {
+pub fn conditions(
+    dependences: &mut Dependences,
+    nest: &Nest,
+    probe: &Probe,
+    count: u32,
+) -> Result<Vec<Condition>, Obstacle> {
     let func = dependences.func;
     if nest.accesses.len() > MAX_ACCESSES {
         return Err(Obstacle::TooMany);
@@ -29,7 +34,9 @@ pub fn conditions(dependences: &mut Dependences, nest: &Nest, probe: &Probe, cou
     let later_lane = Interval { min: 1, max: i128::from(count) - 1 };
     let mut all: Vec<Condition> = Vec::new();
     for (index, &first) in nest.accesses.iter().enumerate() {
-        for (position, &second) in nest.accesses.iter().enumerate().filter(|&(_, &second)| is_store(first) || is_store(second)) {
+        for (position, &second) in
+            nest.accesses.iter().enumerate().filter(|&(_, &second)| is_store(first) || is_store(second))
+        {
             // The ways in which `second`, of a later lane, comes to run before `first`.
             let mut overtakings = Vec::new();
             let mut so_far = vec![later_lane];

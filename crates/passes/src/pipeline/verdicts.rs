@@ -32,7 +32,8 @@ pub(super) struct Requests(Vec<(Hints, Option<&'static str>)>);
 impl Requests {
     pub fn of(func: &Function) -> Self {
         let (mut func, module) = (func.clone(), func.module);
-        let unowned = |warning: backedge_ir::HintWarning| Some((Hints::from_id(module, warning.id)?, Some(warning.reason)));
+        let unowned =
+            |warning: backedge_ir::HintWarning| Some((Hints::from_id(module, warning.id)?, Some(warning.reason)));
         let owned: Vec<_> = all_hints(&mut func).into_iter().map(|hints| (hints, None)).collect();
         Self(owned.into_iter().chain(func.take_hint_warnings().into_iter().filter_map(unowned)).collect())
     }
@@ -52,7 +53,8 @@ impl Requests {
                     _ if survivors.contains(&(request, hints.origin())) => "passed on to LLVM".into(),
                     _ => "gone with its loop".into(),
                 };
-                lines += &format!("hint: {place}in function '{}': {}: {verdict}\n", func.name(), spelling(module, request));
+                lines +=
+                    &format!("hint: {place}in function '{}': {}: {verdict}\n", func.name(), spelling(module, request));
             }
         }
         lines
@@ -68,7 +70,8 @@ fn all_hints(func: &mut Function) -> Vec<Hints> {
 /// The requests, with those that wait in follow-ups in place of the follow-ups themselves.
 fn requests(module: &Module, hints: &Hints) -> Vec<Md> {
     let (mut found, mut next): (Vec<Md>, _) = (hints.of_kind(module, PropertyKind::Request).collect(), 0);
-    let is_follow_up = |request| module.md_tag(request).is_some_and(|name| name.windows(9).any(|it| it == b".followup"));
+    let is_follow_up =
+        |request| module.md_tag(request).is_some_and(|name| name.windows(9).any(|it| it == b".followup"));
     while let Some(&request) = found.get(next).filter(|_| found.len() < MAX_REQUESTS) {
         for inner in is_follow_up(request).then(|| Hints::followed_by(module, request)).into_iter().flatten() {
             if PropertyKind::of(module, MdOperand::Node(inner)) == PropertyKind::Request && !found.contains(&inner) {
@@ -85,7 +88,9 @@ fn requests(module: &Module, hints: &Hints) -> Vec<Md> {
 fn spelling(module: &Module, request: Md) -> String {
     let name = String::from_utf8_lossy(module.md_tag(request).unwrap_or_default());
     let name = name.strip_prefix("llvm.loop.").unwrap_or(&name).escape_debug();
-    let argument = |operand: &MdOperand| if let MdOperand::Constant(value) = *operand { Some(describe_constant(module, value)) } else { None };
+    let argument = |operand: &MdOperand| {
+        if let MdOperand::Constant(value) = *operand { Some(describe_constant(module, value)) } else { None }
+    };
     let arguments: Vec<String> = module.md_operands(request).iter().filter_map(argument).collect();
     if arguments.is_empty() { name.to_string() } else { format!("{name}({})", arguments.join(", ")) }
 }

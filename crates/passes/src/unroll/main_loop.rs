@@ -2,7 +2,9 @@
 //! both the remainder and the fallback.
 
 use backedge_analysis::scev::{Expr, ScalarEvolution};
-use backedge_ir::{Loop, Op, BinaryOp, Block, CastOp, Edge, Function, Hints, Inst, IntPredicate, Route, Terminator, Type, Value};
+use backedge_ir::{
+    BinaryOp, Block, CastOp, Edge, Function, Hints, Inst, IntPredicate, Loop, Op, Route, Terminator, Type, Value,
+};
 
 use super::shape::{Shape, other_edge};
 use crate::evolution::Expander;
@@ -21,7 +23,10 @@ impl CountedExit {
         let (edge, count) = counted_exits(func, evolution, id).pop()?;
         let count = compute_before(func, evolution, &[count], func.terminator(shape.entry.from))?[0];
         // The count may be a value of an earlier loop. A use here gets it its LCSSA phi before that loop is copied.
-        Some(Self { edge, count: if count.is_constant() { count } else { func.at_end(shape.entry.from).freeze(count) } })
+        Some(Self {
+            edge,
+            count: if count.is_constant() { count } else { func.at_end(shape.entry.from).freeze(count) },
+        })
     }
 }
 
@@ -34,7 +39,12 @@ pub fn counted_exits(func: &Function, evolution: &mut ScalarEvolution, id: Loop)
 }
 
 /// Computes all the expressions before `at`, or none of them if any is not safe there.
-pub fn compute_before(func: &mut Function, evolution: &mut ScalarEvolution, exprs: &[Expr], at: Inst) -> Option<Vec<Value>> {
+pub fn compute_before(
+    func: &mut Function,
+    evolution: &mut ScalarEvolution,
+    exprs: &[Expr],
+    at: Inst,
+) -> Option<Vec<Value>> {
     let mut expander = Expander::before(at);
     let is_possible = exprs.iter().all(|&expr| Expander::can_expand(evolution, func, expr, at));
     is_possible.then(|| exprs.iter().map(|&expr| expander.expand(evolution, func, expr)).collect())
@@ -75,7 +85,8 @@ impl MainLoop {
         }
         let ty = builder.func.ty(count);
         let needed = module.const_signed(ty, (group - u32::from(exits_at_latch)).into());
-        let (mut condition, first_spare) = (builder.icmp(IntPredicate::Uge, count, needed), builder.binary(BinaryOp::Sub, count, needed));
+        let (mut condition, first_spare) =
+            (builder.icmp(IntPredicate::Uge, count, needed), builder.binary(BinaryOp::Sub, count, needed));
         if let Some(allowed) = allowed {
             condition = builder.binary(BinaryOp::And, condition, allowed);
         }
@@ -91,9 +102,21 @@ impl MainLoop {
         let mut values: Vec<Value> = shape.phis.iter().rev().map(twin).collect();
         values.reverse();
         let if_true = Route::forward(header, &[&initial[..], &[first_spare]].concat());
-        func.set_terminator(preheader, Terminator::Branch { condition, if_true, if_false: Route::forward(resume, &initial) });
-        let leaves_nothing = module.int(exit.count).is_some_and(|count| (count.unsigned() + 1).is_multiple_of(group.into()));
-        Self { leaves_nothing, header, values, resume, spare, group: module.const_signed(ty, group.into()), exits_at_latch }
+        func.set_terminator(
+            preheader,
+            Terminator::Branch { condition, if_true, if_false: Route::forward(resume, &initial) },
+        );
+        let leaves_nothing =
+            module.int(exit.count).is_some_and(|count| (count.unsigned() + 1).is_multiple_of(group.into()));
+        Self {
+            leaves_nothing,
+            header,
+            values,
+            resume,
+            spare,
+            group: module.const_signed(ty, group.into()),
+            exits_at_latch,
+        }
     }
 
     /// The way to the old loop from a group that has had no effect yet.

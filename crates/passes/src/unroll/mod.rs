@@ -64,7 +64,13 @@ fn unroll(func: &mut Function, cx: &mut Context, policy: &Policy) {
     }
 }
 
-fn decide(func: &mut Function, cx: &mut Context, evolution: &mut ScalarEvolution, policy: &Policy, id: Loop) -> Option<(Shape, Method)> {
+fn decide(
+    func: &mut Function,
+    cx: &mut Context,
+    evolution: &mut ScalarEvolution,
+    policy: &Policy,
+    id: Loop,
+) -> Option<(Shape, Method)> {
     let header = evolution.loops().header(id);
     let (hints, at) = (func.loop_hints(header).clone(), func.terminator(header));
     let request = UNROLL.request(func.module, &hints);

@@ -58,7 +58,11 @@ impl Planner<'_, '_> {
         let loops = self.evolution.loops().clone();
         let forced = self.policy.forced_count.filter(|&count| count > 1).map_or(Request::None, Request::Count);
         let request = match request {
-            Request::None if self.is_off_limits() || (forced == Request::None && !loops.children(self.id).is_empty()) => return Ok(None),
+            Request::None
+                if self.is_off_limits() || (forced == Request::None && !loops.children(self.id).is_empty()) =>
+            {
+                return Ok(None);
+            }
             Request::None => forced,
             asked => asked,
         };
@@ -88,7 +92,9 @@ impl Planner<'_, '_> {
             (_, Request::Count(count)) => count.into(),
             (_, Request::Enable) => u64::from(DEFAULT_COUNT).min(MAX_ENABLED_SIZE / shape.size).max(2),
             _ if if is_exact { self.policy.partial } else { self.policy.runtime } => {
-                let Some(bits) = u64::from(DEFAULT_COUNT).min(MAX_UNASKED_SIZE / shape.size).checked_ilog2().filter(|&it| it > 0) else {
+                let Some(bits) =
+                    u64::from(DEFAULT_COUNT).min(MAX_UNASKED_SIZE / shape.size).checked_ilog2().filter(|&it| it > 0)
+                else {
                     return Ok(None);
                 };
                 1 << bits
@@ -96,7 +102,10 @@ impl Planner<'_, '_> {
             _ => return Ok(None),
         };
         if !fits(count, MAX_REQUESTED_SIZE) {
-            return Err(format!("{count} copies of its {} instructions would pass the limit of {MAX_REQUESTED_SIZE}", shape.size));
+            return Err(format!(
+                "{count} copies of its {} instructions would pass the limit of {MAX_REQUESTED_SIZE}",
+                shape.size
+            ));
         }
         let method = match iterations {
             Some(iterations) => Method::Fully { iterations, exits },
@@ -118,13 +127,16 @@ impl Planner<'_, '_> {
 
     fn known_exits(&mut self) -> Vec<KnownExit> {
         let exits = counted_exits(self.func, self.evolution, self.id);
-        let constant = |(edge, count): (Edge, _)| Some((edge, self.evolution.as_constant(count)?.to_u64().filter(|&it| it < u64::MAX)?));
+        let constant = |(edge, count): (Edge, _)| {
+            Some((edge, self.evolution.as_constant(count)?.to_u64().filter(|&it| it < u64::MAX)?))
+        };
         exits.into_iter().filter_map(constant).collect()
     }
 
     fn partial_method(&mut self, shape: &Shape, count: u32, exits: Vec<KnownExit>) -> Method {
         // A remainder would make threads that run a convergent call together run it in two different loops.
-        let forbids_remainder = shape.is_convergent || UNROLL.find(self.func.module, &shape.hints, "runtime.disable").is_some();
+        let forbids_remainder =
+            shape.is_convergent || UNROLL.find(self.func.module, &shape.hints, "runtime.disable").is_some();
         let wants_remainder = exits.is_empty() && !forbids_remainder;
         match wants_remainder.then(|| CountedExit::prepare(self.func, self.evolution, self.id, shape)).flatten() {
             Some(exit) => Method::WithRemainder { count, exit },

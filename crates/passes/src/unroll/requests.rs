@@ -27,7 +27,9 @@ impl Family {
 
     pub fn request(self, module: &Module, hints: &Hints) -> Request {
         // A property with no value is true.
-        let is_set = |name| self.find(module, hints, name).is_some_and(|it| module.md_int(it, 1).is_none_or(|value| !value.is_zero()));
+        let is_set = |name| {
+            self.find(module, hints, name).is_some_and(|it| module.md_int(it, 1).is_none_or(|value| !value.is_zero()))
+        };
         let count = self.find(module, hints, "count").and_then(|it| module.md_int(it, 1));
         match count.map(|count| u32::try_from(count.unsigned()).unwrap_or(u32::MAX)) {
             _ if is_set("disable") => Request::Disable,
@@ -75,6 +77,8 @@ impl Family {
 
 /// Whether the loop asks for anything of LLVM's, so that a transformation that nobody asked for could get in its way.
 pub fn has_plans(module: &Module, hints: &Hints) -> bool {
-    let asks = |name: &[u8]| name.starts_with(b"llvm.loop.") && !name.ends_with(b".disable") && name != b"llvm.loop.isvectorized";
+    let asks = |name: &[u8]| {
+        name.starts_with(b"llvm.loop.") && !name.ends_with(b".disable") && name != b"llvm.loop.isvectorized"
+    };
     hints.of_kind(module, PropertyKind::Request).filter_map(|request| module.md_tag(request)).any(asks)
 }

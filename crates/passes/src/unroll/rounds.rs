@@ -1,7 +1,9 @@
 //! Transforming loops in rounds. A round plans on one snapshot, edits loops that do not hold each other, and tidies up.
 
 use backedge_analysis::values::simplify;
-use backedge_ir::{Block, DebugLocation, Edge, EntityRef, EntitySet, Function, Loop, LoopForest, Op, SecondaryMap, Value};
+use backedge_ir::{
+    Block, DebugLocation, Edge, EntityRef, EntitySet, Function, Loop, LoopForest, Op, SecondaryMap, Value,
+};
 
 use rustc_hash::FxHashSet;
 
@@ -20,7 +22,10 @@ impl Rounds {
         let mut holds_a_plan: SecondaryMap<Loop, bool> = SecondaryMap::new();
         let mut plans = Vec::new();
         for id in loops.innermost_first() {
-            if !holds_a_plan[id] && self.visited.insert(loops.header(id)) && let Some(plan) = plan(id) {
+            if !holds_a_plan[id]
+                && self.visited.insert(loops.header(id))
+                && let Some(plan) = plan(id)
+            {
                 plans.push((id, plan));
                 holds_a_plan[id] = true;
             }
@@ -68,7 +73,8 @@ fn close_debug_uses(func: &mut Function, loops: &LoopForest, edited: &[Loop]) {
             let close = |&value: &Value| {
                 let Some(left) = left_loop(value, block) else { return value };
                 let exits = loops.exit_blocks(func, left).filter(|&exit| dominators.dominates(exit, block));
-                let carrier = exits.flat_map(|exit| func.phis(exit)).find(|&phi| func.operands(phi).all(|it| it == value));
+                let carrier =
+                    exits.flat_map(|exit| func.phis(exit)).find(|&phi| func.operands(phi).all(|it| it == value));
                 carrier.map_or(func.module.poison(func.ty(value)), Value::from)
             };
             let location = match &record.location {
@@ -85,7 +91,8 @@ fn close_debug_uses(func: &mut Function, loops: &LoopForest, edited: &[Loop]) {
 }
 
 fn tidy(func: &mut Function, is_edited: impl Fn(Block) -> bool) {
-    let blocks: Vec<Block> = func.dominators().reverse_postorder().iter().copied().filter(|&block| is_edited(block)).collect();
+    let blocks: Vec<Block> =
+        func.dominators().reverse_postorder().iter().copied().filter(|&block| is_edited(block)).collect();
     for &block in &blocks {
         for inst in func.inst_list(block) {
             if let Some(value) = simplify(func, inst).filter(|_| func.is_removable(inst)) {

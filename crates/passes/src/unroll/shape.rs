@@ -36,7 +36,8 @@ impl Shape {
             return Err(obstacle);
         }
         let ends = loops.preheader(func, id).zip(loops.back_edge(func, id));
-        let (preheader, back) = ends.filter(|&(_, back)| func.can_redirect(back)).ok_or("it cannot be given a preheader and one latch")?;
+        let (preheader, back) =
+            ends.filter(|&(_, back)| func.can_redirect(back)).ok_or("it cannot be given a preheader and one latch")?;
         let (phis, insts) = (func.phi_list(header).to_vec(), || blocks.iter().flat_map(|&block| func.insts(block)));
         Ok(Self {
             header,
@@ -67,7 +68,8 @@ impl Shape {
     /// Ends `latch` as the loop's own latch ends, and returns its edge to the loop's header.
     pub fn copy_latch_branch(&self, func: &mut Function, latch: Block, copy: &mut CodeCopy) -> Edge {
         let edges = func.out_edges(self.back.from);
-        let routes: Vec<Route> = edges.map(|edge| func.route(edge).map_values(|value| copy.values.get(value))).collect();
+        let routes: Vec<Route> =
+            edges.map(|edge| func.route(edge).map_values(|value| copy.values.get(value))).collect();
         func.copy_terminator(self.back.from, latch, &routes, &mut copy.values);
         Edge::new(latch, self.back.index())
     }
