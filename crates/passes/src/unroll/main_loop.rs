@@ -131,11 +131,7 @@ impl MainLoop {
         let (latch, rest) = if self.exits_at_latch {
             // The test runs once, after the last group, to tell whether anything is left.
             let rest = func.split_block(func.terminator(back.from), ".rest");
-            let onward = Edge::new(rest, back.index());
-            func.redirect(onward, Route::forward(self.resume, &next));
-            if self.leaves_nothing {
-                func.fold_to_edge(other_edge(onward));
-            }
+            func.redirect(Edge::new(rest, back.index()), Route::forward(self.resume, &next));
             (back.from, Route::forward(rest, &[]))
         } else {
             (func.split_edge(back, ".latch"), Route::forward(self.resume, &next))
@@ -146,6 +142,9 @@ impl MainLoop {
         let if_true = Route::forward(self.header, &[&next[..], &[spare]].concat());
         func.set_terminator(latch, Terminator::Branch { condition, if_true, if_false: rest });
         func.declare_loop(&[Edge::new(latch, 0)], hints.for_copy());
+        if self.exits_at_latch && self.leaves_nothing {
+            func.fold_to_edge(other_edge(Edge::new(func.target(Edge::new(latch, 1)), back.index())));
+        }
     }
 
     /// Whether the counted exit is to be taken out of this iteration of a group.
