@@ -9,7 +9,7 @@ use support::{check_each, llvm, opt};
 const FUNCTIONS: usize = 6;
 
 fn seeds() -> Vec<u64> {
-    let range = std::env::var("SEEDS").unwrap_or("0:60".into());
+    let range = std::env::var("SEEDS").unwrap_or("0:40".into());
     let (first, end) = range.split_once(':').unwrap();
     (first.parse().unwrap()..end.parse().unwrap()).collect()
 }

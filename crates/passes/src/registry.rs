@@ -94,5 +94,5 @@ pub const O1: &str = "sroa,early-cse,simplifycfg,instsimplify,loop-mssa(loop-rot
 
 /// What `default<O2>`, `default<O3>`, `default<Os>` and `default<Oz>` stand for.
 pub const O2: &str = "sroa,early-cse<memssa>,simplifycfg,instsimplify,jump-threading,loop-mssa(loop-rotate,licm),\
-    loop(indvars,loop-deletion),gvn,sccp,simplifycfg,loop(loop-unroll-and-jam),loop-unroll,\
-    sroa,gvn,loop-mssa(licm),adce,simplifycfg<hoist-common-insts;sink-common-insts>";
+    loop(indvars,loop-deletion),early-cse<memssa>,simplifycfg,loop(loop-unroll-and-jam,loop-unroll),\
+    sroa,gvn,sccp,loop-mssa(licm),adce,simplifycfg<hoist-common-insts;sink-common-insts>";

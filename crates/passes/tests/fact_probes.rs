@@ -7,7 +7,7 @@
 use std::num::NonZeroUsize;
 
 use backedge_analysis::values::implied_condition;
-use backedge_ir::{Block, Function, Inst, Op, Value};
+use backedge_ir::{Block, Edge, Function, Inst, Op, Value};
 use backedge_passes::pipeline::{Settings, optimize_module};
 use backedge_passes::registry::{Kind, O2, PASSES};
 use backedge_text::{LocalNames, Writer, describe_inst, read_function, read_module};
@@ -113,32 +113,21 @@ fn optimized(source: &str, passes: &str) -> Vec<u8> {
     text
 }
 
+/// Whether every path to the block takes an edge that needs `%guard` to be true.
 fn is_guarded(func: &Function, block: Block) -> bool {
-    let dominators = func.dominators();
-    let mut branches = func
-        .blocks()
-        .filter(|&from| func.op(func.terminator(from)) == Op::Branch)
-        .flat_map(|from| func.out_edges(from));
-    let sets_guard = |edge: backedge_ir::Edge| {
-        let (condition, taken) = (func.operand(func.terminator(edge.from), 0), edge.index() == 0);
-        implied_condition(func, condition, taken, Value::argument(0)) == Some(true)
+    let needs_guard = |edge: &Edge| {
+        let end = func.terminator(edge.from);
+        func.op(end) == Op::Branch
+            && implied_condition(func, func.operand(end, 0), edge.index() == 0, Value::argument(0)) == Some(true)
     };
-    let enters_guarded = |edge: &backedge_ir::Edge| {
-        sets_guard_safely(func, *edge, &sets_guard) || dominators.dominates(block, edge.from)
-    };
-    branches.any(|edge| sets_guard(edge) && dominators.edge_dominates(func, edge, block))
-        || (block != func.entry() && func.in_edges(block).iter().all(enters_guarded))
-}
-
-fn sets_guard_safely(
-    func: &Function,
-    edge: backedge_ir::Edge,
-    sets_guard: &impl Fn(backedge_ir::Edge) -> bool,
-) -> bool {
-    match func.op(func.terminator(edge.from)) {
-        Op::Branch => sets_guard(edge),
-        _ => func.single_in_edge(edge.from).is_some_and(|earlier| sets_guard_safely(func, earlier, sets_guard)),
+    let (mut unguarded, mut next) = (vec![func.entry()], 0);
+    while let Some(&from) = unguarded.get(next) {
+        let targets = func.out_edges(from).filter(|edge| !needs_guard(edge)).map(|edge| func.target(edge));
+        let new: Vec<Block> = targets.filter(|target| !unguarded.contains(target)).collect();
+        unguarded.extend(new);
+        next += 1;
     }
+    !unguarded.contains(&block)
 }
 
 fn violations(text: Vec<u8>) -> Vec<String> {

@@ -163,6 +163,22 @@ fn split_off_row(evolution: &mut ScalarEvolution, plain: &mut Dimension) -> Opti
     Some(Dimension { unit: evolution.constant_like(plain.unit, row), constant, terms })
 }
 
+/// Whether the first offset is at least the second. Offsets do not wrap, so a common factor can be divided out.
+pub(super) fn decide(nest: &mut Dependences, (left, right): (Expr, Expr), block: Block) -> Option<bool> {
+    let difference = nest.evolution.sub(left, right);
+    let constant = nest.evolution.as_constant(nest.evolution.terms(difference)[0]).map_or(0, |it| it.signed());
+    let variable = nest.evolution.offset(difference, -constant);
+    let (predicate, limit, unit) = match primitive_part(nest.evolution, variable) {
+        (0, _) => return Some(constant >= 0),
+        (factor @ 1.., unit) => (IntPredicate::Sge, -constant.div_euclid(factor), unit),
+        (factor, unit) => (IntPredicate::Sle, constant.div_euclid(-factor), unit),
+    };
+    let limit = nest.evolution.constant_like(unit, limit);
+    [true, false]
+        .into_iter()
+        .find(|&truth| nest.is_known(if truth { predicate } else { predicate.inverse() }, unit, limit, block))
+}
+
 fn magnitude(nest: &mut Dependences, unit: Expr, block: Block) -> Expr {
     let (zero, negated) = (nest.evolution.constant_like(unit, 0), nest.evolution.scale(unit, -1));
     if nest.is_known(IntPredicate::Sge, unit, zero, block) {

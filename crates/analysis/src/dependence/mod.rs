@@ -85,12 +85,9 @@ impl Dependences<'_, '_> {
             false => self.ranges_apart(&a, &b),
         };
         let Some(mut conditions) = conditions else { return Answer::Dependent };
-        conditions.retain(|condition| {
-            !condition.iter().any(|&(left, right)| self.is_known(IntPredicate::Sge, left, right, block))
-        });
-        if conditions.iter().any(|condition| {
-            condition.iter().all(|&(left, right)| self.is_known(IntPredicate::Slt, left, right, block))
-        }) {
+        let mut is_decided = |pair, truth| equation::decide(self, pair, block) == Some(truth);
+        conditions.retain(|condition| !condition.iter().any(|&pair| is_decided(pair, true)));
+        if conditions.iter().any(|condition| condition.iter().all(|&pair| is_decided(pair, false))) {
             return Answer::Dependent;
         }
         if !conditions.is_empty() {
