@@ -153,13 +153,10 @@ impl ScalarEvolution {
         is_regular.then(|| self.recurrence(start, step, id))
     }
 
-    /// A phi of the header that has this recurrence and is never poison.
-    pub fn sure_phi(&mut self, func: &Function, expr: Expr) -> Option<Inst> {
-        let header = self.loops.header(self.as_recurrence(expr)?.id);
-        func.phis(header).take(PHI_BUDGET).find(|&phi| {
-            let is_tested = |it: Cycle| is_well_defined(func, it.start) && self.poison_is_undefined(func, phi, &it);
-            self.cycle(func, phi).is_some_and(is_tested) && self.of(func, phi) == Some(expr)
-        })
+    /// Whether this is a phi of a header that starts well defined, and that a branch keeps from becoming poison.
+    pub fn is_never_poison(&self, func: &Function, phi: Inst) -> bool {
+        self.cycle(func, phi)
+            .is_some_and(|it| is_well_defined(func, it.start) && self.poison_is_undefined(func, phi, &it))
     }
 
     /// Whether a branch is sure to test each value that the phi takes after its first, so that none is poison.

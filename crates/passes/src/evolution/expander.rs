@@ -6,12 +6,14 @@
 
 use backedge_analysis::scev::{Expr, Extremum, Node, Recurrence, ScalarEvolution, Sign};
 use backedge_analysis::values::{is_well_defined, simplify_op};
-use backedge_ir::{BinaryOp, CastOp, Edge, Flags, Function, Inst, Intrinsic, Op, Type, Value};
+use backedge_ir::{BinaryOp, CastOp, Edge, Flags, Function, Inst, Int, Intrinsic, Op, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// How many instructions [`Expander::trust`] looks through.
 const TRUST_BUDGET: usize = 24;
+/// How many phis of a header are tried before a new one is added.
+const PHI_BUDGET: usize = 8;
 /// What a division by anything but a power of two costs, in simple instructions.
 const DIVISION_COST: u32 = 4;
 
@@ -118,8 +120,8 @@ impl Expander {
                     operands.iter().map(|&it| self.expand(evolution, func, it)).collect();
                 operands.into_iter().rev().reduce(|a, b| self.extremum(func, kind, a, b)).expect("two operands")
             }
-            Node::Recurrence(recurrence) => match evolution.sure_phi(func, expr) {
-                Some(phi) => phi.into(),
+            Node::Recurrence(recurrence) => match self.counter_beside(evolution, func, expr, recurrence) {
+                Some((phi, distance)) => self.advance(func, phi.into(), func.module.const_int(distance)),
                 None => self.counter(evolution, func, recurrence).into(),
             },
         };
@@ -222,6 +224,25 @@ impl Expander {
         };
         let ty = func.ty(a);
         func.before(self.at).intrinsic(intrinsic, &[ty], ty, &[a, b]).into()
+    }
+
+    /// A phi that may be used and that the recurrence is a constant ahead of.
+    fn counter_beside(
+        &self,
+        evolution: &mut ScalarEvolution,
+        func: &Function,
+        expr: Expr,
+        recurrence: Recurrence,
+    ) -> Option<(Inst, Int)> {
+        let ty = evolution.ty(func, expr);
+        func.phis(evolution.loops().header(recurrence.id)).take(PHI_BUDGET).filter(|&phi| func.ty(phi) == ty).find_map(
+            |phi| {
+                let own = evolution.of(func, phi)?;
+                let distance = evolution.sub(expr, own);
+                let may_use = self.trusted.contains(&phi.into()) || evolution.is_never_poison(func, phi);
+                Some((phi, evolution.as_constant(distance).filter(|_| may_use)?))
+            },
+        )
     }
 
     /// Adds a phi for the recurrence.

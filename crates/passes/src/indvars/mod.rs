@@ -1,5 +1,89 @@
-//! `indvars`: not built yet.
+//! `indvars`: simplifies what is computed from the counters of loops.
+//!
+//! It merges counters that are the same, folds comparisons and exits whose outcome is known, proves wrap flags, computes
+//! after a loop what the loop would have left in a value, and widens counters that are extended. Each value gives way
+//! only to one that equals it wherever it is not poison. Control flow stays as it is: a branch that is decided gets a
+//! constant condition, and a loop that has become idle is left to `loop-deletion`.
 
-pub const OPTIONS: &[&str] = &[];
+mod congruent;
+mod exit_values;
+mod folding;
+mod widening;
 
-pub fn run(_: &mut backedge_ir::Function, _: &mut crate::pipeline::Context) {}
+use backedge_analysis::scev::ScalarEvolution;
+use backedge_ir::{Function, Inst, Loop, LoopForest, Op, Value};
+
+use crate::lcssa;
+use crate::pipeline::Context;
+
+pub const OPTIONS: &[&str] = &["widen"];
+
+pub fn run(func: &mut Function, cx: &mut Context) {
+    let loops = func.loops();
+    if loops.is_empty() {
+        return;
+    }
+    // Merging weakens flags, which would falsify what the analysis has concluded from them.
+    congruent::merge_counters(func, &loops, cx);
+
+    let mut evolution = ScalarEvolution::new(func);
+    let mut exit_values = exit_values::Rewriter::default();
+    for id in loops.innermost_first() {
+        folding::fold_exits(func, &mut evolution, id, cx);
+        folding::fold_users(func, &mut evolution, id, cx);
+        exit_values.rewrite(func, &mut evolution, id, cx);
+    }
+    if cx.flag("widen") != Some(false) && widening::widen_counters(func, &mut evolution, cx) {
+        congruent::merge_counters(func, &loops, cx);
+    }
+    remove_dead_counters(func, &loops);
+    if exit_values.has_expanded {
+        lcssa::close_loops(func);
+    }
+}
+
+/// A copy of the instructions that are in the loop and in no inner one, to walk while editing.
+fn own_insts(func: &Function, loops: &LoopForest, id: Loop) -> Vec<Inst> {
+    loops.own_blocks(id).flat_map(|block| func.insts(block)).collect()
+}
+
+/// A phi of a header, and the one instruction that computes its next value from it.
+#[derive(Clone, Copy)]
+struct Counter {
+    phi: Inst,
+    next: Inst,
+    /// The operand of the phi that enters the loop.
+    entry_slot: usize,
+}
+
+impl Counter {
+    fn of(func: &Function, phi: Inst) -> Option<Self> {
+        let &[a, b] = func.in_edges(func.block_of(phi)) else { return None };
+        let entry_slot = (func.closes_loop(a) != func.closes_loop(b)).then(|| usize::from(func.closes_loop(a)))?;
+        let (next, op) = func.definition(func.operand(phi, 1 - entry_slot))?;
+        let is_step = matches!(op, Op::Binary(_) | Op::Gep(_));
+        (is_step && func.operands(next).any(|operand| operand == phi)).then_some(Self { phi, next, entry_slot })
+    }
+
+    fn start(self, func: &Function) -> Value {
+        func.operand(self.phi, self.entry_slot)
+    }
+
+    /// How many uses the two have besides each other.
+    fn other_uses(self, func: &Function) -> usize {
+        func.use_count(self.phi) + func.use_count(self.next) - 2
+    }
+}
+
+fn remove_dead_counters(func: &mut Function, loops: &LoopForest) {
+    for id in loops.all().rev() {
+        for phi in func.phi_list(loops.header(id)) {
+            let counter = func.has_inst(phi).then(|| Counter::of(func, phi)).flatten();
+            if let Some(counter) = counter.filter(|counter| counter.other_uses(func) == 0) {
+                let inputs: Vec<_> = func.operands(counter.next).chain([counter.start(func)]).collect();
+                func.remove_all(&[counter.phi, counter.next]);
+                inputs.into_iter().for_each(|input| func.remove_if_dead(input));
+            }
+        }
+    }
+}

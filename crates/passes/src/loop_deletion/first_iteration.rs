@@ -1,0 +1,97 @@
+//! Running a loop's first iteration on symbols, to see which edges it can take.
+
+use backedge_analysis::scev::ScalarEvolution;
+use backedge_analysis::values::simplify_op;
+use backedge_ir::{Block, Edge, Function, Inst, Loop, LoopForest, Op, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+/// A loop with more blocks than this is not tried.
+const BLOCK_BUDGET: usize = 64;
+/// How many operations deep a condition is evaluated.
+const DEPTH_BUDGET: u32 = 12;
+
+/// Whether the first iteration cannot take a back edge.
+pub fn always_leaves(func: &Function, evolution: &mut ScalarEvolution, id: Loop) -> bool {
+    let loops = evolution.loops().clone();
+    if loops.blocks(id).len() > BLOCK_BUDGET || loops.holds_irreducible_cycle(id) {
+        return false;
+    }
+    let live = loops.entry_edges(func, id).collect();
+    let mut iteration = FirstIteration { func, evolution, loops: &loops, id, live, values: FxHashMap::default() };
+    // Each block comes after all that lead to it, back edges aside.
+    for &block in loops.blocks(id) {
+        if func.in_edges(block).iter().any(|edge| iteration.live.contains(edge)) {
+            iteration.follow(block);
+        }
+    }
+    !loops.back_edges(func, id).any(|edge| iteration.live.contains(&edge))
+}
+
+struct FirstIteration<'a> {
+    func: &'a Function<'a>,
+    evolution: &'a mut ScalarEvolution,
+    loops: &'a LoopForest,
+    id: Loop,
+    live: FxHashSet<Edge>,
+    values: FxHashMap<Inst, Value>,
+}
+
+impl FirstIteration<'_> {
+    fn follow(&mut self, block: Block) {
+        let (func, end) = (self.func, self.func.terminator(block));
+        let chooses = matches!(func.op(end), Op::Branch | Op::Switch);
+        let taken = match chooses.then(|| self.value(func.operand(end, 0), DEPTH_BUDGET)) {
+            // To branch on it is undefined behaviour.
+            Some(chooser) if func.module.is_undef_or_poison(chooser) => return,
+            Some(chooser) if func.module.int(chooser).is_some() => match func.op(end) {
+                Op::Branch => usize::from(chooser == Value::FALSE),
+                _ => (1..func.operand_count(end)).find(|&case| func.operand(end, case) == chooser).unwrap_or(0),
+            },
+            _ => return self.live.extend(func.out_edges(block)),
+        };
+        self.live.insert(Edge::new(block, taken));
+    }
+
+    /// Something simpler that the value equals in this iteration, or else the value itself.
+    fn value(&mut self, value: Value, depth: u32) -> Value {
+        let is_inside = |&inst: &Inst| depth > 0 && self.loops.contains(self.id, self.func.block_of(inst));
+        let Some(inst) = value.as_inst().filter(is_inside) else { return value };
+        if let Some(&known) = self.values.get(&inst) {
+            return known;
+        }
+        let result = self.evaluate(inst, depth - 1).unwrap_or(value);
+        self.values.insert(inst, result);
+        result
+    }
+
+    fn evaluate(&mut self, inst: Inst, depth: u32) -> Option<Value> {
+        let (func, header) = (self.func, self.loops.header(self.id));
+        let (op, block) = (func.op(inst), func.block_of(inst));
+        if op == Op::Phi {
+            if self.loops.headed_by(block).is_some_and(|id| id != self.id) {
+                return None;
+            }
+            // A back edge that is already live must not count for the header: it starts the second iteration.
+            let is_taken =
+                |edge: Edge| self.live.contains(&edge) && !(block == header && self.loops.contains(self.id, edge.from));
+            let mut inputs = func.incoming(inst).filter(|it| is_taken(it.0) && !func.module.is_poison(it.1));
+            let first = inputs.next().map_or(func.module.poison(func.ty(inst)), |it| it.1);
+            let is_only_one = inputs.all(|it| it.1 == first);
+            drop(inputs);
+            return is_only_one.then(|| self.value(first, depth));
+        }
+        if !matches!(op, Op::Binary(_) | Op::Cast(_) | Op::ICmp(_) | Op::FCmp(_) | Op::Select | Op::Gep(_)) {
+            return None;
+        }
+        let operands: SmallVec<[Value; 4]> = func.operands(inst).map(|operand| self.value(operand, depth)).collect();
+        if let Some(simpler) = simplify_op(func, op, func.flags(inst), func.ty(inst), &operands) {
+            return Some(simpler);
+        }
+        let Op::ICmp(predicate) = op else { return None };
+        let is_invariant = operands.iter().all(|&operand| self.loops.is_invariant(func, self.id, operand));
+        is_invariant
+            .then(|| self.evolution.decide(func, predicate, [operands[0], operands[1]], header))?
+            .map(Value::from)
+    }
+}
