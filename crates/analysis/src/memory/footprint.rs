@@ -120,7 +120,9 @@ impl Footprint {
                 _ => ReadWrite::all(),
             };
             let effect = if has(Attr::ByVal) { ReadWrite::READ } else { effects.arguments & limit & allowed };
-            if !effect.is_empty() {
+            // Such a pointer leads only to what has escaped, which the call reaches anyway.
+            let is_public = argument.is_constant() || matches!(func.definition(argument), Some((_, Op::Load(_))));
+            if !(effect.is_empty() || (is_public && self.elsewhere.contains(effect) && !is_transfer)) {
                 self.parts.push((Location::at(func, argument, extent, self.tags), effect));
             }
         }

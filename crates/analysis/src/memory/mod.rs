@@ -12,6 +12,8 @@ mod location;
 mod objects;
 mod scopes;
 mod ssa;
+#[cfg(test)]
+mod tests;
 
 pub use address::Address;
 pub use alias::{AliasAnalysis, Iterations};

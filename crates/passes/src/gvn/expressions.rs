@@ -186,11 +186,7 @@ impl Numbering<'_, '_, '_> {
     /// It may have been replaced since.
     pub(super) fn leader(&self, key: &Key, block: Block, inst: Inst) -> Option<Inst> {
         let func = &*self.func;
-        // The facts of one that has been replaced were merged into its replacement, and can be weakened no further.
-        let is_usable = |&leader: &Inst| {
-            let is_live = func.resolve(leader.into()).as_inst().is_none_or(|it| func.has_inst(it));
-            is_live && (func.has_inst(leader) || has_no_more_facts(func, leader, inst))
-        };
+        let is_usable = |&leader: &Inst| func.has_inst(leader) || replacement_for(func, leader, inst).is_some();
         let entries = self.expressions.0.get(key)?;
         entries.at(&self.dominators, self.origin(block)).filter(is_usable).find(|&it| can_stand_for(func, it, inst))
     }
@@ -208,6 +204,12 @@ fn reads_nothing(func: &Function, inst: Inst) -> bool {
 
 fn can_stand_for(func: &Function, leader: Inst, inst: Inst) -> bool {
     leader != inst && (func.op(inst).call_site().is_none() || func.same_operation(leader, inst))
+}
+
+/// What has replaced `removed`, if it may stand for `inst` too. Its facts can be weakened no further.
+pub fn replacement_for(func: &Function, removed: Inst, inst: Inst) -> Option<Value> {
+    let value = func.resolve(removed.into());
+    (value.as_inst().is_none_or(|it| func.has_inst(it)) && has_no_more_facts(func, removed, inst)).then_some(value)
 }
 
 fn has_no_more_facts(func: &Function, leader: Inst, inst: Inst) -> bool {

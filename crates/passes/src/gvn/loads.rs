@@ -2,10 +2,11 @@
 //!
 //! If that is known on all ways into the load's block but one, a copy of the load goes on that one. The copy runs only
 //! where the load would have, and so keeps its facts; or else it is proved safe, and is speculated.
+//! A load in the header of a loop may also be repeated after the one side path of the loop that writes its memory.
 
 use backedge_analysis::memory::{Iterations, Tags};
 use backedge_analysis::safety::can_read;
-use backedge_ir::{Attr, Block, Edge, Inst, MdKind, Op, Value};
+use backedge_ir::{Attr, Block, Edge, Inst, MdKind, Op, Value, ValueMap};
 use smallvec::SmallVec;
 
 use super::Numbering;
@@ -45,18 +46,21 @@ impl Numbering<'_, '_, '_> {
                 let value = self.materialize(source, load, load);
                 self.replace_load(load, value);
             }
-            Availability::Incoming { sources, missing: None } => self.join_sources(load, &sources),
-            Availability::Incoming { mut sources, missing: Some(edge) } if may_copy => match self.copy_load(load, edge)
-            {
-                Ok(copy) => {
-                    sources.push((self.func.block_of(copy), Source::Value(copy.into())));
-                    self.join_sources(load, &sources);
-                    return Some(copy);
+            Availability::Incoming { sources, missing: None, reload: None } => self.join_sources(load, &sources),
+            Availability::Incoming { mut sources, missing, reload } if may_copy => {
+                match missing.map(|edge| self.copy_load(load, edge)).transpose() {
+                    Ok(copy) => {
+                        for added in copy.into_iter().chain(reload.map(|block| self.reload(load, block))) {
+                            sources.push((self.func.block_of(added), Source::Value(added.into())));
+                        }
+                        self.join_sources(load, &sources);
+                        return copy;
+                    }
+                    Err(reason) => {
+                        self.cx.missed(self.func, load, "LoadPRE", || format!("load is partly redundant, but {reason}"))
+                    }
                 }
-                Err(reason) => {
-                    self.cx.missed(self.func, load, "LoadPRE", || format!("load is partly redundant, but {reason}"))
-                }
-            },
+            }
             Availability::Unavailable(Some(clobber)) => {
                 let name = self.func.op(clobber).name();
                 self.cx
@@ -78,6 +82,7 @@ impl Numbering<'_, '_, '_> {
     }
 
     fn join_sources(&mut self, load: Inst, sources: &[(Block, Source)]) {
+        self.searcher.keep_as_landmark(load);
         // A load that meets itself around a loop gives what it gave before.
         let is_other = |&&(_, source): &&(Block, Source)| !matches!(source, Source::Load(other, _) if other == load);
         let sources: SmallVec<[(Block, Source); 4]> = sources.iter().filter(is_other).copied().collect();
@@ -137,6 +142,16 @@ impl Numbering<'_, '_, '_> {
         self.cx.passed(self.func, load, "LoadPRE", || "load moved to the one way in that lacked it".into());
         self.cx.count("loads moved", 1);
         Ok(copy)
+    }
+
+    /// Reads the load's address again at the end of a block of its loop. The loop may be left before the load runs.
+    fn reload(&mut self, load: Inst, block: Block) -> Inst {
+        let copy = self.func.duplicate(load, self.func.terminator(block), &mut ValueMap::default());
+        self.func.speculate(copy);
+        self.func.leave_loop(copy);
+        self.searcher.append(block, copy);
+        self.aliases.forget(copy);
+        copy
     }
 
     /// Whether an address of `block` is a harmless function of its phis and of earlier values.

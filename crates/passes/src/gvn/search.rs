@@ -5,16 +5,16 @@
 
 use std::borrow::Cow;
 
-use backedge_analysis::memory::{Address, Iterations, Location, Tags, visible_access};
-use backedge_ir::{Attr, Block, Edge, Function, Inst, Op, SecondaryMap, Value};
+use backedge_analysis::memory::{Address, Iterations, Location, Object, ObjectKind, Tags, visible_access};
+use backedge_ir::{Attr, Block, Edge, EntitySet, Function, Inst, Op, SecondaryMap, Value};
 use smallvec::SmallVec;
 
 use super::Numbering;
 use super::bytes::{self, Source};
-use super::expressions::Key;
+use super::expressions::{Key, replacement_for};
 
 /// How many accesses and edges are looked at for one load.
-const STEP_BUDGET: u32 = 600;
+const STEP_BUDGET: u32 = 400;
 /// How many operations deep an input of the address is followed through the phis of a block.
 pub const TRANSLATION_DEPTH: u32 = 4;
 
@@ -24,6 +24,8 @@ pub struct Searcher {
     previous: SecondaryMap<Inst, Option<Inst>>,
     /// The search that last looked at the end of each block, and the index of the location that it sought there.
     visits: SecondaryMap<Block, (u32, u32)>,
+    /// Loads that have been replaced but stay in the chain, so that later searches need not go as far as theirs did.
+    landmarks: EntitySet<Inst>,
     search_number: u32,
     budget: u32,
 }
@@ -34,6 +36,7 @@ impl Searcher {
             last: SecondaryMap::with_capacity(func.block_capacity()),
             previous: SecondaryMap::with_capacity(func.inst_capacity()),
             visits: SecondaryMap::new(),
+            landmarks: EntitySet::new(),
             search_number: 0,
             budget: 0,
         };
@@ -60,10 +63,15 @@ impl Searcher {
         self.previous[inst] = self.last[block].replace(inst);
     }
 
+    pub fn keep_as_landmark(&mut self, load: Inst) {
+        self.landmarks.insert(load);
+    }
+
     /// The access before this one, with those that have been removed cut out of the chain.
     #[inline]
     fn before(&mut self, func: &Function, inst: Inst) -> Option<Inst> {
-        while let Some(removed) = self.previous[inst].filter(|&previous| !func.has_inst(previous)) {
+        let is_gone = |&previous: &Inst| !func.has_inst(previous) && !self.landmarks.contains(previous);
+        while let Some(removed) = self.previous[inst].filter(is_gone) {
             self.previous[inst] = self.previous[removed];
         }
         self.previous[inst]
@@ -84,6 +92,8 @@ pub enum Availability {
     Incoming {
         sources: SmallVec<[(Block, Source); 4]>,
         missing: Option<Edge>,
+        /// A block of the loop that the load heads, at whose end it must be read again.
+        reload: Option<Block>,
     },
     /// With the instruction that may write it, if that is the reason.
     Unavailable(Option<Inst>),
@@ -96,6 +106,9 @@ struct Query {
     locations: SmallVec<[Location; 2]>,
     sources: SmallVec<[(Block, Source); 4]>,
     clobber: Option<Inst>,
+    /// Whether one block that writes the location may be made to read it again, and that block.
+    may_reload: bool,
+    reload: Option<Block>,
 }
 
 impl Numbering<'_, '_, '_> {
@@ -109,8 +122,9 @@ impl Numbering<'_, '_, '_> {
             Scan::Blocked(clobber) => return Availability::Unavailable(clobber),
             Scan::Untouched => {}
         }
+        let may_reload = self.inserts_loads && self.is_always_readable_in_loop(load, &location);
         let locations = [location].into_iter().collect();
-        let mut query = Query { load, locations, sources: SmallVec::new(), clobber: None };
+        let mut query = Query { load, locations, sources: SmallVec::new(), clobber: None, may_reload, reload: None };
         let mut missing = None;
         for position in 0..self.func.in_edges(block).len() {
             let edge = self.func.in_edges(block)[position];
@@ -120,17 +134,18 @@ impl Numbering<'_, '_, '_> {
         }
         match query.sources.is_empty() {
             true => Availability::Unavailable(query.clobber),
-            false => Availability::Incoming { sources: query.sources, missing },
+            false => Availability::Incoming { sources: query.sources, missing, reload: query.reload },
         }
     }
 
     /// Adds sources that cut every path into `start`. If there is a path that has none, adds nothing.
     fn cover(&mut self, query: &mut Query, start: Edge) -> bool {
         let mut visited: SmallVec<[Block; 32]> = SmallVec::new();
-        let source_count = query.sources.len();
+        let (source_count, reload) = (query.sources.len(), query.reload);
         let is_covered = self.explore(query, start, &mut visited).is_some();
         if !is_covered {
             query.sources.truncate(source_count);
+            query.reload = reload;
             visited.into_iter().for_each(|block| self.searcher.visits[block] = (0, 0));
         }
         is_covered
@@ -154,6 +169,14 @@ impl Numbering<'_, '_, '_> {
             visited.push(block);
             match self.scan(query.load, location, block, self.searcher.last[block], true) {
                 Scan::Found(source) => query.sources.push((block, source)),
+                Scan::Blocked(Some(_))
+                    if query.may_reload
+                        && index == 0
+                        && query.reload.is_none()
+                        && self.is_side_path(query.load, block) =>
+                {
+                    query.reload = Some(block);
+                }
                 Scan::Blocked(clobber) => {
                     query.clobber = query.clobber.or(clobber);
                     return None;
@@ -168,6 +191,32 @@ impl Numbering<'_, '_, '_> {
             }
         }
         Some(())
+    }
+
+    /// Whether the load is sure to run in each iteration of a loop, from one address of an object that is never freed.
+    fn is_always_readable_in_loop(&self, load: Inst, location: &Location) -> bool {
+        let (func, pointer) = (&*self.func, self.func.operand(load, 0));
+        let lasts = |object: &Object| match func.definition(object.value) {
+            Some((alloca, _)) => {
+                object.kind == ObjectKind::Stack && func.has_inst(alloca) && func.block_of(alloca) == func.entry()
+            }
+            None => object.kind == ObjectKind::Global,
+        };
+        let is_outside = |inst| self.dominators.strictly_dominates(func.block_of(inst), func.block_of(load));
+        self.loops.headed_by(func.block_of(load)).is_some()
+            && self.anticipated.contains(load)
+            && ![Attr::SanitizeAddress, Attr::SanitizeHwAddress, Attr::SanitizeThread]
+                .iter()
+                .any(|&it| func.has_attr(it))
+            && pointer.as_inst().is_none_or(is_outside)
+            && location.objects().iter().all(lasts)
+    }
+
+    /// Whether the block is in the very loop that the load heads, and only some iterations pass through it.
+    fn is_side_path(&self, load: Inst, block: Block) -> bool {
+        let id = self.loops.headed_by(self.func.block_of(load)).filter(|&id| self.loops.innermost(block) == Some(id));
+        let latch = id.and_then(|id| self.loops.back_edge(self.func, id)).map(|edge| edge.from);
+        latch.is_some_and(|latch| !self.dominators.dominates(block, latch)) && self.func.jump_target(block).is_some()
     }
 
     /// The index of the location as it must be named before the edge.
@@ -222,7 +271,16 @@ impl Numbering<'_, '_, '_> {
             let Some(budget) = self.searcher.budget.checked_sub(1) else { return Scan::Blocked(None) };
             self.searcher.budget = budget;
             if !func.has_inst(inst) {
-                continue;
+                let is_alike = self.searcher.landmarks.contains(inst)
+                    && func.ty(inst) == func.ty(load)
+                    && matches!(
+                        bytes::provided_by(func, &self.aliases, inst, load, location),
+                        Some(Source::Load(_, 0))
+                    );
+                match is_alike.then(|| replacement_for(func, inst, load)).flatten() {
+                    Some(value) => return Scan::Found(Source::Value(value)),
+                    None => continue,
+                }
             }
             let only_reads = match func.op(inst) {
                 Op::Select if base == inst && may_fork => return self.scan_arms(load, location, inst),
