@@ -4,7 +4,7 @@
 //! in each exit if, besides, nothing else reads it, no exception can show it, and that store is no new write to memory
 //! that another thread could see.
 
-use backedge_analysis::memory::{Location, ObjectKind, Tags};
+use backedge_analysis::memory::{Location, Object, ObjectKind, Tags};
 use backedge_analysis::safety::can_read;
 use backedge_ir::{Access, Align, AtomicOrdering, Attr, Block, Inst, MdKind, Op, SyncScope, Type, Value, ValueKind};
 use smallvec::SmallVec;
@@ -173,32 +173,27 @@ impl Motions<'_, '_, '_> {
     fn obstacle_to_late_store(&self, current: &Current, cell: &Cell, always_stores: bool) -> Option<&'static str> {
         let func = &*self.func;
         let in_loop = func.terminator(self.loops.header(current.id));
-        let all_objects = |accepts: &dyn Fn(ObjectKind, &dyn Fn(Attr) -> bool, bool) -> bool| {
-            let objects = cell.location.objects();
-            !objects.is_empty()
-                && objects.iter().all(|&object| {
-                    let has = |attr| matches!(object.value.kind(), ValueKind::Argument(at) if func.module.has_attr(func.argument_attributes(at), attr));
-                    accepts(object.kind, &has, self.aliases.is_private(func, object, in_loop))
-                })
+        let has = |object: Object, attr| match object.value.kind() {
+            ValueKind::Argument(position) => func.module.has_attr(func.argument_attributes(position), attr),
+            _ => false,
         };
-        let dies_on_unwind = || {
-            all_objects(&|kind, has, is_private| {
-                kind == ObjectKind::Stack
-                    || (kind == ObjectKind::Allocation && is_private)
-                    || has(Attr::ByVal)
-                    || has(Attr::DeadOnUnwind)
-            })
+        let is_private = |object| self.aliases.is_private(func, object, in_loop);
+        let dies_on_unwind = |&object: &Object| {
+            object.kind == ObjectKind::Stack
+                || (object.kind == ObjectKind::Allocation && is_private(object))
+                || has(object, Attr::ByVal)
+                || has(object, Attr::DeadOnUnwind)
         };
-        let is_ours_to_write = || {
-            all_objects(&|kind, has, is_private| {
-                is_private && (kind <= ObjectKind::Allocation || has(Attr::ByVal) || has(Attr::Writable))
-            })
+        let is_ours_to_write = |&object: &Object| {
+            (object.kind <= ObjectKind::Allocation || has(object, Attr::ByVal) || has(object, Attr::Writable))
+                && is_private(object)
         };
+        let objects = cell.location.objects();
         if current.exits.as_ref().is_none_or(Vec::is_empty) {
             Some("the loop has no exits that can take a store")
-        } else if current.summary.may_unwind && !dies_on_unwind() {
+        } else if current.summary.may_unwind && !objects.iter().all(dies_on_unwind) {
             Some("an exception may leave the loop and show it")
-        } else if !always_stores && !is_ours_to_write() {
+        } else if !always_stores && (objects.is_empty() || !objects.iter().all(is_ours_to_write)) {
             Some("the loop may not write it, and another thread may see it")
         } else {
             None
