@@ -72,6 +72,9 @@ impl ScalarEvolution {
         }
         let inst = to.as_inst().filter(|&inst| self.loops.contains(id, func.block_of(inst)))?;
         *budget = budget.checked_sub(1)?;
+        if func.op(inst) == Op::Phi && func.operand_count(inst) == 1 {
+            return self.links(func, phi, id, func.operand(inst, 0), budget);
+        }
         Link::readings(func, inst).into_iter().find_map(|link| {
             let mut links = self.links(func, phi, id, link.from, budget)?;
             links.push(link);
