@@ -5,10 +5,12 @@ use std::cmp::Ordering;
 use backedge_ir::{Block, Function, IntPredicate, Value};
 
 use super::guards::{Guard, Guards, Side};
-use super::{Expr, Extremum, Node, Recurrence, ScalarEvolution, Sign};
+use super::{Expr, Extremum, Node, Operands, Recurrence, ScalarEvolution, Sign};
 
 /// How many goals one proof may try.
-const GOAL_BUDGET: u32 = 12;
+const GOAL_BUDGET: u32 = 16;
+/// How many exits of a loop are tried as the reason why a recurrence stops.
+const EXIT_BUDGET: usize = 4;
 
 impl ScalarEvolution {
     /// Whether the comparison holds on entry to `block`. At a loop's header, one of invariants holds throughout the
@@ -49,6 +51,11 @@ impl ScalarEvolution {
         guards: Guards,
     ) -> bool {
         Proof { evolution: self, func, budget: GOAL_BUDGET }.holds(predicate, a, b, guards)
+    }
+
+    /// For a recurrence that steps by one: a value that it reaches without wrapping, and never passes.
+    pub(super) fn last_value(&mut self, func: &Function, recurrence: Recurrence, sign: Sign) -> Option<Expr> {
+        Proof { evolution: self, func, budget: GOAL_BUDGET }.last_value(recurrence, sign)
     }
 }
 
@@ -226,7 +233,7 @@ impl Proof<'_, '_> {
                 return self.is_ordered(with(start), guards);
             }
             if !moves_away
-                && let Some(last) = evolution.last_value(func, recurrence, goal.sign)
+                && let Some(last) = self.last_value(recurrence, goal.sign)
                 && self.is_ordered(with(last), guards)
             {
                 return true;
@@ -237,6 +244,29 @@ impl Proof<'_, '_> {
                 let (next, going_round) = (self.evolution.add(moving, step), self.evolution.guards_on(func, back_edge));
                 self.is_ordered(with(next), going_round)
             }
+        })
+    }
+
+    fn last_value(&mut self, recurrence: Recurrence, sign: Sign) -> Option<Expr> {
+        let (evolution, func, Recurrence { start, step, id }) = (&mut *self.evolution, self.func, recurrence);
+        let direction = evolution.as_constant(step).map(|step| step.signed()).filter(|step| step.abs() == 1)?;
+        let (start, width) = (evolution.address(start), evolution.width(start));
+        let guards = evolution.guards_at(func, evolution.loops.header(id));
+        let counts: Operands =
+            evolution.exits(func, id).iter().take(EXIT_BUDGET).filter_map(|exit| exit.count.exact).collect();
+        counts.into_iter().find_map(|count| {
+            let evolution = &mut *self.evolution;
+            if evolution.width(count) > width
+                && !evolution.bounds_under(func, count, guards).unsigned.fits(Sign::Unsigned, width)
+            {
+                return None;
+            }
+            // It makes less than a full turn, so it has wrapped just if it ends behind its start.
+            let count = evolution.resize_under(func, count, Sign::Unsigned, width, guards);
+            let travelled = evolution.scale(count, direction);
+            let last = evolution.add(start, travelled);
+            let (low, high) = if direction > 0 { (start, last) } else { (last, start) };
+            self.holds(sign.at_most(), low, high, guards).then_some(last)
         })
     }
 }

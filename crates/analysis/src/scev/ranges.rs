@@ -6,9 +6,6 @@ use super::guards::Guards;
 use super::{Bounds, Expr, Extremum, Interval, NoWrap, Node, Recurrence, ScalarEvolution, Sign};
 use crate::values::range_of;
 
-/// How many exits of a loop are tried as the reason why a recurrence stops.
-const EXIT_BUDGET: usize = 4;
-
 impl ScalarEvolution {
     /// The bounds wherever the expression is defined.
     pub fn bounds(&mut self, func: &Function, expr: Expr) -> Bounds {
@@ -126,28 +123,6 @@ impl ScalarEvolution {
         let stays_in_half = bounds.is_non_negative() && (no_wrap.signed || no_wrap.unsigned);
         self.expressions[expr].no_wrap = NoWrap::of(|sign| stays_in_half || no_wrap.holds(sign));
         bounds
-    }
-
-    /// For a recurrence that steps by one: a value that it reaches without wrapping, and never passes.
-    pub(super) fn last_value(&mut self, func: &Function, recurrence: Recurrence, sign: Sign) -> Option<Expr> {
-        let Recurrence { start, step, id } = recurrence;
-        let direction = self.as_constant(step).map(|step| step.signed()).filter(|step| step.abs() == 1)?;
-        let (start, width) = (self.address(start), self.width(start));
-        let guards = self.guards_at(func, self.loops.header(id));
-        let counts: smallvec::SmallVec<[Expr; 4]> =
-            self.exits(func, id).iter().take(EXIT_BUDGET).filter_map(|exit| exit.count.exact).collect();
-        counts.into_iter().find_map(|count| {
-            if self.width(count) > width && !self.bounds_under(func, count, guards).unsigned.fits(Sign::Unsigned, width)
-            {
-                return None;
-            }
-            // It makes less than a full turn, so it has wrapped just if it ends behind its start.
-            let count = self.resize_under(func, count, Sign::Unsigned, width, guards);
-            let travelled = self.scale(count, direction);
-            let last = self.add(start, travelled);
-            let (low, high) = if direction > 0 { (start, last) } else { (last, start) };
-            self.proves(func, sign.at_most(), low, high, guards).then_some(last)
-        })
     }
 }
 

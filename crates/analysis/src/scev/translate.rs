@@ -176,8 +176,12 @@ impl ScalarEvolution {
             CastOp::Trunc | CastOp::SExt => self.of_resized(func, operand, Sign::Signed, width),
             CastOp::ZExt => {
                 let narrow = self.of(func, operand)?;
+                let block = func.block_of(inst);
+                // No guard can speak of what has only just been loaded, so they are not collected for it.
+                let is_fresh =
+                    matches!(func.definition(operand), Some((load, Op::Load(_))) if func.block_of(load) == block);
                 let is_non_negative = func.flags(inst).contains(Flags::NNEG)
-                    || self.bounds_at(func, narrow, func.block_of(inst)).is_non_negative();
+                    || (!is_fresh && self.bounds_at(func, narrow, block).is_non_negative());
                 // An `int` that cannot be negative carries `nsw`, which only the signed extension can use.
                 let signed = is_non_negative.then(|| self.of_resized(func, operand, Sign::Signed, width)).flatten();
                 let is_opaque = |it| self.as_recurrence(narrow).is_some() && self.as_recurrence(it).is_none();
@@ -212,7 +216,7 @@ impl ScalarEvolution {
 
     /// What an integer value is when truncated or extended, unless it is poison. Unlike [`resize`](Self::resize), this
     /// can use the flags of the instructions that compute it.
-    pub fn of_resized(&mut self, func: &Function, value: Value, sign: Sign, width: u32) -> Option<Expr> {
+    pub(super) fn of_resized(&mut self, func: &Function, value: Value, sign: Sign, width: u32) -> Option<Expr> {
         let narrow = self.of(func, value)?;
         let Some(inst) = value.as_inst().filter(|_| width > self.width(narrow)) else {
             return Some(self.resize(func, narrow, sign, width));

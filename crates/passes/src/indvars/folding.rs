@@ -1,9 +1,9 @@
 //! What the range of a counter decides: exits, comparisons, divisions and wrap flags.
 
 use backedge_analysis::scev::{Exit, Expr, Interval, ScalarEvolution, Sign};
-use backedge_ir::{BinaryOp, Block, Edge, Flags, Function, Inst, IntPredicate, Loop, Op, Value};
+use backedge_ir::{BinaryOp, Block, Edge, EntitySet, Flags, Function, Inst, IntPredicate, Loop, LoopForest, Op, Value};
 
-use super::own_insts;
+use super::Counter;
 use crate::pipeline::Context;
 
 /// How many exits of a loop are compared with each other.
@@ -57,13 +57,37 @@ fn comes_first(
         })
 }
 
-pub fn fold_users(func: &mut Function, evolution: &mut ScalarEvolution, id: Loop, cx: &mut Context) {
+/// The counters and what plain arithmetic makes of them. It spares the analysis most of the code in loops.
+pub fn derived_from_counters(func: &Function, loops: &LoopForest) -> EntitySet<Inst> {
+    let mut derived = EntitySet::with_capacity(func.inst_capacity());
+    for inst in loops.outermost().iter().flat_map(|&id| loops.blocks(id)).flat_map(|&block| func.insts(block)) {
+        let is_derived = match func.op(inst) {
+            Op::Phi => Counter::of(func, inst).is_some(),
+            Op::Binary(_) | Op::Cast(_) | Op::Gep(_) | Op::ICmp(_) => {
+                func.operands(inst).filter_map(Value::as_inst).any(|operand| derived.contains(operand))
+            }
+            _ => false,
+        };
+        if is_derived {
+            derived.insert(inst);
+        }
+    }
+    derived
+}
+
+pub fn fold_users(
+    func: &mut Function,
+    evolution: &mut ScalarEvolution,
+    id: Loop,
+    derived: &EntitySet<Inst>,
+    cx: &mut Context,
+) {
     let loops = evolution.loops().clone();
-    for inst in own_insts(func, &loops, id) {
+    let own = loops.own_blocks(id).flat_map(|block| func.insts(block));
+    for inst in own.filter(|&inst| derived.contains(inst)).collect::<Vec<_>>() {
         use BinaryOp::{Add, Mul, SDiv, SRem, Sub, UDiv, URem};
-        if !func.has_inst(inst)
-            || !matches!(func.op(inst), Op::ICmp(_) | Op::Binary(Add | Sub | Mul | SDiv | SRem | UDiv | URem))
-        {
+        let is_wanted = matches!(func.op(inst), Op::ICmp(_) | Op::Binary(Add | Sub | Mul | SDiv | SRem | UDiv | URem));
+        if !is_wanted || !func.has_inst(inst) {
             continue;
         }
         let (operands, block) = (func.operand_array(inst), func.block_of(inst));

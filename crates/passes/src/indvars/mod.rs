@@ -11,7 +11,7 @@ mod folding;
 mod widening;
 
 use backedge_analysis::scev::ScalarEvolution;
-use backedge_ir::{Function, Inst, Loop, LoopForest, Op, Value};
+use backedge_ir::{Function, Inst, LoopForest, Op, Value};
 
 use crate::lcssa;
 use crate::pipeline::Context;
@@ -28,9 +28,10 @@ pub fn run(func: &mut Function, cx: &mut Context) {
 
     let mut evolution = ScalarEvolution::new(func);
     let mut exit_values = exit_values::Rewriter::default();
+    let derived = folding::derived_from_counters(func, &loops);
     for id in loops.innermost_first() {
         folding::fold_exits(func, &mut evolution, id, cx);
-        folding::fold_users(func, &mut evolution, id, cx);
+        folding::fold_users(func, &mut evolution, id, &derived, cx);
         exit_values.rewrite(func, &mut evolution, id, cx);
     }
     if cx.flag("widen") != Some(false) && widening::widen_counters(func, &mut evolution, cx) {
@@ -40,11 +41,6 @@ pub fn run(func: &mut Function, cx: &mut Context) {
     if exit_values.has_expanded {
         lcssa::close_loops(func);
     }
-}
-
-/// A copy of the instructions that are in the loop and in no inner one, to walk while editing.
-fn own_insts(func: &Function, loops: &LoopForest, id: Loop) -> Vec<Inst> {
-    loops.own_blocks(id).flat_map(|block| func.insts(block)).collect()
 }
 
 /// A phi of a header, and the one instruction that computes its next value from it.
