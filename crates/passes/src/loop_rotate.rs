@@ -138,7 +138,7 @@ impl Rotation {
         let onward = func.route(self.onward);
         func.set_terminator(header, Terminator::Jump(onward));
         for &inst in body.iter().rev() {
-            if func.use_count(inst) > 0 || (func.has_records() && func.ty(inst) != backedge_ir::Type::VOID) {
+            if func.use_count(inst) > 0 {
                 let values: SmallVec<[Value; 2]> =
                     func.predecessors(header).map(|source| maps[usize::from(source == latch)].get(inst)).collect();
                 let phi = func.insert_phi(header, func.ty(inst), &values);
@@ -147,7 +147,6 @@ impl Rotation {
             }
             func.remove(inst);
         }
-        // A phi that is only there for debug records must not change the code. They are salvaged or end here.
         for phi in func.phi_list(header) {
             func.remove_if_dead(phi);
         }
