@@ -131,12 +131,6 @@ impl DomTree {
         self.dominates(target, block)
             && func.in_edges(target).iter().all(|other| *other == edge || enters_only_after(other))
     }
-
-    /// The nearest block that dominates two reachable blocks.
-    pub fn common_dominator(&self, a: Block, b: Block) -> Block {
-        let (a, b) = if self.depth(a) <= self.depth(b) { (a, b) } else { (b, a) };
-        self.ancestors(a).find(|&ancestor| self.dominates(ancestor, b)).expect("the entry dominates all")
-    }
 }
 
 struct DepthFirstSearch {

@@ -304,12 +304,6 @@ impl LoopForest {
     pub fn unique_exit_blocks(&self, func: &Function, id: Loop) -> Vec<Block> {
         unique(self.exit_blocks(func, id))
     }
-
-    /// Whether every edge into an exit block comes from the loop.
-    pub fn has_dedicated_exits(&self, func: &Function, id: Loop) -> bool {
-        let exits = self.unique_exit_blocks(func, id);
-        exits.into_iter().flat_map(|exit| func.predecessors(exit)).all(|source| self.contains(id, source))
-    }
 }
 
 fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {

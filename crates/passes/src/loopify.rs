@@ -51,7 +51,8 @@ pub fn stamp(func: &mut Function, cx: &mut Context) {
         stamps.push(MdOperand::Node(stamp));
         let header = loops.header(id);
         func.set_loop_hints(header, func.loop_hints(header).clone().with(stamp));
-        for block in loops.own_blocks(id) {
+        // A cycle with several entries may outlive the loop around it as a loop of its own, so it must bear no witness.
+        for block in loops.own_blocks(id).filter(|&block| block == header || !loops.holds_irreducible_cycle(id)) {
             for inst in func.inst_list(block) {
                 if matches!(func.op(inst), Op::Phi | Op::Load(_)) || func.has_side_effects(inst) {
                     func.attach(inst, MdKind::LoopWitness, Some(stamp));
@@ -167,6 +168,13 @@ fn identify(func: &Function, loops: &LoopForest) -> SecondaryMap<Loop, Identity>
         };
         let best = |votes: FxHashMap<Stamp, usize>| votes.into_iter().min_by_key(rank).map(|(stamp, _)| stamp);
         identities[id] = Identity { carries, is: best(votes).or(best(had_votes).filter(|_| carries.is_none())) };
+    }
+    // A loop whose own witnesses were all merged away holds only those of an inner loop that has gone.
+    let witnessed: FxHashSet<Stamp> = identities.values().filter_map(|identity| identity.is).collect();
+    for identity in identities.values_mut() {
+        if identity.carries.zip(identity.is).is_some_and(|(carried, is)| carried.depth < is.depth && !witnessed.contains(&carried)) {
+            identity.is = identity.carries;
+        }
     }
     identities
 }

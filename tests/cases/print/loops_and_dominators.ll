@@ -19,6 +19,7 @@ b:
 !0 = distinct !{!0, !{!"llvm.loop.unroll.full"}}
 ; STDERR: Loop at depth 1 containing: %outer<header>,%inner,%latch<latch><exiting>
 ; STDERR-NEXT: preheader: %entry
+; STDERR-NEXT: exiting blocks: %latch{{$}}
 ; STDERR-NEXT: exit edges: %latch -> %left, %latch -> %left
 ; STDERR-NEXT: unique exit blocks: %left{{$}}
 ; STDERR: Loop at depth 2 containing: %inner<header><latch><exiting>

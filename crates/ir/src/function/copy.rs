@@ -104,7 +104,8 @@ impl Function<'_> {
         }
     }
 
-    fn rename_scopes(&mut self, inst: Inst, copy: &CodeCopy) {
+    /// Gives a copied instruction the scopes that its copy of the code declares.
+    pub fn rename_scopes(&mut self, inst: Inst, copy: &CodeCopy) {
         if copy.scopes.is_empty() {
             return;
         }

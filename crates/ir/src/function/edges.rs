@@ -293,13 +293,6 @@ impl Function<'_> {
         }
     }
 
-    pub fn add_switch_case(&mut self, block: Block, constant: Value, route: Route) {
-        self.begin_cfg_edit();
-        self.push_operand(self.terminator(block), constant);
-        let successor = self.connect(Edge::new(block, self.successor_count(block)), &route);
-        self.blocks[block].successors.push(successor);
-    }
-
     /// Removes a case of a switch or a target of an `indirectbr`. The last edge takes its index.
     pub fn remove_case(&mut self, edge: Edge) {
         self.begin_cfg_edit();

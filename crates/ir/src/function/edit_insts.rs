@@ -272,6 +272,9 @@ impl Function<'_> {
         data.operand_count -= 1;
         if data.spare_operands < u8::MAX - 1 {
             data.spare_operands += 1;
+        } else if data.operand_count.is_power_of_two() {
+            // This count would pass for a full list, and the next push would copy it.
+            data.spare_operands = (data.operand_count / 2).min(u32::from(u8::MAX - 1)) as u8;
         }
         let first = data.first_operand as usize;
         self.operand_pool[first + position] = self.operand_pool[first + data.operand_count as usize];

@@ -176,13 +176,4 @@ impl Function<'_> {
             self.blocks[next].previous = Some(previous);
         }
     }
-
-    /// Changes where a block other than the entry is written. Control flow stays as it is.
-    pub fn place_block_after(&mut self, block: Block, after: Block) {
-        if block != after {
-            self.unlink_block(block);
-            self.link_block(block, Some(after));
-            self.version += 1;
-        }
-    }
 }

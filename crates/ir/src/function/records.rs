@@ -117,18 +117,6 @@ impl Function<'_> {
         id
     }
 
-    /// Adds a record next to one that exists, before the same instruction.
-    pub fn insert_record_beside(&mut self, neighbour: RecordId, record: DebugRecord) -> RecordId {
-        // The neighbour may be the one that its instruction points to, so it keeps the later place.
-        let mut earlier = neighbour;
-        while self.records[earlier].next != neighbour {
-            earlier = self.records[earlier].next;
-        }
-        let id = self.records.push(RecordSlot { record: Some(record), next: neighbour });
-        self.records[earlier].next = id;
-        id
-    }
-
     pub fn record(&self, id: RecordId) -> Option<&DebugRecord> {
         self.records[id].record.as_ref()
     }

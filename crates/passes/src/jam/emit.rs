@@ -6,7 +6,7 @@ use super::carried::{Carried, Probe};
 use super::nest::Nest;
 use crate::unroll::main_loop::{CountedExit, MainLoop};
 use crate::unroll::requests::JAM;
-use crate::unroll::shape::other_edge;
+use crate::unroll::shape::{other_edge, take_always};
 
 pub struct Jam {
     pub nest: Nest,
@@ -46,7 +46,7 @@ impl Jam {
             if old_end == shape.back.from {
                 let back = shape.copy_latch_branch(func, end, &mut lanes[self.count as usize - 1]);
                 let back = if self.nest.is_exiting(old_end) && self.exit.edge.from != old_end {
-                    func.fold_to_edge(back);
+                    take_always(func, back);
                     Edge::new(end, 0)
                 } else {
                     back
@@ -142,10 +142,7 @@ impl Jam {
             let entry = func.copy_region(segment, last, end, &mut lanes[lane]);
             func.set_terminator(end, Terminator::Jump(Route::forward(entry, &[])));
             for exit in self.nest.exits.iter().filter(|exit| exit.from != last && segment.contains(&exit.from)) {
-                // The condition is left for now, since the copies of later segments may use it.
-                let copy = lanes[lane].block(exit.from);
-                let stay = func.route(other_edge(Edge::new(copy, exit.index())));
-                func.set_terminator(copy, Terminator::Jump(stay));
+take_always(func, other_edge(Edge::new(lanes[lane].block(exit.from), exit.index())));
             }
             end = lanes[lane].block(last);
         }

@@ -124,7 +124,9 @@ fn is_fresh(func: &Function, condition: Value, block: Block) -> bool {
 pub fn chosen_edge(func: &Function, block: Block, value: Value) -> Option<Edge> {
     let (module, end) = (func.module, func.terminator(block));
     if module.is_undef_or_poison(value) {
-        return func.out_edges(block).min_by_key(|&edge| func.closes_loop(edge));
+        // If it is frozen, some value is picked, and the cases may leave none for the default.
+        let skips_default = func.op(end) == Op::Switch && func.successor_count(block) > 1;
+        return func.out_edges(block).skip(usize::from(skips_default)).min_by_key(|&edge| func.closes_loop(edge));
     }
     let int = module.int(value)?;
     let index = match func.op(end) {

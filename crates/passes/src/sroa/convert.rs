@@ -36,7 +36,11 @@ impl Converter<'_, '_> {
         if self.func.ty(value) == to { value } else { self.emit(Op::Cast(op), to, &[value]) }
     }
 
-    fn with_constant(&mut self, op: BinaryOp, value: Value, constant: impl Into<BigInt>) -> Value {
+    pub fn freeze(&mut self, value: Value) -> Value {
+ self.emit(Op::Freeze, self.func.ty(value), &[value])
+ }
+
+ fn with_constant(&mut self, op: BinaryOp, value: Value, constant: impl Into<BigInt>) -> Value {
         let ty = self.func.ty(value);
         self.emit(Op::Binary(op), ty, &[value, self.func.module.const_big(ty, &constant.into())])
     }
@@ -115,10 +119,10 @@ impl Converter<'_, '_> {
             None => {
                 let bits = self.reinterpret(whole, self.bytes_type(whole_size));
                 // Bytes that are poison in memory do not spoil their neighbours, but in one integer they would.
-                let bits = self.emit(Op::Freeze, self.func.ty(bits), &[bits]);
+                let bits = self.freeze(bits);
                 let hole: BigInt = ((BigInt::from(1) << (8 * size)) - 1) << self.shift(whole_size, offset, size);
                 let kept = self.with_constant(BinaryOp::And, bits, !hole);
-                let piece = self.emit(Op::Freeze, self.func.ty(piece), &[piece]);
+                let piece = self.freeze(piece);
                 let merged = self.merge(kept, offset, piece);
                 self.reinterpret(merged, whole_type)
             }

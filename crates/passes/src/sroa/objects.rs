@@ -48,12 +48,14 @@ pub struct Objects {
     /// The object and offset that each address points to.
     pointers: SecondaryMap<Inst, Option<(ObjectId, i64)>>,
     pending: Vec<ObjectId>,
+    /// Loads that stand for part of a copy, in which a byte that is poison must not spoil the others.
+    pub copying_loads: rustc_hash::FxHashSet<Inst>,
 }
 
 impl Objects {
     /// `None` if there is no `alloca` to look at.
     pub fn scan(func: &Function) -> Option<Self> {
-        let mut objects = Self { all: PrimaryMap::new(), pointers: SecondaryMap::new(), pending: Vec::new() };
+        let mut objects = Self { all: PrimaryMap::new(), pointers: SecondaryMap::new(), pending: Vec::new(), copying_loads: Default::default() };
         func.insts(func.entry()).for_each(|inst| objects.track(func, inst));
         if objects.all.is_empty() {
             return None;

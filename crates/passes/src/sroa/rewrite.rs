@@ -30,7 +30,8 @@ pub fn split(
     let object = &mut objects.all[id];
     object.slices.retain(|slice| func.has_inst(slice.inst));
     let Some(parts) = partition(func, allocated, &object.slices) else { return false };
-    if matches!(parts[..], [Part { start: 0, end, fate: Fate::Memory }] if end == object.size) {
+    let is_all = |end| end == object.size || Some(end) == module.store_size(allocated);
+    if matches!(parts[..], [Part { start: 0, end, fate: Fate::Memory }] if is_all(end)) {
         return false;
     }
     let (slices, whole_size) = (std::mem::take(&mut object.slices), object.size);
@@ -42,7 +43,7 @@ pub fn split(
             Fate::Dead => return None,
             Fate::Register(ty) => ty,
             Fate::Memory => {
-                declared_type(module, allocated, part.start, size).unwrap_or_else(|| module.array_type(size, Type::I8))
+                declared_type(module, allocated, part.start, size).filter(|&ty| module.alloc_size(ty) == Some(size)).unwrap_or_else(|| module.array_type(size, Type::I8))
             }
         };
         let op = Op::Alloca { allocated, align: align.at_offset(part.start), role: AllocaRole::Plain };
@@ -119,7 +120,10 @@ impl<'m> Rewriter<'_, 'm> {
                 let mut bits = self.func.module.const_zero(ty);
                 for piece in pieces {
                     let bytes = self.converter(inst).bytes_type(piece.size);
-                    let value = self.read(inst, piece, bytes);
+                    let mut value = self.read(inst, piece, bytes);
+                    if self.objects.copying_loads.contains(&inst) {
+                        value = self.converter(inst).freeze(value);
+                    }
                     bits = self.converter(inst).merge(bits, piece.start - slice.start, value);
                 }
                 return self.func.replace(inst, bits);
@@ -268,6 +272,7 @@ impl<'m> Rewriter<'_, 'm> {
                 self.call_like(copy, ends.map(|(address, align)| (address, Some(align))), piece.size);
             } else if is_into {
                 let value = self.load(copy, self.piece_type(piece), theirs);
+ self.objects.copying_loads.extend(value.as_inst());
                 self.write(copy, piece, value);
             } else {
                 let value = self.read(copy, piece, self.piece_type(piece));

@@ -29,8 +29,8 @@ pub fn unfold_merges(func: &mut Function, merges: &[Inst], may_branch: bool) -> 
         let users: Vec<Inst> = uses.of(merge).iter().map(|it| it.user).filter(|&user| func.has_inst(user)).collect();
         let is_handled = |&user: &Inst| can_unfold(func, merge, user) || (may_branch && can_branch(func, merge, user));
         if users.len() == func.use_count(merge) && users.iter().all(is_handled) {
-            for user in users {
-                if can_unfold(func, merge, user) { unfold(func, merge, user) } else { branch(func, merge, user) }
+            let is_plain: Vec<bool> = users.iter().map(|&user| can_unfold(func, merge, user)).collect();
+ for (user, is_plain) in users.into_iter().zip(is_plain) { if is_plain { unfold(func, merge, user) } else { branch(func, merge, user) }
             }
             func.remove(merge);
         }

@@ -38,6 +38,9 @@ impl Shape {
         let ends = loops.preheader(func, id).zip(loops.back_edge(func, id));
         let (preheader, back) =
             ends.filter(|&(_, back)| func.can_redirect(back)).ok_or("it cannot be given a preheader and one latch")?;
+        if func.successors(back.from).any(|next| next != header && loops.contains(id, next)) {
+            return Err("its latch also branches into a cycle with several entries");
+        }
         let (phis, insts) = (func.phi_list(header).to_vec(), || blocks.iter().flat_map(|&block| func.insts(block)));
         Ok(Self {
             header,
@@ -71,6 +74,7 @@ impl Shape {
         let routes: Vec<Route> =
             edges.map(|edge| func.route(edge).map_values(|value| copy.values.get(value))).collect();
         func.copy_terminator(self.back.from, latch, &routes, &mut copy.values);
+ func.rename_scopes(func.terminator(latch), copy);
         Edge::new(latch, self.back.index())
     }
 
@@ -89,6 +93,12 @@ impl Shape {
         }
         iterations
     }
+}
+
+/// Makes a branch take this edge always. Its condition is left for later, since more copies may yet use its operands.
+pub fn take_always(func: &mut Function, edge: Edge) {
+    let route = func.route(edge);
+    func.set_terminator(edge.from, backedge_ir::Terminator::Jump(route));
 }
 
 /// The other edge of a two-way branch.

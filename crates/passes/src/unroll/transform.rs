@@ -4,7 +4,7 @@ use backedge_ir::{Edge, Function, Op, Route, Terminator};
 
 use super::main_loop::{CountedExit, MainLoop};
 use super::requests::UNROLL;
-use super::shape::{Shape, other_edge};
+use super::shape::{Shape, other_edge, take_always};
 
 /// An exit by a two-way branch that every iteration passes, and the one iteration, counted from zero, that takes it.
 pub type KnownExit = (Edge, u64);
@@ -48,7 +48,7 @@ pub fn with_remainder(func: &mut Function, shape: &Shape, count: u32, exit: Coun
     let chain = shape.chain(func, &main.values, count.into(), main.header);
     func.set_terminator(main.header, Terminator::Jump(Route::forward(chain[0].entry, &[])));
     for (iteration, _) in chain.iter().zip(1..).filter(|&(_, number)| main.drops_exit(number == count)) {
-        func.fold_to_edge(other_edge(iteration.edge(exit.edge)));
+        take_always(func, other_edge(iteration.edge(exit.edge)));
     }
     main.finish(func, shape, chain[chain.len() - 1].back, UNROLL.done(func.module, &shape.hints, "unrolled"));
     func.set_loop_hints(shape.header, UNROLL.done(func.module, &shape.hints, "remainder"));
