@@ -51,6 +51,7 @@ pub fn can_speculate_after(func: &Function, inst: Inst, at: Inst, moving: &[Inst
             };
             call.callee_has(Attr::Speculatable)
                 && call.callee_effects().overall() == ReadWrite::empty()
+                && func.memory_access(inst).is_empty()
                 && call.site.bundles.is_empty()
                 && !call.has(Attr::StrictFp)
                 && !call.target.is_some_and(|(_, header)| header.attributes.parameters.iter().any(demands))

@@ -67,7 +67,7 @@ fn print_loop(func: &Function, loops: &LoopForest, id: Loop, names: &LocalNames,
         |edge: backedge_ir::Edge| format!("{} -> {}", names.block(edge.from), names.block(func.target(edge)));
     line("preheader", loops.preheader(func, id).into_iter().map(|block| names.block(block)).collect());
     line("exiting blocks", loops.exiting_blocks(func, id).map(|block| names.block(block)).collect());
- line("exit edges", loops.exit_edges(func, id).map(exit_edge).collect());
+    line("exit edges", loops.exit_edges(func, id).map(exit_edge).collect());
     line(
         "unique exit blocks",
         loops.unique_exit_blocks(func, id).into_iter().map(|block| names.block(block)).collect(),

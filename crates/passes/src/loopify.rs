@@ -172,7 +172,11 @@ fn identify(func: &Function, loops: &LoopForest) -> SecondaryMap<Loop, Identity>
     // A loop whose own witnesses were all merged away holds only those of an inner loop that has gone.
     let witnessed: FxHashSet<Stamp> = identities.values().filter_map(|identity| identity.is).collect();
     for identity in identities.values_mut() {
-        if identity.carries.zip(identity.is).is_some_and(|(carried, is)| carried.depth < is.depth && !witnessed.contains(&carried)) {
+        if identity
+            .carries
+            .zip(identity.is)
+            .is_some_and(|(carried, is)| carried.depth < is.depth && !witnessed.contains(&carried))
+        {
             identity.is = identity.carries;
         }
     }

@@ -8,8 +8,7 @@ use smallvec::SmallVec;
 use table::Class;
 
 use crate::{
-    Attachment, Attr, AttrSet, AttrValue, Attribute, CallSite, CallSiteData, Flags, Function, Inst, MdKind, Module, Op,
-    Value,
+    Attachment, Attr, AttrSet, AttrValue, Attribute, CallSite, CallSiteData, Function, Inst, MdKind, Module, Op, Value,
 };
 
 /// When a moved instruction runs, compared with before.
@@ -137,15 +136,6 @@ impl Function<'_> {
             || self.call(inst).is_some_and(|call| {
                 call.result_attributes().iter().chain(&call.site.attributes.parameters).any(is_poison)
             })
-    }
-
-    pub fn drop_flags(&mut self, inst: Inst, flags: Flags) {
-        self.version += u64::from(self.flags(inst).intersects(flags));
-        self.insts[inst].flags -= flags;
-        // `inbounds` cannot stand without the `nusw` that it implies, nor leave it behind for an older LLVM.
-        if flags.intersects(Flags::INBOUNDS) {
-            self.insts[inst].flags -= Flags::INBOUNDS;
-        }
     }
 
     /// Sets an operand to a value that may differ from the old one, and drops every fact that spoke of the old one.

@@ -44,7 +44,11 @@ impl Key {
                 }
                 _ => (op, false),
             },
-            Op::Call(_) if is_function_of_inputs(func, inst) => (op, func.intrinsic(inst).is_some_and(commutes)),
+            Op::Call(_) if is_function_of_inputs(func, inst) => {
+                let has_like_arguments =
+                    func.call(inst).is_some_and(|call| call.argument_attributes(0) == call.argument_attributes(1));
+                (op, has_like_arguments && func.intrinsic(inst).is_some_and(commutes))
+            }
             Op::FNeg | Op::Cast(_) | Op::Select | Op::Freeze | Op::InsertValue(_) => (op, false),
             Op::ExtractElement | Op::InsertElement | Op::ShuffleVector => (op, false),
             _ => return None,
@@ -105,7 +109,8 @@ impl Key {
 fn is_function_of_inputs(func: &Function, inst: Inst) -> bool {
     func.call(inst).is_some_and(|call| {
         // A coroutine may go on in another thread, where even a call that touches no memory gives something else.
-        let stays_in_thread = call.has(Attr::Speculatable) || !func.has_attr(Attr::PresplitCoroutine);
+        let stays_in_thread = call.intrinsic().is_some_and(|it| it.behaviour() == backedge_ir::Behaviour::Speculatable)
+            || !func.has_attr(Attr::PresplitCoroutine);
         !func.memory_access(inst).writes() && stays_in_thread && !call.has(Attr::StrictFp) && func.can_duplicate(inst)
     })
 }

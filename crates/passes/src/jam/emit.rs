@@ -142,7 +142,7 @@ impl Jam {
             let entry = func.copy_region(segment, last, end, &mut lanes[lane]);
             func.set_terminator(end, Terminator::Jump(Route::forward(entry, &[])));
             for exit in self.nest.exits.iter().filter(|exit| exit.from != last && segment.contains(&exit.from)) {
-take_always(func, other_edge(Edge::new(lanes[lane].block(exit.from), exit.index())));
+                take_always(func, other_edge(Edge::new(lanes[lane].block(exit.from), exit.index())));
             }
             end = lanes[lane].block(last);
         }

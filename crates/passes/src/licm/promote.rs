@@ -85,6 +85,15 @@ impl Motions<'_, '_, '_> {
                 }),
             }
         }
+        // An address that only a side path uses may be poison, so the one of an access that is sure to run is taken.
+        for cell in &mut cells {
+            let certain = cell.members.iter().copied().find(|&it| self.certain.contains(it));
+            let anchor = certain.or_else(|| self.stores(cell).find(|&it| self.dominates_exits(current, it)));
+            if let Some((pointer, _)) = anchor.and_then(|anchor| func.accessed(anchor)) {
+                cell.pointer = pointer;
+                cell.location = Location::at(func, pointer, cell.location.extent, cell.location.tags);
+            }
+        }
         cells.retain(|cell| self.stores(cell).next().is_some() && !func.is_swift_error(cell.pointer));
         cells
     }

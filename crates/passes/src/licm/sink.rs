@@ -79,10 +79,17 @@ impl Motions<'_, '_, '_> {
         self.cx.passed(self.func, inst, "InstSunk", || format!("sinking {name}"));
         self.cx.count("instructions sunk", 1);
         self.drop_inner_scopes(current, inst);
+        // One copy serves all phis of an exit: two copies of a `freeze` could differ.
+        let mut copies: rustc_hash::FxHashMap<Block, Inst> = Default::default();
         for phi in closers.remove(&inst).unwrap_or_default() {
             let exit = self.func.block_of(phi);
+            if let Some(&copy) = copies.get(&exit) {
+                self.func.replace(phi, copy);
+                continue;
+            }
             let at = self.func.first_insertion_point(exit).expect("the exits can hold code");
             let copy = self.func.duplicate(inst, at, &mut ValueMap::default());
+            copies.insert(exit, copy);
             self.func.leave_loop(copy);
             self.moves[copy] = self.moves[inst] + 1;
             for position in 0..self.func.operand_count(copy) {

@@ -14,6 +14,11 @@ use super::{Pipeline, Report, Settings};
 /// The stack that a thread needs for input that nests as deeply as the reader allows.
 pub const STACK_BYTES: usize = 64 << 20;
 
+/// The size of function that takes about as long as a part of declarations or metadata.
+const TYPICAL_ITEMS_BYTES: usize = 30_000;
+
+type Processed = Result<(Chunk, Report), ParseError>;
+
 pub struct Outcome {
     /// For [`Writer::join`]. They are not complete if the report has failed.
     pub chunks: Vec<Chunk>,
@@ -54,17 +59,17 @@ pub fn optimize_module(
         }
     };
     let next_job = AtomicUsize::new(0);
-    let work = || -> Vec<(usize, Result<(Chunk, Report), ParseError>)> {
+    let work = || -> Vec<(usize, Processed)> {
         let claimed = std::iter::from_fn(|| jobs.get(next_job.fetch_add(1, Ordering::Relaxed)));
         claimed.map(|(index, part, number)| (*index, process(part, *number))).collect()
     };
     let mut results = thread::scope(|scope| {
-        // If the system refuses a thread, the others take its share.
+        // If the system refuses a thread, the rest take its share.
         let spawn = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work).ok();
-        let helpers: Vec<_> = (1..threads.get().min(jobs.len())).filter_map(spawn).collect();
+        let others: Vec<_> = (1..threads.get().min(jobs.len())).filter_map(spawn).collect();
         let mut results = work();
-        for helper in helpers {
-            results.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        for other in others {
+            results.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         }
         results
     });
@@ -78,6 +83,3 @@ pub fn optimize_module(
     }
     Ok(outcome)
 }
-
-/// The size of function that takes about as long as a part of declarations or metadata.
-const TYPICAL_ITEMS_BYTES: usize = 30_000;

@@ -37,10 +37,10 @@ impl Converter<'_, '_> {
     }
 
     pub fn freeze(&mut self, value: Value) -> Value {
- self.emit(Op::Freeze, self.func.ty(value), &[value])
- }
+        self.emit(Op::Freeze, self.func.ty(value), &[value])
+    }
 
- fn with_constant(&mut self, op: BinaryOp, value: Value, constant: impl Into<BigInt>) -> Value {
+    fn with_constant(&mut self, op: BinaryOp, value: Value, constant: impl Into<BigInt>) -> Value {
         let ty = self.func.ty(value);
         self.emit(Op::Binary(op), ty, &[value, self.func.module.const_big(ty, &constant.into())])
     }

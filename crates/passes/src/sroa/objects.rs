@@ -55,7 +55,12 @@ pub struct Objects {
 impl Objects {
     /// `None` if there is no `alloca` to look at.
     pub fn scan(func: &Function) -> Option<Self> {
-        let mut objects = Self { all: PrimaryMap::new(), pointers: SecondaryMap::new(), pending: Vec::new(), copying_loads: Default::default() };
+        let mut objects = Self {
+            all: PrimaryMap::new(),
+            pointers: SecondaryMap::new(),
+            pending: Vec::new(),
+            copying_loads: Default::default(),
+        };
         func.insts(func.entry()).for_each(|inst| objects.track(func, inst));
         if objects.all.is_empty() {
             return None;

@@ -42,9 +42,9 @@ pub fn split(
         let allocated = match part.fate {
             Fate::Dead => return None,
             Fate::Register(ty) => ty,
-            Fate::Memory => {
-                declared_type(module, allocated, part.start, size).filter(|&ty| module.alloc_size(ty) == Some(size)).unwrap_or_else(|| module.array_type(size, Type::I8))
-            }
+            Fate::Memory => declared_type(module, allocated, part.start, size)
+                .filter(|&ty| module.alloc_size(ty) == Some(size))
+                .unwrap_or_else(|| module.array_type(size, Type::I8)),
         };
         let op = Op::Alloca { allocated, align: align.at_offset(part.start), role: AllocaRole::Plain };
         let home = func.insert(alloca, op, Flags::empty(), func.ty(alloca), &[module.const_signed(Type::I32, 1)]);
@@ -272,7 +272,7 @@ impl<'m> Rewriter<'_, 'm> {
                 self.call_like(copy, ends.map(|(address, align)| (address, Some(align))), piece.size);
             } else if is_into {
                 let value = self.load(copy, self.piece_type(piece), theirs);
- self.objects.copying_loads.extend(value.as_inst());
+                self.objects.copying_loads.extend(value.as_inst());
                 self.write(copy, piece, value);
             } else {
                 let value = self.read(copy, piece, self.piece_type(piece));

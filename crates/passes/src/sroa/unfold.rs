@@ -30,7 +30,8 @@ pub fn unfold_merges(func: &mut Function, merges: &[Inst], may_branch: bool) -> 
         let is_handled = |&user: &Inst| can_unfold(func, merge, user) || (may_branch && can_branch(func, merge, user));
         if users.len() == func.use_count(merge) && users.iter().all(is_handled) {
             let is_plain: Vec<bool> = users.iter().map(|&user| can_unfold(func, merge, user)).collect();
- for (user, is_plain) in users.into_iter().zip(is_plain) { if is_plain { unfold(func, merge, user) } else { branch(func, merge, user) }
+            for (user, is_plain) in users.into_iter().zip(is_plain) {
+                if is_plain { unfold(func, merge, user) } else { branch(func, merge, user) }
             }
             func.remove(merge);
         }

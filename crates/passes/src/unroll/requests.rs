@@ -58,7 +58,9 @@ impl Family {
         let promises: Vec<_> = own.of_kind(module, PropertyKind::Promise).collect();
         let mut hints = own.without(module, |name| name.starts_with(b"llvm.loop."));
         // Clang repeats the loop's promises in its follow-ups, but only the loop can tell whether they still hold.
-        let is_promise = |&node: &backedge_ir::Md| PropertyKind::of(module, backedge_ir::MdOperand::Node(node)) == PropertyKind::Promise;
+        let is_promise = |&node: &backedge_ir::Md| {
+            PropertyKind::of(module, backedge_ir::MdOperand::Node(node)) == PropertyKind::Promise
+        };
         for property in promises.into_iter().chain(follow_ups.into_iter().filter(|it| !is_promise(it))) {
             if !hints.holds(module, property) {
                 hints = hints.with(property);

@@ -74,7 +74,7 @@ impl Shape {
         let routes: Vec<Route> =
             edges.map(|edge| func.route(edge).map_values(|value| copy.values.get(value))).collect();
         func.copy_terminator(self.back.from, latch, &routes, &mut copy.values);
- func.rename_scopes(func.terminator(latch), copy);
+        func.rename_scopes(func.terminator(latch), copy);
         Edge::new(latch, self.back.index())
     }
 
