@@ -17,5 +17,5 @@ x:
 !1 = !{!"llvm.loop.unroll.count", i32 2}
 !2 = !{!"llvm.loop.unroll.followup_all", !3}
 !3 = !{!"llvm.loop.mustprogress"}
-; CHECK: !llvm.loop [[ID:![0-9]+]]
-; CHECK: [[ID]] = distinct !{[[ID]]}
+; CHECK: br label %h{{$}}
+; CHECK-NOT: , !llvm.loop
