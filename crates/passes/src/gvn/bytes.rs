@@ -1,12 +1,10 @@
 //! What one access says of the bytes that a load reads, and how to make the load's value from that.
 
 use backedge_analysis::memory::{Address, AliasAnalysis, Location};
-use backedge_analysis::values::{is_well_defined, read_constant, simplify_op};
-use backedge_ir::{
-    AtomicOrdering, Attr, AttrValue, BinaryOp, CastOp, Flags, FloatKind, Function, Inst, Intrinsic, Module, Op, Type,
-    TypeData, Value,
-};
-use num_bigint::BigInt;
+use backedge_analysis::values::{is_well_defined, read_constant};
+use backedge_ir::{AtomicOrdering, Attr, AttrValue, Function, Inst, Intrinsic, Module, Op, Type, TypeData, Value};
+
+use crate::util::convert::{self, Converter};
 
 /// Larger values are not taken apart or built from bytes.
 const SIZE_BUDGET: u64 = 128;
@@ -135,14 +133,7 @@ fn can_be_zero(module: &Module, ty: Type) -> bool {
 
 /// Whether a value of this type can be turned into an integer that fills its bytes, and back.
 fn has_plain_bits(module: &Module, ty: Type) -> bool {
-    let lane = module.scalar_type(ty);
-    let converts = match *module.type_data(lane) {
-        TypeData::Int(width) => width % 8 == 0,
-        // The order of its two halves in an integer is not their order in memory.
-        TypeData::Float(kind) => kind != FloatKind::PpcFp128,
-        TypeData::Pointer(space) => module.data_layout().is_integral(space),
-        _ => false,
-    };
+    let converts = convert::has_plain_bits(module, ty) && module.size_in_bits(ty).is_some_and(|bits| bits % 8 == 0);
     converts && module.data_layout().is_known && module.store_size(ty).is_some_and(|size| size <= SIZE_BUDGET)
 }
 
@@ -179,9 +170,9 @@ pub struct Extractor<'f, 'm> {
     pub load: Inst,
 }
 
-impl Extractor<'_, '_> {
+impl<'m> Extractor<'_, 'm> {
     pub fn value_of(&mut self, source: Source) -> Value {
-        let (module, ty) = (self.func.module, self.func.ty(self.load));
+        let ty = self.func.ty(self.load);
         match source {
             Source::Value(value) => self.func.resolve(value),
             Source::Stored(value, offset) => self.extract(self.func.resolve(value), offset, ty),
@@ -189,16 +180,10 @@ impl Extractor<'_, '_> {
                 self.reuse(other);
                 self.extract(other.into(), offset, ty)
             }
-            Source::Filled(byte) => {
-                let bits = self.bits_type(ty);
-                let ones = module.const_big(bits, &(((BigInt::from(1) << (8 * size_of(module, ty))) - 1) / 255));
-                let widened = self.cast(CastOp::ZExt, byte, bits);
-                let repeated = self.emit(Op::Binary(BinaryOp::Mul), bits, &[widened, ones]);
-                self.reinterpret(repeated, ty)
-            }
+            Source::Filled(byte) => self.converter().repeat(byte, ty),
             Source::Choice(condition, arms) => {
                 arms.iter().filter_map(|arm| arm.1).for_each(|other| self.reuse(other));
-                self.emit(Op::Select, ty, &[condition, arms[0].0, arms[1].0])
+                self.converter().emit(Op::Select, ty, &[condition, arms[0].0, arms[1].0])
             }
         }
     }
@@ -214,50 +199,16 @@ impl Extractor<'_, '_> {
         if whole_type == ty {
             return whole;
         }
-        let (whole_size, size) = (size_of(module, whole_type), size_of(module, ty));
-        if whole_size == size {
-            return self.reinterpret(whole, ty);
-        }
-        if let Some((lane, offset)) = lane_holding(module, whole_type, offset, ty) {
-            let index = module.const_signed(Type::I32, lane.into());
-            let element = self.emit(Op::ExtractElement, module.scalar_type(whole_type), &[whole, index]);
-            return self.extract(element, offset, ty);
-        }
-        let bits_type = self.bits_type(whole_type);
-        let bits = self.reinterpret(whole, bits_type);
-        let shift = 8 * if module.data_layout().big_endian { whole_size - offset - size } else { offset };
-        let shifted =
-            self.emit(Op::Binary(BinaryOp::LShr), bits_type, &[bits, module.const_signed(bits_type, shift.into())]);
-        let piece = self.cast(CastOp::Trunc, shifted, self.bits_type(ty));
-        self.reinterpret(piece, ty)
-    }
-
-    /// The same bytes as another type.
-    fn reinterpret(&mut self, value: Value, to: Type) -> Value {
-        let module = self.func.module;
-        let without_pointers = |ty| match module.scalar_type(ty) {
-            lane if module.is_pointer(lane) => module.shaped_like(ty, self.bits_type(lane)),
-            _ => ty,
+        let Some((lane, within)) = lane_holding(module, whole_type, offset, ty) else {
+            return self.converter().extract(whole, offset, ty);
         };
-        let (first, second) = (without_pointers(self.func.ty(value)), without_pointers(to));
-        let value = self.cast(CastOp::PtrToInt, value, first);
-        let value = self.cast(CastOp::BitCast, value, second);
-        self.cast(CastOp::IntToPtr, value, to)
+        // Taking the lane first keeps poison in the others out of it.
+        let element = module.scalar_type(whole_type);
+        let element = self.converter().extract(whole, lane * size_of(module, element), element);
+        self.converter().extract(element, within, ty)
     }
 
-    fn bits_type(&self, ty: Type) -> Type {
-        self.func.module.int_type(8 * size_of(self.func.module, ty) as u32)
-    }
-
-    fn cast(&mut self, op: CastOp, value: Value, to: Type) -> Value {
-        if self.func.ty(value) == to { value } else { self.emit(Op::Cast(op), to, &[value]) }
-    }
-
-    fn emit(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
-        simplify_op(self.func, op, Flags::empty(), ty, operands).unwrap_or_else(|| {
-            let inst = self.func.insert(self.at, op, Flags::empty(), ty, operands);
-            self.func.set_location(inst, self.func.location(self.load).filter(|_| self.at == self.load));
-            inst.into()
-        })
+    fn converter(&mut self) -> Converter<'_, 'm> {
+        Converter { func: self.func, at: self.at }
     }
 }

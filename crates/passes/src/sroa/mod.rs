@@ -6,7 +6,7 @@
 //! two addresses it may turn their `select` into a branch, unless it is given `preserve-cfg`.
 
 mod aggregates;
-mod convert;
+
 mod objects;
 mod partition;
 mod rewrite;

@@ -2,8 +2,8 @@
 
 use backedge_ir::{Function, Module, Type, TypeData};
 
-use super::convert::has_plain_bits;
 use super::objects::{Role, Slice};
+use crate::util::convert::has_plain_bits;
 
 /// Bytes that are only copied go into a register up to this size, if the object's type has no better idea.
 const MAX_COPIED_SCALAR_BYTES: u64 = 8;

@@ -3,10 +3,10 @@
 use backedge_ir::{Access, Align, AllocaRole, Flags, Function, Inst, Intrinsic, Op, Type, Value, ValueMap};
 
 use super::aggregates::split_access;
-use super::convert::Converter;
 use super::objects::{ObjectId, Objects, Role, Slice};
 use super::partition::{Fate, Part, declared_type, partition};
 use crate::mem2reg::variables::Variables;
+use crate::util::convert::Converter;
 
 /// Splits one object, if that gains anything. The new allocas that can be promoted are added to `scalars`.
 pub fn split(

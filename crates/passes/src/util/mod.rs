@@ -1,4 +1,5 @@
 //! Edits that several passes share.
 
+pub mod convert;
 pub mod scoped;
 pub mod ssa;

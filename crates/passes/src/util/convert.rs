@@ -27,7 +27,7 @@ pub struct Converter<'f, 'm> {
 }
 
 impl Converter<'_, '_> {
-    fn emit(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
+    pub fn emit(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
         simplify_op(self.func, op, Flags::empty(), ty, operands)
             .unwrap_or_else(|| self.func.before(self.at).add_inst(op, Flags::empty(), ty, operands))
     }
