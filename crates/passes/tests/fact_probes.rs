@@ -178,7 +178,7 @@ fn no_pass_keeps_a_false_fact() {
 #[test]
 fn the_probes_tempt_the_passes() {
     let count = |text: &[u8], fact: &str| {
-        String::from_utf8_lossy(text).lines().filter(|it| it.starts_with(' ') && it.contains(fact)).count()
+        String::from_utf8_lossy(text).lines().filter(|it| it.starts_with("  %m") && it.contains(fact)).count()
     };
     let (before, after) = (optimized(&probes(), ""), optimized(&probes(), O2));
     for fact in POISON.iter().chain(UNDEFINED) {
