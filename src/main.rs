@@ -13,7 +13,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> ExitCode {
     let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(cli::run);
     match worker.map_err(cli::Failure::from).map(std::thread::JoinHandle::join) {
-        Ok(Ok(Ok(()))) => return ExitCode::SUCCESS,
+        Ok(Ok(Ok(status))) => return status,
         Ok(Ok(Err(failure))) | Err(failure) => _ = write!(std::io::stderr(), "{failure}"),
         // The panic has been printed.
         Ok(Err(_)) => return ExitCode::from(101),

@@ -1,10 +1,10 @@
-//! The flags, which are `opt`'s and may be written with one dash or two.
+//! The subcommands, and the flags of `opt`, which may be written with one dash or two.
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::{Args, CommandFactory, Parser, Subcommand, value_parser};
+use clap::{Args, Parser, Subcommand, value_parser};
 use regex_lite::Regex;
 
 use super::Failure;
@@ -110,9 +110,21 @@ pub struct OptArguments {
 }
 
 pub fn parse(words: impl Iterator<Item = OsString>) -> Result<Command, Failure> {
-    let definition = CommandLine::command();
-    let short_flags: Vec<char> =
-        definition.get_subcommands().flat_map(|it| it.get_arguments()).filter_map(|it| it.get_short()).collect();
+    let mut words: Vec<OsString> = words.collect();
+    if words.get(1).is_some_and(|command| command == "opt") {
+        words = with_double_dashes(words);
+    }
+    match CommandLine::try_parse_from(words) {
+        Ok(line) => Ok(line.command),
+        Err(error) if error.use_stderr() => Err(Failure(error.to_string())),
+        Err(help) => help.exit(),
+    }
+}
+
+/// Turns `-passes=…` into `--passes=…`.
+fn with_double_dashes(words: Vec<OsString>) -> Vec<OsString> {
+    let definition = OptArguments::augment_args(clap::Command::new("opt"));
+    let short_flags: Vec<char> = definition.get_arguments().filter_map(|it| it.get_short()).collect();
     let mut flags_ended = false;
     let double_dash = |word: OsString| {
         flags_ended |= word == "--";
@@ -125,9 +137,5 @@ pub fn parse(words: impl Iterator<Item = OsString>) -> Result<Command, Failure> 
             _ => word,
         }
     };
-    match CommandLine::try_parse_from(words.map(double_dash)) {
-        Ok(line) => Ok(line.command),
-        Err(error) if error.use_stderr() => Err(Failure(error.to_string())),
-        Err(help) => help.exit(),
-    }
+    words.into_iter().map(double_dash).collect()
 }

@@ -6,13 +6,15 @@ mod opt;
 mod output;
 mod tables;
 
+use std::process::ExitCode;
+
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use arguments::Command;
 use backedge_text::ParseError;
 
-pub fn run() -> Result<(), Failure> {
+pub fn run() -> Result<ExitCode, Failure> {
     match arguments::parse(std::env::args_os())? {
-        Command::Opt(arguments) => opt::run(&arguments),
+        Command::Opt(arguments) => opt::run(&arguments).map(|()| ExitCode::SUCCESS),
     }
 }
 

@@ -1,0 +1,7 @@
+//! What we know of clang's driver.
+
+mod job;
+mod plan;
+
+pub use job::Job;
+pub use plan::Plan;
