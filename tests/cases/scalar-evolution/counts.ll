@@ -180,3 +180,65 @@ latch:
 done:
   ret void
 }
+
+; The stride is positive or the first test fails, or else the loop would never end or its counter would overflow.
+; STDERR-LABEL: 'stride_of_unknown_sign'
+; STDERR: backedge-taken count is {{.*}} /u (1 umax %stride)
+define void @stride_of_unknown_sign(i32 %n, i32 %stride) mustprogress {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %next = add nsw i32 %i, %stride
+  %more = icmp slt i32 %i, %n
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}
+
+; STDERR-LABEL: 'stride_may_be_zero'
+; STDERR: backedge-taken count is unknown{{$}}
+define void @stride_may_be_zero(i32 %n, i32 %stride) {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  %next = add nsw i32 %i, %stride
+  %more = icmp slt i32 %i, %n
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}
+
+; STDERR-LABEL: 'promoted_byte'
+; STDERR: backedge-taken count is (-1 + (1 umax %n)), at most 254
+define void @promoted_byte(i8 %n) {
+entry:
+  %limit = zext i8 %n to i32
+  br label %loop
+loop:
+  %i = phi i8 [ 0, %entry ], [ %next, %loop ]
+  %next = add i8 %i, 1
+  %promoted = zext i8 %next to i32
+  %more = icmp slt i32 %promoted, %limit
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}
+
+; The extension says nothing of whether the byte wraps.
+; STDERR-LABEL: 'promoted_byte_may_wrap'
+; STDERR: backedge-taken count is unknown{{$}}
+define void @promoted_byte_may_wrap(i8 %n) {
+entry:
+  %limit = zext i8 %n to i32
+  br label %loop
+loop:
+  %i = phi i8 [ 0, %entry ], [ %next, %loop ]
+  %next = add i8 %i, 3
+  %promoted = zext i8 %next to i32
+  %more = icmp slt i32 %promoted, %limit
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}

@@ -39,6 +39,12 @@ impl ScalarEvolution {
             values.reverse();
             stays_if = stays_if.swapped();
         }
+        // A counter of a small type is extended for its test, and only in its own type is it a recurrence.
+        let (narrow_predicate, narrow_sides) = self.narrow_comparison(stays_if, sides);
+        let is_narrowed = narrow_sides != sides && self.as_affine(narrow_sides[0], id).is_some();
+        if is_narrowed {
+            (stays_if, sides) = (narrow_predicate, narrow_sides);
+        }
         let (guards, zero) = (self.guards_at(func, self.loops.header(id)), self.constant_like(sides[0], 0));
         if let [Some(left), Some(right)] = sides.map(|side| self.at_iteration(func, side, id, zero))
             && self.proves(func, stays_if.inverse(), left, right, guards)
@@ -48,7 +54,7 @@ impl ScalarEvolution {
         let mut no_wrap = NoWrap::default();
         if stays_if.is_equality() && !self.is_invariant(sides[1], id) {
             sides = [self.sub(sides[0], sides[1]), zero];
-        } else if self.as_affine(sides[0], id).is_some() {
+        } else if !is_narrowed && self.as_affine(sides[0], id).is_some() {
             no_wrap = self.promises(func, values[0], id);
         }
         let Some(counter) = self.as_affine(sides[0], id) else { return self.count_shifts(func, id, stays_if, values) };
@@ -128,16 +134,20 @@ impl Solver<'_, '_> {
         let (direction, width) = (if rises { 1 } else { -1 }, self.evolution.width(start));
         let steps = self.bounds(step, Sign::Signed);
         let (least_stride, most_stride) = if rises { (steps.min, steps.max) } else { (-steps.max, -steps.min) };
-        if least_stride < 1 {
+        let is_fixed = self.evolution.is_invariant(limit, id);
+        // A counter that stands still or goes the wrong way would stay for ever or wrap. Where neither can be, the
+        // stride is positive or else the first test fails, and then any stride gives the count.
+        let is_sure_to_advance = least_stride >= 1;
+        if !is_sure_to_advance && !(most_stride >= 1 && is_fixed && self.must_fail && self.no_wrap.holds(sign)) {
             return None;
         }
+        let least_stride = least_stride.max(1);
         // Positions are measured in the direction of travel.
         let ahead = |it: super::Interval| if rises { it.max } else { -it.min };
         let behind = |it: super::Interval| if rises { it.min } else { -it.max };
         let is_inclusive = stays_if.accepts(Ordering::Equal);
         let (first, end_of_type) = (self.bounds(start, sign), ahead(sign.limits(width)));
         let furthest_stay = ahead(self.bounds(limit, sign)) - i128::from(!is_inclusive);
-        let is_fixed = self.evolution.is_invariant(limit, id);
         // A counter whose stride divides the size of its type would meet the same values again after wrapping.
         let repeats = is_fixed && least_stride == most_stride && least_stride.count_ones() == 1;
         let rises_from_zero = rises && self.no_wrap.signed && self.bounds(start, Sign::Signed).min >= 0;
@@ -150,9 +160,14 @@ impl Solver<'_, '_> {
             return Some(Count { exact: None, max });
         }
 
-        let travel = Travel { sign, rises, stride: self.evolution.scale(step, direction) };
+        let mut stride = self.evolution.scale(step, direction);
+        if !is_sure_to_advance {
+            let one = self.evolution.constant_like(stride, 1);
+            stride = self.evolution.extremum(Extremum::Max(Sign::Unsigned), stride, one);
+        }
+        let travel = Travel { sign, rises, stride };
         let before = self.evolution.sub(start, step);
-        let has_predecessor = behind(first) - most_stride >= behind(sign.limits(width));
+        let has_predecessor = is_sure_to_advance && behind(first) - most_stride >= behind(sign.limits(width));
         let exact = if !is_inclusive {
             Some(self.steps_to_reach(travel, limit, has_predecessor.then_some(before)))
         } else if furthest_stay < end_of_type || self.is_only_way_out {

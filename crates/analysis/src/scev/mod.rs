@@ -85,6 +85,13 @@ impl ScalarEvolution {
         &self.dominators
     }
 
+    /// Has the loop's own instructions translated anew, because what they use has been replaced by something plainer.
+    pub fn forget_values(&mut self, func: &Function, id: Loop) {
+        for inst in self.loops.own_blocks(id).flat_map(|block| func.insts(block)) {
+            self.of_inst[inst] = None;
+        }
+    }
+
     /// Runs a nested question, if the budget allows.
     fn nested<T>(&mut self, question: impl FnOnce(&mut Self) -> T) -> Option<T> {
         (self.depth < DEPTH_BUDGET).then(|| {

@@ -106,7 +106,15 @@ impl ScalarEvolution {
     /// A phi whose operands are all one expression. One that closes a loop for LCSSA is kept as a leaf.
     fn translate_join(&mut self, func: &Function, phi: Inst) -> Option<Expr> {
         let block = func.block_of(phi);
-        if func.operand_count(phi) > PHI_BUDGET || self.loops.headed_by(block).is_some() {
+        // To look inside that loop could meet its phis half translated, and its values would stay leaves for good.
+        let is_inner_value = |value: Value| {
+            let home = value.as_inst().and_then(|inst| self.loops.innermost(func.block_of(inst)));
+            home.is_some_and(|id| !self.loops.contains(id, block))
+        };
+        if func.operand_count(phi) > PHI_BUDGET
+            || self.loops.headed_by(block).is_some()
+            || func.operands(phi).any(is_inner_value)
+        {
             return None;
         }
         let first =

@@ -4,7 +4,7 @@ use backedge_ir::{Function, Inst, Loop, Op, Value};
 use smallvec::SmallVec;
 
 use super::ScalarEvolution;
-use crate::values::{fold_load, is_well_defined, simplify_op};
+use crate::values::{fold_load, is_predictable, is_well_defined, simplify_op};
 
 const ITERATION_BUDGET: u32 = 100;
 /// How many instructions the condition may depend on.
@@ -21,12 +21,12 @@ impl ScalarEvolution {
         while let Some(&inst) = slice.get(scanned) {
             scanned += 1;
             let inputs = match func.op(inst) {
+                _ if func.has_side_effects(inst) || !is_predictable(func, inst) => return None,
                 Op::Phi if func.block_of(inst) == self.loops.header(id) && func.operand_count(inst) == 2 => {
                     phis.push((inst, Some(func.phi_value(inst, entry)).filter(|&it| is_definite(func, it))?));
                     smallvec::smallvec![func.phi_value(inst, back)]
                 }
                 Op::Phi | Op::Freeze => return None,
-                _ if func.has_side_effects(inst) => return None,
                 _ => func.operand_list(inst),
             };
             for input in inputs.into_iter().filter(|input| !input.is_constant()) {

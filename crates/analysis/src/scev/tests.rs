@@ -1,7 +1,9 @@
 //! Random loops over narrow integers, each run for all its arguments and held against what the analysis says.
 
+use std::rc::Rc;
+
 use backedge_ir::eval::int;
-use backedge_ir::{Block, CastOp, Edge, Function, Inst, Int, IntPredicate, Op, Value, ValueKind};
+use backedge_ir::{Attr, Block, CastOp, Edge, EntityRef, Function, Inst, Int, IntPredicate, Op, Value, ValueKind};
 use backedge_text::{read_function, read_module};
 use rustc_hash::FxHashMap;
 
@@ -9,8 +11,6 @@ use super::{Expr, Node, ScalarEvolution, Sign};
 
 const WIDTH: u32 = 4;
 const SEEDS: u64 = 600;
-/// A loop that has not ended by now never will.
-const MAX_ITERATIONS: u128 = 40;
 
 fn random_function(rng: &mut fastrand::Rng) -> String {
     let mut pick = |choices: &[&str]| choices[rng.usize(..choices.len())].to_owned();
@@ -32,7 +32,7 @@ fn random_function(rng: &mut fastrand::Rng) -> String {
     let counters = ["%i", "%i", "%i.next", "%i.next", "%j", "%shifted"];
     let tests = [test("%guard", &["%a", "%b"]), test("%first", &counters), test("%second", &counters)].join("\n");
     let (guard, tests) = tests.split_at(tests.find("%first").unwrap());
-    let steps = ["1", "1", "1", "-1", "-1", "2", "-2", "3", "4", "-3", "%b"];
+    let steps = ["1", "1", "1", "-1", "-1", "2", "-2", "3", "4", "-3", "%b", "%b"];
     format!(
         "define void @f(i4 %a, i4 %b) {} {{
         entry:
@@ -80,34 +80,37 @@ fn random_function(rng: &mut fastrand::Rng) -> String {
     )
 }
 
-/// The values of one iteration. Poison has no entry.
-type Values = FxHashMap<Inst, Int>;
+/// The value of each instruction, by its number. Poison is `None`.
+type Values = [Option<Int>; 32];
+
+/// The value of an expression in each iteration.
+type Series = Rc<[Option<Int>]>;
 
 struct Run<'a> {
     func: &'a Function<'a>,
     arguments: [Int; 2],
     iterations: Vec<Values>,
     left_from: Option<Block>,
+    series: FxHashMap<Expr, Series>,
 }
 
 impl<'a> Run<'a> {
     /// `None` if the behaviour is undefined.
     fn new(func: &'a Function<'a>, arguments: [Int; 2], header: Block) -> Option<Self> {
-        let mut run = Self { func, arguments, iterations: Vec::new(), left_from: None };
+        let mut run = Self { func, arguments, iterations: Vec::new(), left_from: None, series: FxHashMap::default() };
         let (mut values, mut block, mut came_by) = (Values::default(), func.entry(), None);
         while func.successor_count(block) > 0 {
-            let before = values.clone();
+            let before = values;
             for inst in func.insts(block) {
-                match run.execute(inst, came_by, if func.op(inst) == Op::Phi { &before } else { &values }) {
-                    Some(result) => values.insert(inst, result),
-                    None => values.remove(&inst),
-                };
+                values[inst.index()] = run.execute(inst, came_by, &before, &values);
             }
             if block == header {
-                if run.iterations.len() as u128 > MAX_ITERATIONS {
-                    return (!func.has_attr(backedge_ir::Attr::MustProgress)).then_some(run);
+                // Values that have come round once will do so for ever.
+                let repeats = run.iterations.contains(&values);
+                run.iterations.push(values);
+                if repeats {
+                    return (!func.has_attr(Attr::MustProgress)).then_some(run);
                 }
-                run.iterations.push(values.clone());
             }
             let edge = Edge::new(block, run.read(func.operand(func.terminator(block), 0), &values)?.is_zero().into());
             (block, came_by) = (func.target(edge), Some(edge));
@@ -118,17 +121,18 @@ impl<'a> Run<'a> {
 
     fn read(&self, value: Value, values: &Values) -> Option<Int> {
         match value.kind() {
-            ValueKind::Inst(inst) => values.get(&inst).copied(),
+            ValueKind::Inst(inst) => values[inst.index()],
             ValueKind::Argument(position) => Some(self.arguments[position]),
             ValueKind::Constant => self.func.module.int(value),
         }
     }
 
-    fn execute(&self, inst: Inst, came_by: Option<Edge>, values: &Values) -> Option<Int> {
+    /// Phis read the values from `before` their block.
+    fn execute(&self, inst: Inst, came_by: Option<Edge>, before: &Values, values: &Values) -> Option<Int> {
         let (func, flags) = (self.func, self.func.flags(inst));
         let operand = |position| self.read(func.operand(inst, position), values);
         match func.op(inst) {
-            Op::Phi => self.read(func.phi_value(inst, came_by?), values),
+            Op::Phi => self.read(func.phi_value(inst, came_by?), before),
             Op::Binary(op) => int::binary(op, flags, operand(0)?, operand(1)?).ok(),
             Op::ICmp(predicate) => Some(Int::new(1, operand(0)?.compare(predicate, operand(1)?).into())),
             Op::Cast(op) => int::resize(op, flags, operand(0)?, func.module.int_width(func.ty(inst))?).ok(),
@@ -136,23 +140,31 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn evaluate(&self, evolution: &ScalarEvolution, expr: Expr, iteration: usize) -> Option<Int> {
-        let (node, width) = (evolution.node(expr), evolution.width(expr));
-        let at = |expr, iteration| self.evaluate(evolution, expr, iteration);
-        let fold = |combine: &dyn Fn(Int, Int) -> Int| {
-            node.operands().into_iter().map(|it| at(it, iteration)).reduce(|a, b| Some(combine(a?, b?)))?
-        };
-        match *node {
-            Node::Constant(int) => Some(int),
-            Node::Unknown(value) => self.read(value, &self.iterations[iteration]),
-            Node::Add(_) => fold(&|a, b| a + b),
-            Node::Mul(_) => fold(&|a, b| a * b),
-            Node::UDiv(_) => fold(&|a, b| Int::new(width, a.unsigned() / b.unsigned().max(1))),
-            Node::Extremum(kind, _) => fold(&|a, b| if a.compare(kind.predicate(), b) { a } else { b }),
-            Node::Cast(CastOp::SExt, operand) => Some(at(operand, iteration)?.resize_signed(width)),
-            Node::Cast(_, operand) => Some(at(operand, iteration)?.resize_unsigned(width)),
-            Node::Recurrence(it) => (0..iteration).try_fold(at(it.start, 0)?, |sum, k| Some(sum + at(it.step, k)?)),
+    fn evaluate(&mut self, evolution: &ScalarEvolution, expr: Expr) -> Series {
+        if let Some(known) = self.series.get(&expr) {
+            return known.clone();
         }
+        let (node, width) = (evolution.node(expr), evolution.width(expr));
+        let operands: Vec<Series> = node.operands().into_iter().map(|it| self.evaluate(evolution, it)).collect();
+        let mut series: Vec<Option<Int>> = Vec::new();
+        for (at, values) in self.iterations.iter().enumerate() {
+            let fold = |combine: &dyn Fn(Int, Int) -> Int| {
+                operands[1..].iter().try_fold(operands[0][at]?, |total, it| Some(combine(total, it[at]?)))
+            };
+            series.push(match *node {
+                Node::Constant(int) => Some(int),
+                Node::Unknown(value) => self.read(value, values),
+                Node::Add(_) => fold(&|a, b| a + b),
+                Node::Mul(_) => fold(&|a, b| a * b),
+                Node::UDiv(_) => fold(&|a, b| Int::new(width, a.unsigned() / b.unsigned().max(1))),
+                Node::Extremum(kind, _) => fold(&|a, b| if a.compare(kind.predicate(), b) { a } else { b }),
+                Node::Cast(CastOp::SExt, _) => operands[0][at].map(|it| it.resize_signed(width)),
+                Node::Cast(..) => operands[0][at].map(|it| it.resize_unsigned(width)),
+                Node::Recurrence(_) if at == 0 => operands[0][0],
+                Node::Recurrence(_) => series[at - 1].zip(operands[1][at - 1]).map(|(last, step)| last + step),
+            });
+        }
+        self.series.entry(expr).or_insert(series.into()).clone()
     }
 }
 
@@ -177,39 +189,48 @@ fn check(func: &Function, context: &str) -> bool {
     }
     for bits in 0..1 << (2 * WIDTH) {
         let arguments = [Int::new(WIDTH, bits), Int::new(WIDTH, bits >> WIDTH)];
-        let Some(run) = Run::new(func, arguments, header).filter(|run| !run.iterations.is_empty()) else { continue };
+        let Some(mut run) = Run::new(func, arguments, header).filter(|run| !run.iterations.is_empty()) else {
+            continue;
+        };
         let last = run.iterations.len() - 1;
         let fail = |what: &str| -> ! { panic!("{what} is wrong for {arguments:?} in\n{context}") };
-        let exits = exits.iter().map(|exit| (exit.count, run.left_from == Some(exit.block)));
+        let left_from = run.left_from;
+        let exits = exits.iter().map(|exit| (exit.count, left_from == Some(exit.block)));
         for (count, is_reached) in exits.chain([(count, true)]) {
-            let exact = count.exact.and_then(|it| run.evaluate(&evolution, it, 0)).map(|it| it.unsigned() as usize);
-            let is_met = |exact| exact == last || (exact > last && !(is_reached && run.left_from.is_some()));
-            if !exact.is_none_or(is_met) || count.max.is_some_and(|max| last as u64 > max) {
+            let exact = count.exact.and_then(|it| run.evaluate(&evolution, it)[0]).map(|it| it.unsigned() as usize);
+            let is_met = |exact| exact == last || (exact > last && !is_reached);
+            let is_bounded = exact.is_some() || count.max.is_some();
+            if !exact.is_none_or(is_met)
+                || count.max.is_some_and(|max| last as u64 > max)
+                || (is_bounded && left_from.is_none())
+            {
                 fail("a count");
             }
         }
         for (inst, expr, bounds, no_wrap, after) in &claims {
+            let series = run.evaluate(&evolution, *expr);
+            let step = evolution.as_recurrence(*expr).and_then(|it| run.evaluate(&evolution, it.step)[0]);
             for (iteration, values) in run.iterations.iter().enumerate() {
-                let Some(value) = run.evaluate(&evolution, *expr, iteration) else { continue };
-                if values.get(inst).is_some_and(|&actual| actual != value) {
+                let Some(value) = series[iteration] else { continue };
+                if values[inst.index()].is_some_and(|actual| actual != value) {
                     fail(&format!("the expression of {inst:?}"));
                 }
                 for sign in Sign::BOTH {
-                    if !(bounds.get(sign).min..=bounds.get(sign).max).contains(&sign.read(value)) {
+                    let (number, bounds) = (sign.read(value), bounds.get(sign));
+                    if number < bounds.min || number > bounds.max {
                         fail(&format!("a bound of {inst:?}"));
                     }
-                    if let Some(recurrence) = evolution.as_recurrence(*expr).filter(|_| no_wrap.holds(sign))
-                        && let [Some(start), Some(step)] =
-                            [recurrence.start, recurrence.step].map(|it| run.evaluate(&evolution, it, 0))
-                        && sign.read(start) + step.signed() * iteration as i128 != sign.read(value)
+                    if no_wrap.holds(sign)
+                        && let (Some(start), Some(step)) = (series[0], step)
+                        && sign.read(start) + step.signed() * iteration as i128 != number
                     {
                         fail(&format!("a flag of {inst:?}"));
                     }
                 }
             }
             let claimed =
-                after.iter().find(|it| Some(it.0) == run.left_from).and_then(|it| run.evaluate(&evolution, it.1?, 0));
-            if claimed.zip(run.iterations[last].get(inst)).is_some_and(|(claimed, &actual)| claimed != actual) {
+                after.iter().find(|it| Some(it.0) == left_from).and_then(|it| run.evaluate(&evolution, it.1?)[0]);
+            if claimed.zip(run.iterations[last][inst.index()]).is_some_and(|(claimed, actual)| claimed != actual) {
                 fail(&format!("the last value of {inst:?}"));
             }
         }

@@ -1,4 +1,4 @@
-//! Whether a value can be undef or poison.
+//! Whether a value can be undef or poison, or is otherwise left open.
 
 use backedge_ir::{Attr, BinaryOp, CastOp, Constant, Flags, Function, Inst, Intrinsic, MdKind, Op, Value, ValueKind};
 
@@ -38,6 +38,24 @@ fn search(func: &Function, value: Value, budget: &mut u32) -> bool {
                 || func.call(inst).is_some_and(|call| call.result_attributes().into_iter().any(promises))
                 || (!can_create_poison(func, inst)
                     && func.operands(inst).all(|operand| operand == inst || search(func, operand, budget)))
+        }
+    }
+}
+
+/// Whether folding the instruction foretells what it gives if it is left to run.
+///
+/// A licence, a fused or approximate function and the bits of a NaN each allow several results. Any of them may replace
+/// the instruction, but none may be assumed of an instruction that stays.
+pub fn is_predictable(func: &Function, inst: Inst) -> bool {
+    let is_float = |value: Value| func.module.float_kind(func.module.scalar_type(func.ty(value))).is_some();
+    let has_floats = || func.operands(inst).chain([inst.into()]).any(is_float);
+    match func.op(inst) {
+        Op::FCmp(_) => true,
+        Op::Cast(CastOp::BitCast) => !is_float(func.operand(inst, 0)),
+        Op::Call(_) => !has_floats() && func.intrinsic(inst) != Some(Intrinsic::IsConstant),
+        _ => {
+            !func.flags(inst).intersects(Flags::FAST - Flags::NNAN - Flags::NINF)
+                && func.attached(inst, MdKind::FpMath).is_none()
         }
     }
 }

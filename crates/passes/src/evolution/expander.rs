@@ -234,10 +234,11 @@ impl Expander {
         expr: Expr,
         recurrence: Recurrence,
     ) -> Option<(Inst, Int)> {
-        let ty = evolution.ty(func, expr);
+        let (ty, base) = (evolution.ty(func, expr), evolution.pointer_base(expr));
         func.phis(evolution.loops().header(recurrence.id)).take(PHI_BUDGET).filter(|&phi| func.ty(phi) == ty).find_map(
             |phi| {
-                let own = evolution.of(func, phi)?;
+                // A pointer into another object may have the same address, but cannot stand in for this one.
+                let own = evolution.of(func, phi).filter(|&own| evolution.pointer_base(own) == base)?;
                 let distance = evolution.sub(expr, own);
                 let may_use = self.trusted.contains(&phi.into()) || evolution.is_never_poison(func, phi);
                 Some((phi, evolution.as_constant(distance).filter(|_| may_use)?))

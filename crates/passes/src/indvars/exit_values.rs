@@ -1,7 +1,7 @@
 //! Computing after a loop what it leaves in a value, where that is free or lets a counter or the whole loop go.
 
 use backedge_analysis::scev::{Expr, ScalarEvolution};
-use backedge_ir::{Edge, Function, Inst, Loop, Op, SecondaryMap, Value};
+use backedge_ir::{Edge, Function, Inst, Loop, LoopForest, Op, SecondaryMap, Value};
 
 use super::Counter;
 use crate::evolution::Expander;
@@ -17,7 +17,6 @@ const LOOP_COST: u32 = 24;
 pub struct Rewriter {
     /// Known for the loops that have been visited, so inner loops must come first.
     is_idle: SecondaryMap<Loop, bool>,
-    pub has_expanded: bool,
 }
 
 /// What one phi gets along one exit edge.
@@ -31,7 +30,14 @@ struct ExitValue {
 }
 
 impl Rewriter {
-    pub fn rewrite(&mut self, func: &mut Function, evolution: &mut ScalarEvolution, id: Loop, cx: &mut Context) {
+    /// Returns whether it computed any.
+    pub fn rewrite(
+        &mut self,
+        func: &mut Function,
+        evolution: &mut ScalarEvolution,
+        id: Loop,
+        cx: &mut Context,
+    ) -> bool {
         let loops = evolution.loops().clone();
         self.is_idle[id] = loops.children(id).iter().all(|&child| self.is_idle[child])
             && !loops.own_blocks(id).flat_map(|block| func.insts(block)).any(|inst| has_effect(func, inst));
@@ -41,9 +47,11 @@ impl Rewriter {
         let mut values = Vec::new();
         let mut can_go = self.is_idle[id] && exits.len() == 1;
         for edge in exits {
+            let at = place_for(func, &loops, id, edge);
             for phi in func.phis(func.target(edge)) {
                 if func.use_count(phi) > 0 && !loops.is_invariant(func, id, func.phi_value(phi, edge)) {
-                    let value = exit_value(func, evolution, id, phi, edge).filter(|value| value.cost <= LOOP_COST);
+                    let value = at.and_then(|at| exit_value(func, evolution, id, phi, edge, at));
+                    let value = value.filter(|value| value.cost <= LOOP_COST);
                     can_go &= value.is_some();
                     values.extend(value);
                 }
@@ -62,22 +70,36 @@ impl Rewriter {
                 "computed a value without its loop".into()
             });
             cx.count("exit values computed", 1);
-            self.has_expanded = true;
             replaced.push(value.apply(func, evolution));
         }
-        replaced.into_iter().for_each(|old| func.remove_if_dead(old));
+        replaced.iter().for_each(|&old| func.remove_if_dead(old));
+        !replaced.is_empty()
     }
 }
 
-fn exit_value(func: &Function, evolution: &mut ScalarEvolution, id: Loop, phi: Inst, edge: Edge) -> Option<ExitValue> {
+/// Where the values that leave by this edge would be computed.
+fn place_for(func: &Function, loops: &LoopForest, id: Loop, edge: Edge) -> Option<Inst> {
+    let exit = func.target(edge);
+    match func.single_in_edge(exit) {
+        // A pad may use a phi, and nothing can be put between the two.
+        Some(_) if matches!(func.op(func.first_non_phi(exit)), Op::CleanupPad | Op::CatchPad) => None,
+        Some(_) => func.first_insertion_point(exit),
+        // Two edges from one block would have to agree.
+        None if func.op(func.terminator(edge.from)) != Op::Branch => None,
+        None => Some(func.terminator(loops.preheader(func, id)?)),
+    }
+}
+
+fn exit_value(
+    func: &Function,
+    evolution: &mut ScalarEvolution,
+    id: Loop,
+    phi: Inst,
+    edge: Edge,
+    at: Inst,
+) -> Option<ExitValue> {
     let inside = evolution.of(func, func.phi_value(phi, edge))?;
     let expr = evolution.after_loop(func, inside, id, edge.from)?;
-    let at = match func.single_in_edge(func.target(edge)) {
-        Some(_) => func.first_insertion_point(func.target(edge))?,
-        // Two edges from one block would have to agree.
-        None if func.op(func.terminator(edge.from)) != Op::Branch => return None,
-        None => func.terminator(evolution.loops().preheader(func, id)?),
-    };
     Expander::can_expand(evolution, func, expr, at).then(|| ExitValue {
         phi,
         edge,

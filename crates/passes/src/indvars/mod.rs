@@ -11,7 +11,7 @@ mod folding;
 mod widening;
 
 use backedge_analysis::scev::ScalarEvolution;
-use backedge_ir::{Function, Inst, LoopForest, Op, Value};
+use backedge_ir::{Function, Inst, Loop, LoopForest, Op, SecondaryMap, Value};
 
 use crate::lcssa;
 use crate::pipeline::Context;
@@ -28,17 +28,21 @@ pub fn run(func: &mut Function, cx: &mut Context) {
 
     let mut evolution = ScalarEvolution::new(func);
     let mut exit_values = exit_values::Rewriter::default();
+    let mut has_exit_values: SecondaryMap<Loop, bool> = SecondaryMap::new();
     let derived = folding::derived_from_counters(func, &loops);
     for id in loops.innermost_first() {
+        if loops.children(id).iter().any(|&child| has_exit_values[child]) {
+            evolution.forget_values(func, id);
+        }
         folding::fold_exits(func, &mut evolution, id, cx);
         folding::fold_users(func, &mut evolution, id, &derived, cx);
-        exit_values.rewrite(func, &mut evolution, id, cx);
+        has_exit_values[id] = exit_values.rewrite(func, &mut evolution, id, cx);
     }
     if cx.flag("widen") != Some(false) && widening::widen_counters(func, &mut evolution, cx) {
         congruent::merge_counters(func, &loops, cx);
     }
     remove_dead_counters(func, &loops);
-    if exit_values.has_expanded {
+    if loops.all().any(|id| has_exit_values[id]) {
         lcssa::close_loops(func);
     }
 }

@@ -54,8 +54,7 @@ pub fn widen_counters(func: &mut Function, evolution: &mut ScalarEvolution, cx: 
             widener.widen_comparison(func, evolution, inst);
         }
     }
-    let truncations: Vec<Value> =
-        widener.counters.iter().flat_map(|&counter| widener.retire(func, counter, cx)).collect();
+    let truncations = widener.retire_counters(func, cx);
     for value in replaced.into_iter().chain(truncations) {
         func.remove_if_dead(value);
     }
@@ -197,17 +196,26 @@ impl Widener<'_> {
         }
     }
 
-    /// Replaces a narrow counter with truncations of the wide one, and returns those.
-    fn retire(&self, func: &mut Function, counter: Counter, cx: &mut Context) -> [Value; 2] {
-        cx.passed(func, counter.next, "Widened", || "widened a counter".into());
-        cx.count("counters widened", 1);
-        let after_phis =
-            func.first_insertion_point(func.block_of(counter.phi)).expect("a header with a preheader is no pad");
-        [(counter.phi, after_phis), (counter.next, counter.next)].map(|(narrow, at)| {
-            let ty = func.ty(narrow);
-            let truncation = func.before(at).cast(CastOp::Trunc, self.twins[&narrow].1, ty);
-            func.replace(narrow, truncation);
-            truncation
-        })
+    /// Replaces the narrow counters with truncations of the wide ones, and returns those.
+    fn retire_counters(&self, func: &mut Function, cx: &mut Context) -> Vec<Value> {
+        let mut after_phis: FxHashMap<Block, Inst> = FxHashMap::default();
+        let mut truncations = Vec::new();
+        for counter in &self.counters {
+            cx.passed(func, counter.next, "Widened", || "widened a counter".into());
+            cx.count("counters widened", 1);
+        }
+        // A wide counter may have been widened again, and then its truncation must come first.
+        for counter in self.counters.iter().rev() {
+            let header = func.block_of(counter.phi);
+            let top = *after_phis
+                .entry(header)
+                .or_insert_with(|| func.first_insertion_point(header).expect("a header with a preheader is no pad"));
+            for (narrow, at) in [(counter.phi, top), (counter.next, counter.next)] {
+                let ty = func.ty(narrow);
+                truncations.push((narrow, func.before(at).cast(CastOp::Trunc, self.twins[&narrow].1, ty)));
+            }
+        }
+        truncations.iter().for_each(|&(narrow, truncation)| func.replace(narrow, truncation));
+        truncations.into_iter().map(|(_, truncation)| truncation).collect()
     }
 }

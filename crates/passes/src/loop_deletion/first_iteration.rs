@@ -1,7 +1,7 @@
 //! Running a loop's first iteration on symbols, to see which edges it can take.
 
 use backedge_analysis::scev::ScalarEvolution;
-use backedge_analysis::values::simplify_op;
+use backedge_analysis::values::{is_predictable, simplify_op};
 use backedge_ir::{Block, Edge, Function, Inst, Loop, LoopForest, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -68,6 +68,9 @@ impl FirstIteration<'_> {
     fn evaluate(&mut self, inst: Inst, depth: u32) -> Option<Value> {
         let (func, header) = (self.func, self.loops.header(self.id));
         let (op, block) = (func.op(inst), func.block_of(inst));
+        if !is_predictable(func, inst) {
+            return None;
+        }
         if op == Op::Phi {
             if self.loops.headed_by(block).is_some_and(|id| id != self.id) {
                 return None;

@@ -9,6 +9,8 @@ use rustc_hash::FxHashSet;
 
 /// How many instructions are moved out of a loop so that it can go.
 const HOIST_BUDGET: usize = 32;
+/// How many times over the function's blocks may be searched for the exits of nests.
+const SEARCH_BUDGET: usize = 32;
 
 type Refusal = &'static str;
 
@@ -23,8 +25,11 @@ pub fn has_effect(func: &Function, inst: Inst) -> bool {
     }
 }
 
-/// For each loop, why running it might be noticed.
-pub struct Idleness(SecondaryMap<Loop, Option<Refusal>>);
+pub struct Idleness {
+    /// For each loop, why running it might be noticed.
+    refusals: SecondaryMap<Loop, Option<Refusal>>,
+    blocks_left_to_search: usize,
+}
 
 impl Idleness {
     pub fn new(func: &Function, evolution: &mut ScalarEvolution, runs_once: &SecondaryMap<Loop, bool>) -> Self {
@@ -46,11 +51,11 @@ impl Idleness {
                 (!ends).then_some("it may never end")
             };
         }
-        Self(refusals)
+        Self { refusals, blocks_left_to_search: SEARCH_BUDGET * func.block_capacity() }
     }
 
-    pub fn plan_bypass(&self, func: &Function, loops: &LoopForest, id: Loop) -> Result<Bypass, Refusal> {
-        self.0[id].map_or(Ok(()), Err)?;
+    pub fn plan_bypass(&mut self, func: &Function, loops: &LoopForest, id: Loop) -> Result<Bypass, Refusal> {
+        self.refusals[id].map_or(Ok(()), Err)?;
         let preheader = loops.preheader(func, id).ok_or("it has no preheader")?;
         let mut bypass = Bypass { preheader, way: None, moves: Vec::new(), blocks: Vec::new() };
         // The loop's own blocks are tried first, so that a deep nest which cannot go is refused quickly.
@@ -61,6 +66,10 @@ impl Idleness {
             let direct = Way { first, second: None };
             if func.single_in_edge(func.target(first)).is_some() && Way::through(func, first).is_none() {
                 bypass.prepare_values(func, loops, id, &[direct])?;
+            }
+            if !loops.children(id).is_empty() {
+                let rest = self.blocks_left_to_search.checked_sub(loops.blocks(id).len());
+                self.blocks_left_to_search = rest.ok_or("its nest is too deep to search")?;
             }
             let all_ways_to =
                 |end| loops.exit_edges(func, id).map(|it| Way::to(func, it, end)).collect::<Option<Vec<_>>>();

@@ -60,7 +60,7 @@ fn plan(func: &Function, cx: &mut Context, explains: bool) -> Vec<Edit> {
     for id in loops.all() {
         runs_once[id] = never_repeats(func, &mut evolution, id);
     }
-    let idleness = Idleness::new(func, &mut evolution, &runs_once);
+    let mut idleness = Idleness::new(func, &mut evolution, &runs_once);
     let (mut edits, mut is_gone) = (Vec::new(), SecondaryMap::<Loop, bool>::new());
     for id in loops.all() {
         if loops.parent(id).is_some_and(|parent| is_gone[parent]) {
