@@ -37,13 +37,7 @@ impl Arithmetic {
             Op::Binary(op) => (op, inst, func.flags(inst)),
             Op::ExtractValue(indices) if func.module.indices(indices) == [0] => {
                 let call = func.operand(inst, 0).as_inst()?;
-                let op = match func.intrinsic(call)? {
-                    Intrinsic::SAddWithOverflow | Intrinsic::UAddWithOverflow => BinaryOp::Add,
-                    Intrinsic::SSubWithOverflow | Intrinsic::USubWithOverflow => BinaryOp::Sub,
-                    Intrinsic::SMulWithOverflow | Intrinsic::UMulWithOverflow => BinaryOp::Mul,
-                    _ => return None,
-                };
-                (op, call, Flags::empty())
+                (func.intrinsic(call)?.checked_operation()?.0, call, Flags::empty())
             }
             _ => return None,
         };

@@ -12,7 +12,8 @@ use backedge_ir::{
 use smallvec::SmallVec;
 
 use super::access::Transfer;
-use super::key::{Key, can_stand_for};
+use super::key::{call_key, can_stand_for};
+use crate::util::key::Key;
 use crate::util::scoped::ScopedMap;
 
 /// How many stores that nothing has read are remembered.
@@ -118,7 +119,7 @@ impl<'d> Memory<'d> {
         let Op::Call(_) = func.op(inst) else { return None };
         let access = func.memory_access(inst);
         let can_repeat = access == ReadWrite::READ || (access == ReadWrite::WRITE && func.ty(inst) == Type::VOID);
-        can_repeat.then(|| Key::of_call(func, inst))?
+        can_repeat.then(|| call_key(func, inst))?
     }
 
     /// An `llvm.invariant.start` whose result is unused has no end.

@@ -13,10 +13,10 @@ mod memory;
 use backedge_analysis::values::{consequences, simplify};
 use backedge_ir::{Block, DomTree, Function, Inst, Op, SecondaryMap, Survivor, Type, Value, ValueKind};
 
-use self::key::Key;
 use self::memory::{Memory, Redundancy};
 use crate::instsimplify::{assumed_condition, entry_condition};
 use crate::pipeline::Context;
+use crate::util::key::Key;
 use crate::util::scoped::ScopedMap;
 
 pub const OPTIONS: &[&str] = &["memssa"];
@@ -112,7 +112,7 @@ impl Walk<'_, '_, '_> {
         if let Some(simpler) = simplify(func, inst) {
             return self.replace(inst, simpler, "instructions simplified");
         }
-        match Key::of_pure(func, inst) {
+        match key::pure_key(func, inst) {
             Some(key) => self.visit_pure(inst, block, key),
             None => self.visit_effect(inst, block),
         }

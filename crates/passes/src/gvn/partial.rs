@@ -9,7 +9,7 @@ use backedge_ir::{Edge, Inst, Op, Value, ValueMap};
 use smallvec::SmallVec;
 
 use super::Numbering;
-use super::expressions::Key;
+use super::expressions::key_of;
 
 /// Blocks with more ways in are left alone.
 const EDGE_BUDGET: usize = 64;
@@ -49,7 +49,7 @@ impl Numbering<'_, '_, '_> {
             && func.operands(inst).all(is_at_hand)
             && func.memory_access(inst).is_empty()
             && func.is_removable(inst)
-            && Key::new(func, inst, func.operand_list(inst)).is_some();
+            && key_of(func, inst, func.operand_list(inst)).is_some();
         is_candidate.then_some(())?;
         let operands_on = |edge| func.operands(inst).map(|value| func.translate(value, edge)).collect();
         let (mut equals, mut missing) = (SmallVec::<[Option<Equal>; 4]>::new(), None);
@@ -88,7 +88,7 @@ impl Numbering<'_, '_, '_> {
     /// What `inst` would be with these operands, if that is at hand before the edge.
     pub(super) fn find_equal(&self, inst: Inst, edge: Edge, operands: &SmallVec<[Value; 4]>) -> Option<Equal> {
         let func = &*self.func;
-        let computed = self.leader(&Key::new(func, inst, operands.clone())?, edge.from, inst).map(Equal::Computed);
+        let computed = self.leader(&key_of(func, inst, operands.clone())?, edge.from, inst).map(Equal::Computed);
         computed.or_else(|| {
             let has_changed = !func.operands(inst).eq(operands.iter().copied());
             let simpler =

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::Numbering;
 use super::bytes::{self, Source};
-use super::expressions::{Key, replacement_for};
+use super::expressions::{key_of, replacement_for};
 
 /// How many accesses and edges are looked at for one load.
 const STEP_BUDGET: u32 = 400;
@@ -254,7 +254,7 @@ impl Numbering<'_, '_, '_> {
             Op::Phi if func.has_inst(inst) => Some(func.phi_value(inst, edge)),
             Op::Binary(_) | Op::Cast(_) | Op::Gep(_) if depth > 0 && func.has_inst(inst) => {
                 let operands = func.operands(inst).map(|operand| self.translate(operand, edge, depth - 1));
-                let leader = self.leader(&Key::new(func, inst, operands.collect::<Option<_>>()?)?, edge.from, inst)?;
+                let leader = self.leader(&key_of(func, inst, operands.collect::<Option<_>>()?)?, edge.from, inst)?;
                 // The address must be poison only where the load's is, since its flags are trusted.
                 Some(leader.into()).filter(|_| func.has_inst(leader) && func.flags(inst).contains(func.flags(leader)))
             }

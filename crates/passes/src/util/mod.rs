@@ -1,5 +1,6 @@
-//! Edits that several passes share.
+//! What several passes share.
 
 pub mod convert;
+pub mod key;
 pub mod scoped;
 pub mod ssa;

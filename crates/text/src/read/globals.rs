@@ -1,8 +1,8 @@
 //! Global variables, aliases and the headers of functions.
 
 use backedge_ir::{
-    Attachment, Attributes, FunctionHeader, FunctionType, Global, GlobalId, GlobalKind, GlobalProperty, Identifier,
-    Intrinsic, Linkage, Span, Symbol, Type, TypeData,
+    Attachment, FunctionHeader, Global, GlobalId, GlobalKind, GlobalProperty, Identifier, Intrinsic, Linkage, Span,
+    Symbol, Type, TypeData,
 };
 
 use super::Parser;
@@ -169,7 +169,11 @@ impl Parser<'_> {
         }
         let at = self.at;
         let id = module.global_id(self.identifier(b'@')?);
-        let signature = self.parameters(result, &mut header.attributes, &mut header.parameter_names)?;
+        let signature = self.signature(result, |parser| {
+            header.attributes.parameters.push(parser.parameter_attributes()?);
+            header.parameter_names.push((parser.peek() == b'%').then(|| parser.identifier(b'%')).transpose()?);
+            Ok(())
+        })?;
         header.intrinsic = Intrinsic::from_function_name(module.global_name_bytes(id))
             .filter(|intrinsic| !is_definition && intrinsic.accepts(module, &signature));
         global.value_type = module.intern_type(&TypeData::Function(signature));
@@ -196,28 +200,5 @@ impl Parser<'_> {
         global.attachments = module.intern_attachments(&attachments);
         global.kind = GlobalKind::Function(header);
         Ok(PendingGlobal { at, id, global, attributes })
-    }
-
-    fn parameters(
-        &mut self,
-        result: Type,
-        attributes: &mut Attributes,
-        names: &mut Vec<Option<Identifier>>,
-    ) -> Parsed<FunctionType> {
-        let mut signature = FunctionType { result, parameters: Default::default(), variadic: false };
-        self.expect(b'(')?;
-        self.list(b')', |parser| {
-            if signature.variadic {
-                return parser.expected("`)`");
-            }
-            signature.variadic = parser.eat_ellipsis();
-            if !signature.variadic {
-                signature.parameters.push(parser.value_type()?);
-                attributes.parameters.push(parser.parameter_attributes()?);
-                names.push((parser.peek() == b'%').then(|| parser.identifier(b'%')).transpose()?);
-            }
-            Ok(())
-        })?;
-        Ok(signature)
     }
 }

@@ -49,14 +49,16 @@ impl Parser<'_> {
                 if matches!(self.module.type_data(ty), TypeData::Function(_) | TypeData::Label | TypeData::Metadata) {
                     return self.fail("a function cannot return this type");
                 }
-                ty = self.nested(|parser| parser.function_type(ty))?;
+                let signature = self.nested(|parser| parser.signature(ty, |_| Ok(())))?;
+                ty = self.module.intern_type(&TypeData::Function(signature));
             } else {
                 return Ok(ty);
             }
         }
     }
 
-    fn function_type(&mut self, result: Type) -> Parsed<Type> {
+    /// A list of parameters. `rest` reads what follows the type of each.
+    pub fn signature(&mut self, result: Type, mut rest: impl FnMut(&mut Self) -> Parsed<()>) -> Parsed<FunctionType> {
         let mut signature = FunctionType { result, parameters: SmallVec::new(), variadic: false };
         self.expect(b'(')?;
         self.list(b')', |parser| {
@@ -66,10 +68,11 @@ impl Parser<'_> {
             signature.variadic = parser.eat_ellipsis();
             if !signature.variadic {
                 signature.parameters.push(parser.value_type()?);
+                rest(parser)?;
             }
             Ok(())
         })?;
-        Ok(self.module.intern_type(&TypeData::Function(signature)))
+        Ok(signature)
     }
 
     /// A type that a value can have.
