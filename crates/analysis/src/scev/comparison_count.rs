@@ -138,7 +138,8 @@ impl Solver<'_, '_> {
         // A counter that stands still or goes the wrong way would stay for ever or wrap. Where neither can be, the
         // stride is positive or else the first test fails, and then any stride gives the count.
         let is_sure_to_advance = least_stride >= 1;
-        if !is_sure_to_advance && !(most_stride >= 1 && is_fixed && self.must_fail && self.no_wrap.holds(sign)) {
+        let must_advance = most_stride >= 1 && is_fixed && self.must_fail && self.no_wrap.holds(sign);
+        if !is_sure_to_advance && !must_advance {
             return None;
         }
         let least_stride = least_stride.max(1);
