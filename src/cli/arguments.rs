@@ -21,6 +21,8 @@ struct CommandLine {
 pub enum Command {
     /// Optimize LLVM IR, with opt's pass names and flags (one dash or two)
     Opt(OptArguments),
+    /// Interpret LLVM IR from `main`, and stop at undefined behaviour
+    Run(super::run::RunArguments),
 }
 
 #[derive(Args)]

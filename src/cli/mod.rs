@@ -2,8 +2,10 @@
 
 mod arguments;
 mod bitcode;
+mod input;
 mod opt;
 mod output;
+mod run;
 mod tables;
 
 use std::process::ExitCode;
@@ -15,6 +17,7 @@ use backedge_text::ParseError;
 pub fn run() -> Result<ExitCode, Failure> {
     match arguments::parse(std::env::args_os())? {
         Command::Opt(arguments) => opt::run(&arguments).map(|()| ExitCode::SUCCESS),
+        Command::Run(arguments) => run::run(&arguments),
     }
 }
 

@@ -1,16 +1,17 @@
 //! `backedge opt`.
 
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::time::Instant;
 
 use backedge_passes::pipeline::{PassFilter, Pipeline, Report, Settings, optimize_module};
 use backedge_passes::registry::PASSES;
-use backedge_text::{MAX_SOURCE_BYTES, Writer, read_module};
+use backedge_text::{Writer, read_module};
 use regex_lite::Regex;
 
 use super::arguments::OptArguments;
+use super::input::Input;
 use super::output::write_whole;
 use super::{Failure, bitcode, tables};
 
@@ -31,14 +32,7 @@ pub fn run(arguments: &OptArguments) -> Result<(), Failure> {
     }
 
     let started = Instant::now();
-    let name = if arguments.input == Path::new("-") { "<stdin>".into() } else { arguments.input.to_string_lossy() };
-    let mut source =
-        read_input(&arguments.input).map_err(|error| Failure::new(format!("cannot read {name}: {error}")))?;
-    let mut llvm_version = None;
-    if bitcode::is_bitcode(&source) {
-        llvm_version = bitcode::producer_version(&source);
-        source = bitcode::disassemble(&source, llvm_version)?;
-    }
+    let Input { name, source, llvm_version } = Input::read(&arguments.input)?;
     let module = read_module(source).map_err(|error| Failure::in_input(&name, &error))?;
     let writer = Writer::new(&module);
     let threads = arguments.jobs.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
@@ -64,19 +58,6 @@ pub fn run(arguments: &OptArguments) -> Result<(), Failure> {
     std::mem::forget((outcome, writer));
     std::mem::forget(module);
     Ok(())
-}
-
-/// Reads at most one byte past the limit, which is enough for the reader to refuse it.
-fn read_input(path: &Path) -> io::Result<Vec<u8>> {
-    let (mut source, limit) = (Vec::new(), MAX_SOURCE_BYTES as u64 + 1);
-    if path == Path::new("-") {
-        io::stdin().take(limit).read_to_end(&mut source)?;
-    } else {
-        let file = std::fs::File::open(path)?;
-        source.try_reserve_exact(file.metadata()?.len().min(limit) as usize + 1)?;
-        file.take(limit).read_to_end(&mut source)?;
-    }
-    Ok(source)
 }
 
 fn settings(arguments: &OptArguments) -> Result<Settings, Failure> {

@@ -117,6 +117,7 @@ impl Int {
         Self::from_signed(width, self.signed())
     }
 
+    #[inline]
     pub fn compare(self, predicate: IntPredicate, other: Self) -> bool {
         predicate.accepts(if predicate.is_signed() {
             self.signed().cmp(&other.signed())

@@ -53,6 +53,10 @@ impl Float {
         self.bits
     }
 
+    pub fn kind(self) -> FloatKind {
+        self.kind
+    }
+
     fn with_bits(self, bits: u128) -> Self {
         Self { bits, ..self }
     }
@@ -157,13 +161,42 @@ impl Float {
         })
     }
 
+    /// The number times a power of two. A NaN comes out quiet.
+    pub fn scaled(self, exponent: i32) -> Self {
+        self.with_bits(in_format!(self.kind, F => F::from_bits(self.bits).scalbn(exponent).to_bits()))
+    }
+
     fn rounded(self, round: Round) -> Self {
         self.with_bits(in_format!(self.kind, F => F::from_bits(self.bits).round_to_integral(round).value.to_bits()))
     }
 }
 
 /// Panics on an integer operation.
+#[inline]
 pub fn binary(op: BinaryOp, a: Float, b: Float) -> Float {
+    // The host is far faster, and differs only in which NaN it gives.
+    macro_rules! on_host {
+        ($float:ident) => {{
+            let (x, y) = ($float::from_bits(a.bits as _), $float::from_bits(b.bits as _));
+            let result = match op {
+                BinaryOp::FAdd => x + y,
+                BinaryOp::FSub => x - y,
+                BinaryOp::FMul => x * y,
+                BinaryOp::FDiv => x / y,
+                _ => $float::NAN,
+            };
+            (!result.is_nan()).then(|| a.with_bits(result.to_bits().into()))
+        }};
+    }
+    let quick = match a.kind {
+        FloatKind::Float => on_host!(f32),
+        FloatKind::Double => on_host!(f64),
+        _ => None,
+    };
+    quick.unwrap_or_else(|| binary_in_software(op, a, b))
+}
+
+fn binary_in_software(op: BinaryOp, a: Float, b: Float) -> Float {
     a.with_bits(in_format!(a.kind, F => {
         let (x, y) = (F::from_bits(a.bits), F::from_bits(b.bits));
         let result = match op {

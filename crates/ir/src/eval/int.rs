@@ -4,6 +4,7 @@ use super::{Fault, poison_if};
 use crate::{BinaryOp, CastOp, Flags, Int, IntPredicate, Intrinsic};
 
 /// Panics on a floating-point operation.
+#[inline(always)]
 pub fn binary(op: BinaryOp, flags: Flags, a: Int, b: Int) -> Result<Int, Fault> {
     use BinaryOp::*;
     let width = a.width();
@@ -38,6 +39,7 @@ pub fn binary(op: BinaryOp, flags: Flags, a: Int, b: Int) -> Result<Int, Fault> 
 }
 
 /// Whether the true result of an `add`, `sub`, `mul` or `shl` does not fit. A shift must be less than the width.
+#[inline]
 pub fn overflows(op: BinaryOp, signed: bool, a: Int, b: Int) -> bool {
     let (width, shift) = (a.width(), b.unsigned() as u32);
     let misfits_signed = |exact: Option<i128>| exact.is_none_or(|it| Int::from_signed(width, it).signed() != it);
@@ -55,11 +57,13 @@ pub fn overflows(op: BinaryOp, signed: bool, a: Int, b: Int) -> bool {
     }
 }
 
+#[inline]
 pub fn compare(predicate: IntPredicate, flags: Flags, a: Int, b: Int) -> Result<bool, Fault> {
     poison_if(flags.contains(Flags::SAMESIGN) && a.is_negative() != b.is_negative(), a.compare(predicate, b))
 }
 
 /// A `trunc`, `zext` or `sext` to `width` bits.
+#[inline]
 pub fn resize(op: CastOp, flags: Flags, value: Int, width: u32) -> Result<Int, Fault> {
     let result = if op == CastOp::SExt { value.resize_signed(width) } else { value.resize_unsigned(width) };
     let broken = (flags.contains(Flags::NUW) && result.unsigned() != value.unsigned())

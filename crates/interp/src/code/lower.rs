@@ -1,0 +1,262 @@
+//! From a function to its steps.
+
+use backedge_ir::{
+    Block, CastOp, Constant, Edge as IrEdge, EntitySet, Flags, Function, Inst, Intrinsic, Md, MdKind, MdOperand, Op,
+    SecondaryMap, Type, TypeData, Value,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::facts::root;
+use super::{Access, Call, Code, Contract, Detail, Edge, Operand, Register, Step, Term, nodes};
+use crate::program::Program;
+use crate::promises::loop_promises;
+use crate::shape::{Kind, Leaf};
+use crate::stop::Check;
+
+struct Lowering<'p, 'm> {
+    program: &'p Program<'m>,
+    func: &'p Function<'m>,
+    code: Code,
+    operands: FxHashMap<Value, Operand>,
+    /// The allocas that some `llvm.lifetime.start` names.
+    marked: EntitySet<Inst>,
+}
+
+impl Code {
+    pub fn lower(program: &Program, position: usize) -> Self {
+        let func = &program.functions[position];
+        let code = Self {
+            position,
+            steps: Vec::new(),
+            details: Vec::new(),
+            edges: Vec::new(),
+            entry_cost: func.insts(func.entry()).count() as u32,
+            parameters: Vec::new(),
+            constants: Vec::new(),
+            register_count: 0,
+            parallel_loops: FxHashMap::default(),
+            declared_scopes: FxHashSet::default(),
+            watches_edges: false,
+        };
+        let mut lowering = Lowering { program, func, code, operands: FxHashMap::default(), marked: EntitySet::new() };
+        lowering.survey();
+        lowering.blocks();
+        lowering.code
+    }
+}
+
+impl Lowering<'_, '_> {
+    fn survey(&mut self) {
+        let (func, module) = (self.func, self.func.module);
+        self.code.parameters =
+            (0..func.signature().parameters.len()).map(|it| self.operand(Value::argument(it))).collect();
+        for inst in func.all_insts() {
+            self.code.watches_edges |= func.attached(inst, MdKind::AliasScope).is_some();
+            match func.intrinsic(inst) {
+                Some(Intrinsic::LifetimeStart) if func.operand_count(inst) >= 2 => {
+                    self.marked.extend(root(func, func.operand(inst, func.operand_count(inst) - 2)).as_inst());
+                }
+                Some(Intrinsic::NoAliasScopeDecl) => {
+                    if let Some(&Constant::Metadata(MdOperand::Node(list))) = module.constant(func.operand(inst, 0)) {
+                        self.code.declared_scopes.extend(nodes(module, list));
+                    }
+                }
+                _ => {}
+            }
+        }
+        for id in func.loops().all().filter(|_| self.program.checks(Check::Parallel)) {
+            let promises = loop_promises(func, id, "llvm.loop.parallel_accesses");
+            let groups: Vec<Md> = promises.into_iter().flat_map(|promise| nodes(module, promise)).collect();
+            if !groups.is_empty() {
+                self.code.parallel_loops.insert(id, groups);
+                self.code.watches_edges = true;
+            }
+        }
+    }
+
+    fn blocks(&mut self) {
+        let (func, dominators) = (self.func, self.func.dominators());
+        let mut starts: SecondaryMap<Block, (u32, u32)> = SecondaryMap::new();
+        for &block in dominators.reverse_postorder() {
+            starts[block] = (self.code.steps.len() as u32, func.insts(block).count() as u32);
+            let first_edge = self.code.edges.len() as u32;
+            for edge in func.out_edges(block) {
+                let (target, moves) = (func.target(edge), self.moves(edge));
+                let retreats = dominators.rank(target) <= dominators.rank(block);
+                self.code.edges.push(Edge { target, step: 0, cost: 0, moves, retreats });
+            }
+            for inst in func.insts(block).filter(|&inst| func.op(inst) != Op::Phi || !func.flags(inst).is_empty()) {
+                let result = self.operand(inst.into());
+                let operands = match func.op(inst) {
+                    // The edge has done its work, and only its flags are left.
+                    Op::Phi => Box::from([result.clone()]),
+                    _ => func.operands(inst).map(|value| self.operand(value)).collect(),
+                };
+                let detail = Detail { inst, flags: self.program.flags(func, inst), result, operands };
+                self.code.steps.push(self.step(&detail, first_edge));
+                self.code.details.push(detail);
+            }
+        }
+        self.code.edges.iter_mut().for_each(|edge| (edge.step, edge.cost) = starts[edge.target]);
+    }
+
+    fn reserve(&mut self, count: usize) -> Register {
+        // A count that does not fit is refused for the memory that it needs, before any step runs.
+        let at = self.code.register_count.min(Register::MAX as usize / 2) as Register;
+        self.code.register_count += count;
+        at
+    }
+
+    fn operand(&mut self, value: Value) -> Operand {
+        if let Some(known) = self.operands.get(&value) {
+            return known.clone();
+        }
+        let (ty, constant) = (self.func.ty(value), self.func.module.constant(value));
+        let shape = self.program.shape(ty).ok();
+        let count = shape.as_ref().map_or(0, |shape| shape.leaves.len());
+        let operand = Operand { at: self.reserve(count), count: count as u32, ty, shape };
+        if count > 0 && constant.is_some_and(|constant| !matches!(constant, Constant::InlineAssembly(_))) {
+            self.code.constants.push((value, operand.clone()));
+        }
+        self.operands.insert(value, operand.clone());
+        operand
+    }
+
+    /// A phi that reads another phi of its block reads a copy, which is made before any is written.
+    fn moves(&mut self, edge: IrEdge) -> Box<[(Register, Register)]> {
+        let (func, target) = (self.func, self.func.target(edge));
+        let (mut copies, mut moves) = (Vec::new(), Vec::new());
+        for phi in func.phis(target).filter(|&phi| func.phi_value(phi, edge) != phi) {
+            let value = func.phi_value(phi, edge);
+            let (to, mut from) = (self.operand(phi.into()), self.operand(value).at);
+            if func.definition(value).is_some_and(|(inst, op)| op == Op::Phi && func.block_of(inst) == target) {
+                let copy = self.reserve(to.count as usize);
+                copies.extend((0..to.count).map(|index| (copy + index, from + index)));
+                from = copy;
+            }
+            moves.extend((0..to.count).map(|index| (to.at + index, from + index)));
+        }
+        copies.into_iter().chain(moves).collect()
+    }
+
+    fn step(&self, detail: &Detail, edges: u32) -> Step {
+        let (func, module, inst, operands) = (self.func, self.func.module, detail.inst, &detail.operands);
+        if let Some(operand) = operands.iter().chain([&detail.result]).find(|operand| operand.shape.is_none()) {
+            return Step::Unsupported(operand.ty);
+        }
+        let access = || Access::read(self.program, func, inst);
+        let at = |position: usize| operands[position].at;
+        let to = detail.result.at;
+        match (func.op(inst), self.scalar(&detail.result), operands.first().and_then(|first| self.scalar(first))) {
+            (Op::Load(_), Some(leaf), _) => Step::Load { leaf, to, address: at(0), access: access().into() },
+            (Op::Store(_), _, Some(leaf)) => {
+                Step::Store { leaf, value: at(0), address: at(1), access: access().into() }
+            }
+            (Op::Load(_) | Op::Store(_) | Op::CmpXchg { .. } | Op::AtomicRmw(..), ..) => Step::Memory(access().into()),
+            (Op::Alloca { allocated, align, .. }, _, Some(_)) => match module.alloc_size(allocated) {
+                Some(stride) => {
+                    // With none given, LLVM takes the preferred alignment, which may be more than the type needs.
+                    let align = align.bytes().max(if func.has_implicit_align(inst) { 16 } else { 1 });
+                    Step::Alloca { stride, align, dormant: self.marked.contains(inst) }
+                }
+                None => Step::Unsupported(allocated),
+            },
+            (op @ (Op::Call(site) | Op::Invoke(site)), ..) => Step::Call(Box::new(Call {
+                callee: func.call(inst).and_then(|call| self.program.callee(call.target?.0)),
+                contract: Contract::read(self.program, &module.call_site(site).attributes),
+                access: access(),
+                edges: op.is_terminator().then_some(edges),
+            })),
+            (Op::Jump, ..) => Step::Jump(edges),
+            (Op::Branch, ..) => Step::Branch { condition: at(0), edges },
+            (Op::Switch, _, Some(_)) => {
+                let case = |(value, edge)| Some((module.int(value)?.unsigned(), edge));
+                let mut cases: Box<[_]> = func.operands(inst).zip(edges..).skip(1).filter_map(case).collect();
+                cases.sort_unstable();
+                Step::Switch { value: at(0), default: edges, cases }
+            }
+            (Op::IndirectBr, ..) => Step::IndirectBranch(edges),
+            (Op::Return, ..) => Step::Return,
+            (_, Some(result), Some(first)) => self.arithmetic(detail, result, first).unwrap_or(Step::General),
+            _ => Step::General,
+        }
+    }
+
+    fn scalar(&self, operand: &Operand) -> Option<Leaf> {
+        let module = self.func.module;
+        let &[leaf] = operand.leaves() else { return None };
+        (!module.is_vector(operand.ty) && !module.is_aggregate(operand.ty)).then_some(leaf)
+    }
+
+    fn arithmetic(&self, detail: &Detail, result: Leaf, first: Leaf) -> Option<Step> {
+        let (func, inst, to) = (self.func, detail.inst, detail.result.at);
+        let (flags, width, at) = (detail.flags, first.width, |it: usize| detail.operands[it].at);
+        Some(match (func.op(inst), first.kind) {
+            (Op::Binary(op), Kind::Int) => Step::Binary { op, flags, width, to, a: at(0), b: at(1) },
+            (Op::Binary(op), Kind::Float(kind)) if flags.is_empty() => Step::Float { op, kind, to, a: at(0), b: at(1) },
+            (Op::ICmp(predicate), Kind::Int) => Step::Compare { predicate, flags, width, to, a: at(0), b: at(1) },
+            (Op::ICmp(predicate), _) if !predicate.is_signed() => {
+                Step::ComparePointers { predicate, to, a: at(0), b: at(1) }
+            }
+            (Op::Cast(op @ (CastOp::Trunc | CastOp::ZExt | CastOp::SExt)), _) => {
+                Step::Resize { op, flags, from: width, width: result.width, to, a: at(0) }
+            }
+            (Op::Select, _) if flags.is_empty() => Step::Select { to, condition: at(0), a: at(1), b: at(2) },
+            (Op::Gep(source), _) if width == 64 => {
+                Step::Offset { flags, to, base: at(0), terms: self.terms(detail, source)? }
+            }
+            _ => return None,
+        })
+    }
+
+    fn terms(&self, detail: &Detail, mut ty: Type) -> Option<Box<[Term]>> {
+        let (module, mut terms) = (self.func.module, Vec::new());
+        for (position, index) in self.func.operands(detail.inst).enumerate().skip(1) {
+            let (outer, operand) = (ty, &detail.operands[position]);
+            ty = if position > 1 { module.gep_step(outer, index)? } else { outer };
+            let width = self.scalar(operand).filter(|leaf| leaf.width <= 64)?.width;
+            match module.structure(outer) {
+                _ if module.is_zero(index) => {}
+                TypeData::Struct { .. } if position > 1 => {
+                    let stride = module.member_offset(outer, module.int(index)?.to_u64()?)?.try_into().ok()?;
+                    terms.push(Term { index: None, width, stride });
+                }
+                TypeData::Vector { .. } if position > 1 => return None,
+                _ => {
+                    terms.push(Term { index: Some(operand.at), width, stride: module.alloc_size(ty)?.try_into().ok()? })
+                }
+            }
+        }
+        Some(terms.into())
+    }
+}
+
+impl Program<'_> {
+    /// The flags of an instruction that count. Where subnormals may be flushed or a result be off, it gets `afn`.
+    fn flags(&self, func: &Function, inst: Inst) -> Flags {
+        let module = self.module;
+        let is_float = |value: Value| module.float_kind(module.scalar_type(func.ty(value))).is_some();
+        let is_lax = |key| {
+            module
+                .string_attr(func.header().attributes.function, key)
+                .is_some_and(|value| !matches!(value, b"ieee" | b"ieee,ieee" | b"false"))
+        };
+        let lax_modes = [
+            "denormal-fp-math",
+            "denormal-fp-math-f32",
+            "no-signed-zeros-fp-math",
+            "no-nans-fp-math",
+            "no-infs-fp-math",
+            "unsafe-fp-math",
+        ];
+        let is_inexact = func.op(inst) != Op::Phi
+            && func.operands(inst).any(is_float)
+            && (func.attached(inst, MdKind::FpMath).is_some() || lax_modes.into_iter().any(is_lax));
+        self.kept_flags(func.op(inst), func.flags(inst)) | if is_inexact { Flags::AFN } else { Flags::empty() }
+    }
+
+    pub(crate) fn kept_flags(&self, op: Op, flags: Flags) -> Flags {
+        let check = if matches!(op, Op::Gep(_)) { Check::Inbounds } else { Check::Flags };
+        if self.checks(check) { flags } else { flags & (Flags::FAST - Flags::NNAN - Flags::NINF) }
+    }
+}

@@ -1,0 +1,143 @@
+//! The functions of `<string.h>`, and two of `<ctype.h>`, in the C locale.
+
+use backedge_ir::ReadWrite;
+
+use super::{Family, Request};
+use crate::code::Access;
+use crate::machine::Machine;
+use crate::shape::Leaf;
+use crate::stop::Run;
+use crate::value::{Scalar, mask};
+
+const NULL: Scalar = Scalar::new(0);
+const UNLIMITED: u64 = u64::MAX;
+
+pub const ROUTINES: &[Family] = &[
+    ("memcpy memmove mempcpy", "pppz", |machine, request| {
+        let (to, size) = (request.arguments[0], request.size(2));
+        machine.copy(&to, &request.arguments[1], size, request.name == "memmove", &Access::PLAIN)?;
+        Ok(to.plus(if request.name == "mempcpy" { size } else { 0 }))
+    }),
+    ("memset", "ppiz", |machine, request| {
+        let (to, byte) = (request.arguments[0], Scalar::new(request.arguments[1].bits & 0xff));
+        machine.fill(&to, &byte, request.size(2), &Access::PLAIN).map(|()| to)
+    }),
+    ("memcmp bcmp", "ippz", |machine, request| {
+        // Both must have all the bytes, wherever they first differ.
+        for pointer in request.arguments[..2].iter().filter(|_| request.size(2) > 0) {
+            machine.admit(pointer, request.size(2), &Access::PLAIN, ReadWrite::READ)?;
+        }
+        compare(machine, request, request.size(2))
+    }),
+    ("strcmp", "ipp", |machine, request| compare(machine, request, UNLIMITED)),
+    ("strncmp", "ippz", |machine, request| compare(machine, request, request.size(2))),
+    ("memchr", "ppiz", |machine, request| {
+        let (start, wanted) = (request.arguments[0], request.arguments[1].bits as u8);
+        let length = machine.bytes_before(&start, request.size(2), Some(wanted))?.len() as u64;
+        Ok(if length < request.size(2) { start.plus(length) } else { NULL })
+    }),
+    ("strlen", "zp", |machine, request| Ok(count(machine.string(&request.arguments[0], UNLIMITED)?.len()))),
+    ("strnlen", "zpz", |machine, request| Ok(count(machine.string(&request.arguments[0], request.size(1))?.len()))),
+    ("strchr strrchr", "ppi", |machine, request| {
+        let (mut text, wanted) = (machine.string(&request.arguments[0], UNLIMITED)?, request.arguments[1].bits as u8);
+        text.push(0);
+        Ok(found(
+            request,
+            if request.name == "strchr" { memchr::memchr(wanted, &text) } else { memchr::memrchr(wanted, &text) },
+        ))
+    }),
+    ("strstr strpbrk", "ppp", |machine, request| {
+        let (text, other) = both(machine, request)?;
+        let any = || text.iter().position(|byte| other.contains(byte));
+        Ok(found(request, if request.name == "strstr" { memchr::memmem::find(&text, &other) } else { any() }))
+    }),
+    ("strspn strcspn", "zpp", |machine, request| {
+        let (text, set) = both(machine, request)?;
+        Ok(count(text.iter().take_while(|byte| set.contains(byte) == (request.name == "strspn")).count()))
+    }),
+    ("strcpy stpcpy strcat", "ppp", |machine, request| append(machine, request, UNLIMITED)),
+    ("strncat", "pppz", |machine, request| append(machine, request, request.size(2))),
+    ("strncpy", "pppz", |machine, request| {
+        let (to, size) = (request.arguments[0], request.size(2));
+        let length = machine.string(&request.arguments[1], size)?.len() as u64;
+        machine.copy(&to, &request.arguments[1], length, false, &Access::PLAIN)?;
+        machine.fill(&to.plus(length), &NULL, size - length, &Access::PLAIN).map(|()| to)
+    }),
+    ("strdup", "pp", |machine, request| {
+        let text = machine.string(&request.arguments[0], UNLIMITED)?;
+        let copy = machine.heap(text.len() as u64 + 1, 1, true)?;
+        machine.write_string(&copy, &text).map(|()| copy)
+    }),
+    ("toupper tolower", "ii", |_, request| {
+        let change = if request.name == "toupper" { u8::to_ascii_uppercase } else { u8::to_ascii_lowercase };
+        Ok(u8::try_from(request.arguments[0].bits)
+            .map_or(request.arguments[0], |byte| Scalar::new(change(&byte).into())))
+    }),
+];
+
+fn count(count: usize) -> Scalar {
+    Scalar::new(count as u128)
+}
+
+fn found(request: &Request, offset: Option<usize>) -> Scalar {
+    offset.map_or(NULL, |offset| request.arguments[0].plus(offset as u64))
+}
+
+fn both(machine: &mut Machine, request: &Request) -> Run<(Vec<u8>, Vec<u8>)> {
+    Ok((machine.string(&request.arguments[0], UNLIMITED)?, machine.string(&request.arguments[1], UNLIMITED)?))
+}
+
+fn compare(machine: &mut Machine, request: &Request, limit: u64) -> Run<Scalar> {
+    for offset in 0..limit {
+        let a = machine.byte(&request.arguments[0].plus(offset))?;
+        let b = machine.byte(&request.arguments[1].plus(offset))?;
+        if a != b {
+            // Only the sign is fixed, and that it is not zero; for `bcmp` only the latter.
+            let difference = (i32::from(a) - i32::from(b)) as u32;
+            let free = mask(if request.name == "bcmp" { 32 } else { 31 });
+            return Ok(machine.chosen(difference.into(), free));
+        }
+        if a == 0 && request.name.starts_with("str") {
+            break;
+        }
+    }
+    Ok(NULL)
+}
+
+fn append(machine: &mut Machine, request: &Request, limit: u64) -> Run<Scalar> {
+    let (to, from) = (request.arguments[0], request.arguments[1]);
+    let start = to.plus(if request.name.ends_with("cat") { machine.string(&to, UNLIMITED)?.len() as u64 } else { 0 });
+    let length = machine.string(&from, limit)?.len() as u64;
+    if start.address().abs_diff(from.address()) <= length {
+        machine.doubt("it copies a string over itself")?;
+    }
+    machine.copy(&start, &from, length, false, &Access::PLAIN)?;
+    machine.write_string(&start.plus(length), &[])?;
+    Ok(if request.name == "stpcpy" { start.plus(length) } else { to })
+}
+
+impl Machine<'_, '_> {
+    pub(super) fn byte(&mut self, pointer: &Scalar) -> Run<u8> {
+        self.spend(1)?;
+        let byte = self.load(pointer, Leaf::int(8), &Access::PLAIN)?;
+        Ok(self.decisive(&byte, "a byte that the C library reads")? as u8)
+    }
+
+    /// At most `limit` bytes, up to the first that is `end`.
+    pub(super) fn bytes_before(&mut self, pointer: &Scalar, limit: u64, end: Option<u8>) -> Run<Vec<u8>> {
+        let bytes = (0..limit).map(|offset| self.byte(&pointer.plus(offset)));
+        bytes.take_while(|byte| byte.as_ref().ok().is_none_or(|&byte| Some(byte) != end)).collect()
+    }
+
+    pub(super) fn string(&mut self, pointer: &Scalar, limit: u64) -> Run<Vec<u8>> {
+        self.bytes_before(pointer, limit, Some(0))
+    }
+
+    pub(super) fn write_string(&mut self, pointer: &Scalar, text: &[u8]) -> Run {
+        let spot = self.admit(pointer, text.len() as u64 + 1, &Access::PLAIN, ReadWrite::WRITE)?;
+        self.modify(spot, |contents| {
+            contents.write_bytes(spot.offset, text);
+            contents.write_bytes(spot.offset + text.len(), &[0]);
+        })
+    }
+}

@@ -1,0 +1,290 @@
+//! Calls, returns and unwinding. The program's calls never recurse on the host's stack.
+
+use std::rc::Rc;
+
+use backedge_ir::{Constant, Tail};
+use smallvec::SmallVec;
+
+use super::{Frame, Machine};
+use crate::code::{Access, Call, Code, Contract, Operand, Restrictions, ValueFacts};
+use crate::memory::Origin;
+use crate::program::{Body, Callee};
+use crate::shape::Kind;
+use crate::stop::{Check, Run, Stop, broken, undefined, unsupported};
+use crate::value::Scalar;
+
+/// What a frame counts for beyond its registers.
+const FRAME_BYTES: usize = 2 * size_of::<Frame>();
+
+impl<'p> Machine<'p, '_> {
+    pub(super) fn call(&mut self, call: &'p Call) -> Run {
+        let detail = self.detail();
+        let callee = match &call.callee {
+            Some(callee) => callee.clone(),
+            None => self.resolve_callee()?,
+        };
+        let given = &detail.operands[..call.contract.parameters.len()];
+        let contracts = [&call.contract, &callee.contract];
+        if !matches!(callee.body, Body::Intrinsic(_)) {
+            self.check_convention(&callee)?;
+        }
+        self.with_buffer(|machine, arguments| {
+            for (position, operand) in given.iter().enumerate() {
+                let start = arguments.len();
+                arguments.extend_from_slice(machine.lanes(operand));
+                let facts: SmallVec<[_; 2]> =
+                    contracts.iter().filter_map(|it| Some(&it.parameters.get(position)?.value)).collect();
+                machine.apply_facts(&facts, operand.leaves(), &mut arguments[start..], "an argument")?;
+            }
+            if let Body::Defined(position) = callee.body {
+                return machine.enter(position, callee.clone(), Some((call, given)), arguments);
+            }
+            machine.with_buffer(|machine, result| {
+                match callee.body {
+                    Body::Intrinsic(known) => machine.intrinsic(known, callee.id, call, arguments, result)?,
+                    Body::Library(routine) => machine.call_library(routine, callee.id, call, arguments, result)?,
+                    _ => {
+                        return unsupported(format!(
+                            "a call to {}, which is not defined",
+                            machine.program.name_of(callee.id)
+                        ));
+                    }
+                }
+                if result.len() != detail.result.count as usize {
+                    return unsupported(format!("a call to {} with this type", machine.program.name_of(callee.id)));
+                }
+                machine.finish_call(call, &callee.contract, result)
+            })
+        })
+    }
+
+    fn resolve_callee(&mut self) -> Run<Rc<Callee>> {
+        let (module, detail) = (self.program.module, self.detail());
+        let Some(call) = self.func().call(detail.inst).filter(|call| !call.is_inline_assembly()) else {
+            return unsupported("inline assembly");
+        };
+        let pointer = self.scalar(&detail.operands[detail.operands.len() - 1]);
+        self.decisive(&pointer, "the function that is called")?;
+        let callee = match self.memory.object(&pointer).filter(|it| it.base == pointer.address()).map(|it| it.origin) {
+            Some(Origin::Function(id)) => self.program.callee(id),
+            None if pointer.bits == 0 && !self.null_is_valid() => return undefined("a call through a null pointer"),
+            _ => None,
+        };
+        let Some(callee) = callee else { return undefined("a call through a pointer that is no function") };
+        let declared = module.global(callee.id).value_type;
+        if declared != call.site.function_type {
+            // C calls a function that has no prototype as if it were variadic.
+            let declared = module.signature(declared);
+            let given = detail.operands[..call.argument_count()].iter().map(|operand| operand.ty);
+            if declared.variadic
+                || declared.result != detail.result.ty
+                || !given.eq(declared.parameters.iter().copied())
+            {
+                return unsupported(format!(
+                    "a call to {} with another type than its own",
+                    self.program.name_of(callee.id)
+                ));
+            }
+        }
+        Ok(callee)
+    }
+
+    fn check_convention(&self, callee: &Callee) -> Run {
+        let (module, func) = (self.program.module, self.func());
+        let Some(site) = func.op(self.detail().inst).call_site().map(|site| module.call_site(site)) else {
+            return Ok(());
+        };
+        if module.global(callee.id).header().is_some_and(|header| header.calling_convention != site.calling_convention)
+        {
+            return undefined("the call and the function have different calling conventions");
+        }
+        if self.wary {
+            let is_local = |operand: &Operand| {
+                let on_stack = |lane: &Scalar| self.memory.object(lane).is_some_and(|it| it.origin == Origin::Stack);
+                self.lanes(operand).iter().any(on_stack)
+            };
+            if matches!(site.tail, Some(Tail::May | Tail::Must)) && self.detail().operands.iter().any(is_local) {
+                self.doubt("it passes an object on the stack to a tail call")?;
+            }
+            if !site.bundles.is_empty() {
+                self.doubt("a call has an operand bundle")?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Pushes a frame. The arguments have been checked against their facts.
+    pub fn enter(
+        &mut self,
+        position: usize,
+        callee: Rc<Callee>,
+        site: Option<(&'p Call, &[Operand])>,
+        arguments: &mut [Scalar],
+    ) -> Run {
+        let (code, call) = (self.program.code(position), site.map(|(call, _)| call));
+        let contracts: SmallVec<[&Contract; 2]> =
+            call.map(|call| &call.contract).into_iter().chain([&callee.contract]).collect();
+        if contracts.iter().any(|contract| contract.is_opaque) {
+            self.doubt("a function has an attribute that is not checked")?;
+        }
+        let (base, stack_height, watermark) = (self.window(code)?, self.memory.stack_height(), self.memory.watermark());
+        self.spend(code.entry_cost.into())?;
+        let (fixed, rest) = arguments.split_at_mut(code.parameters.iter().map(|it| it.count as usize).sum());
+        let variable_arguments = match site {
+            Some((call, given)) if self.program.functions[position].signature().variadic => {
+                let first = code.parameters.len();
+                Some(self.lay_out_arguments(&given[first..], &call.contract.parameters[first..], rest)?)
+            }
+            _ => None,
+        };
+        let mut next = 0;
+        let mut guarded: SmallVec<[(usize, Restrictions); 4]> = SmallVec::new();
+        for (position, parameter) in code.parameters.iter().enumerate() {
+            if matches!(parameter.leaves(), [leaf] if leaf.kind == Kind::Pointer) {
+                let said = contracts.iter().filter_map(|contract| contract.parameters.get(position));
+                if let Some((size, align)) = said.clone().filter_map(|it| it.by_value).max() {
+                    let copy = self.memory.allocate(Origin::Stack, size, align, true)?;
+                    self.copy(&copy, &fixed[next], size, false, &Access::PLAIN)?;
+                    fixed[next] = copy;
+                } else {
+                    guarded.push((next, said.fold(Restrictions::empty(), |all, it| all | it.restrictions)));
+                }
+            }
+            next += parameter.count as usize;
+        }
+        self.begin_promises(call, &contracts, &guarded, fixed)?;
+        drop(contracts);
+        // The parameters come first in a window.
+        self.registers[base..base + fixed.len()].copy_from_slice(fixed);
+        self.calls_made += 1;
+        let (return_step, serial) = (self.step, self.calls_made);
+        self.frames.push(Frame {
+            code,
+            callee,
+            base,
+            return_step,
+            call,
+            serial,
+            stack_height,
+            watermark,
+            variable_arguments,
+            scopes: None,
+        });
+        (self.base, self.step) = (base, 0);
+        Ok(())
+    }
+
+    fn window(&mut self, code: &Code) -> Run<usize> {
+        if let Some(base) = self.vacant_windows[code.position].pop() {
+            return Ok(base);
+        }
+        self.memory.charge((code.register_count * size_of::<Scalar>() + FRAME_BYTES) as u64)?;
+        let base = self.registers.len();
+        self.registers.resize(base + code.register_count, Scalar::new(0));
+        self.with_buffer(|machine, lanes| {
+            for (constant, operand) in &code.constants {
+                lanes.clear();
+                machine.constant(*constant, 0, lanes)?;
+                machine.registers[operand.range(base)].copy_from_slice(lanes);
+            }
+            machine.initialize_globals()
+        })?;
+        Ok(base)
+    }
+
+    fn leave(&mut self) -> Frame<'p> {
+        let frame = self.frames.pop().expect("a function is running");
+        self.end_promises();
+        self.memory.pop_stack_to(frame.stack_height);
+        self.vacant_windows[frame.code.position].push(frame.base);
+        (self.base, self.step) = (self.frames.last().map_or(0, |caller| caller.base), frame.return_step);
+        frame
+    }
+
+    pub(super) fn return_from_call(&mut self) -> Run {
+        let (value, callee) = (self.detail().operands.first(), self.frame().callee.clone());
+        self.with_buffer(|machine, result| {
+            if let Some(value) = value {
+                result.extend_from_slice(machine.lanes(value));
+                machine.apply_facts(&[&callee.contract.result], value.leaves(), result, "the result")?;
+                if machine.wary {
+                    machine.doubt_result(result)?;
+                }
+            }
+            if callee.contract.no_return {
+                return broken(Check::Effects, "a `noreturn` function returns");
+            }
+            match machine.leave().call {
+                Some(call) => machine.finish_call(call, &callee.contract, result),
+                None => {
+                    machine.result.clone_from(result);
+                    Ok(())
+                }
+            }
+        })
+    }
+
+    fn doubt_result(&self, result: &[Scalar]) -> Run {
+        let frame = self.frame();
+        let contracts = frame.call.map(|call| &call.contract).into_iter().chain([&frame.callee.contract]);
+        for parameter in contracts.filter_map(|contract| frame.code.parameters.get(contract.returned?)) {
+            if self.lanes(parameter) != result {
+                self.doubt("a function does not return its `returned` argument")?;
+            }
+        }
+        result.iter().try_for_each(|lane| self.check_capture(lane, None))
+    }
+
+    fn finish_call(&mut self, call: &'p Call, callee: &Contract, result: &mut [Scalar]) -> Run {
+        if call.contract.no_return || callee.no_return {
+            return broken(Check::Effects, "a `noreturn` call returns");
+        }
+        let detail = self.detail();
+        let facts: [&ValueFacts; 3] = [&callee.result, &call.contract.result, &call.access.value];
+        self.apply_facts(&facts, detail.result.leaves(), result, "the result")?;
+        self.registers[detail.result.range(self.base)].copy_from_slice(result);
+        self.step = match call.edges {
+            Some(edges) => self.take_edge(self.frame().code, edges)?,
+            None => self.step + 1,
+        };
+        Ok(())
+    }
+
+    /// Sends an exception from the call at this step to the nearest `invoke`.
+    pub fn unwind(&mut self, mut call: Option<&'p Call>) -> Run {
+        loop {
+            if call.is_some_and(|call| call.contract.no_unwind) {
+                return broken(Check::Effects, "a `nounwind` call unwinds");
+            }
+            if let Some(edges) = call.and_then(|call| call.edges) {
+                self.step = self.take_edge(self.frame().code, edges + 1)?;
+                return Ok(());
+            }
+            match self.frames.last() {
+                Some(frame) if frame.callee.contract.no_unwind => {
+                    return broken(Check::Effects, "a `nounwind` function unwinds");
+                }
+                Some(_) => call = self.leave().call,
+                None => return Err(Box::new(Stop::Unwound)),
+            }
+        }
+    }
+
+    pub(super) fn resume(&mut self) -> Run {
+        self.unwind(None)
+    }
+
+    /// Only an unknown function throws, and what it throws is not known.
+    pub(super) fn land(&mut self, cleanup: bool) -> Run {
+        let (func, detail) = (self.func(), self.detail());
+        let catches_all = func.operands(detail.inst).any(|clause| {
+            func.module.is_pointer(func.ty(clause)) && matches!(func.module.constant(clause), Some(Constant::Zero))
+        });
+        if !cleanup && !catches_all {
+            return unsupported("a landing pad that takes only some exceptions");
+        }
+        let unknown = self.vague(Scalar::new(0));
+        self.registers[detail.result.range(self.base)].fill(unknown);
+        Ok(())
+    }
+}

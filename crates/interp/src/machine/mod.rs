@@ -1,0 +1,251 @@
+//! The state of a run.
+
+mod access;
+mod calls;
+mod constants;
+mod intrinsics;
+mod start;
+mod steps;
+mod varargs;
+
+use std::io;
+use std::rc::Rc;
+
+pub use access::Spot;
+use backedge_ir::{Function, GlobalId, Identifier};
+use backedge_text::{LocalNames, describe_inst};
+use rustc_hash::FxHashMap;
+
+use crate::code::{Call, Code, Detail, Operand};
+use crate::library::Library;
+use crate::memory::{Contents, Memory};
+use crate::program::{Callee, Program};
+use crate::promises::{Promises, Scopes};
+use crate::shape::{Kind, Leaf};
+use crate::stop::{Check, Place, Report, Run, Stop};
+use crate::value::{Birth, Scalar, State, mask};
+use crate::{Limits, Stream};
+
+/// How many calls a report shows.
+const SHOWN_CALLS: usize = 12;
+
+pub struct Frame<'p> {
+    pub code: &'p Code,
+    pub callee: Rc<Callee>,
+    /// The start of its registers.
+    pub base: usize,
+    /// Where the caller stands, and the call there unless this is the outermost.
+    pub return_step: usize,
+    pub call: Option<&'p Call>,
+    /// Differs from that of every other call in the run.
+    pub serial: u64,
+    pub stack_height: usize,
+    /// What the call allocates lies above this address.
+    pub watermark: u64,
+    pub variable_arguments: Option<Scalar>,
+    pub scopes: Option<Box<Scopes>>,
+}
+
+pub struct Machine<'p, 'm> {
+    pub program: &'p Program<'m>,
+    /// Whether the run speaks for all runs, as that of a source must when another program is held to it. It then follows
+    /// the effects of each free choice, and gives up where they matter or where the language is unclear.
+    pub wary: bool,
+    pub big_endian: bool,
+    pub pointer: Leaf,
+    pub memory: Memory,
+    pub frames: Vec<Frame<'p>>,
+    /// A window for each call. It keeps its function's constants, and is used again by the next call of that function.
+    pub registers: Vec<Scalar>,
+    vacant_windows: Vec<Vec<usize>>,
+    /// Those of the innermost frame.
+    pub base: usize,
+    pub step: usize,
+    pub steps_taken: u64,
+    pub max_steps: u64,
+    calls_made: u64,
+    pub globals: FxHashMap<GlobalId, Scalar>,
+    labels: FxHashMap<(GlobalId, Identifier), Scalar>,
+    /// Globals that have an address, and whose contents are still to be written.
+    uninitialized: Vec<GlobalId>,
+    pub promises: Promises<'p>,
+    pub library: Library,
+    pub output: &'p mut dyn FnMut(Stream, &[u8]) -> io::Result<()>,
+    random: fastrand::Rng,
+    /// The function, the step and the cause of each birth of poison after the first.
+    births: Vec<(usize, usize, &'static str)>,
+    birth_ids: FxHashMap<(usize, usize, &'static str), Birth>,
+    /// Buffers, kept to save allocating them.
+    pub spare_scalars: Vec<Vec<Scalar>>,
+    spare_bytes: Contents,
+    /// What the outermost function returned.
+    pub result: Vec<Scalar>,
+}
+
+impl<'p, 'm> Machine<'p, 'm> {
+    pub fn new(
+        program: &'p Program<'m>,
+        limits: Limits,
+        seed: u64,
+        output: &'p mut dyn FnMut(Stream, &[u8]) -> io::Result<()>,
+    ) -> Self {
+        let layout = program.module.data_layout();
+        Self {
+            program,
+            wary: false,
+            big_endian: layout.big_endian,
+            pointer: Leaf { kind: Kind::Pointer, width: layout.pointer_bits(0).min(64) },
+            memory: Memory::new(limits.memory, layout.pointer_bits(0)),
+            frames: Vec::new(),
+            registers: Vec::new(),
+            vacant_windows: vec![Vec::new(); program.functions.len()],
+            base: 0,
+            step: 0,
+            steps_taken: 0,
+            max_steps: limits.steps,
+            calls_made: 0,
+            globals: FxHashMap::default(),
+            labels: FxHashMap::default(),
+            uninitialized: Vec::new(),
+            promises: Promises::new(program),
+            library: Library::default(),
+            output,
+            random: fastrand::Rng::with_seed(seed),
+            births: Vec::new(),
+            birth_ids: FxHashMap::default(),
+            spare_scalars: Vec::new(),
+            spare_bytes: Contents::default(),
+            result: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub fn frame(&self) -> &Frame<'p> {
+        self.frames.last().expect("a function is running")
+    }
+
+    pub fn func(&self) -> &'p Function<'m> {
+        &self.program.functions[self.frame().code.position]
+    }
+
+    pub fn detail(&self) -> &'p Detail {
+        &self.frame().code.details[self.step]
+    }
+
+    #[inline]
+    pub fn lanes(&self, operand: &Operand) -> &[Scalar] {
+        &self.registers[operand.range(self.base)]
+    }
+
+    /// The first scalar of an operand.
+    #[inline]
+    pub fn scalar(&self, operand: &Operand) -> Scalar {
+        self.registers[self.base + operand.at as usize]
+    }
+
+    /// Lends an empty buffer.
+    #[inline]
+    pub fn with_buffer<T>(&mut self, work: impl FnOnce(&mut Self, &mut Vec<Scalar>) -> T) -> T {
+        let mut buffer = self.spare_scalars.pop().unwrap_or_default();
+        let result = work(self, &mut buffer);
+        buffer.clear();
+        self.spare_scalars.push(buffer);
+        result
+    }
+
+    /// Counts work that is not an instruction of its own, and stops at the limit.
+    #[inline]
+    pub fn spend(&mut self, steps: u64) -> Run {
+        self.steps_taken = self.steps_taken.saturating_add(steps);
+        if self.steps_taken > self.max_steps { Err(Box::new(Stop::OutOfSteps)) } else { Ok(()) }
+    }
+
+    /// Ends a wary run.
+    #[inline]
+    pub fn doubt(&self, reason: &'static str) -> Run {
+        if self.wary { Err(Box::new(Stop::Doubt(reason))) } else { Ok(()) }
+    }
+
+    /// Poison that is born at this step. The cause completes "because".
+    #[cold]
+    pub fn poison(&mut self, cause: &'static str) -> Scalar {
+        let key = (self.frames.last().map_or(usize::MAX, |frame| frame.code.position), self.step, cause);
+        Scalar::poison(*self.birth_ids.entry(key).or_insert_with(|| {
+            self.births.push(key);
+            Birth::try_from(self.births.len()).unwrap_or(Birth::MAX)
+        }))
+    }
+
+    /// The value with a fresh choice for its undef bits.
+    pub fn rechoose(&mut self, value: Scalar) -> Scalar {
+        let bits = value.bits & !value.loose | self.random.u128(..) & value.loose;
+        if self.program.checks(Check::Undef) { Scalar { bits, ..value } } else { Scalar::new(bits) }
+    }
+
+    pub fn undef(&mut self, width: u32) -> Scalar {
+        self.rechoose(Scalar::mixed(0, mask(width), State::UNDEF))
+    }
+
+    /// A value of which these bits are this run's own choice.
+    pub fn chosen(&self, bits: u128, loose: u128) -> Scalar {
+        Scalar::mixed(bits, if self.wary { loose } else { 0 }, State::CHOSEN)
+    }
+
+    /// The value, of which a wary run knows nothing.
+    pub fn vague(&self, value: Scalar) -> Scalar {
+        if self.wary && !value.is_poison() { Scalar { state: value.state | State::VAGUE, ..value } } else { value }
+    }
+
+    /// Stops unless the value is neither poison nor undef.
+    #[cold]
+    pub fn require_defined(&self, value: &Scalar, check: Option<Check>, what: &str) -> Run {
+        if value.is_poison() || value.is_undef() {
+            let message = format!("{what} is {}", if value.is_poison() { "poison" } else { "undef or uninitialized" });
+            let check = check.or(value.is_undef().then_some(Check::Undef));
+            return Err(Box::new(Stop::Undefined { check, message, poison: value.is_poison().then_some(value.birth) }));
+        }
+        if value.state.contains(State::VAGUE) {
+            self.doubt("whether a value is poison depends on a free choice")
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The bits of a value that decides what the program does next.
+    #[inline]
+    pub fn decisive(&self, value: &Scalar, what: &str) -> Run<u128> {
+        if !value.is_plain() {
+            self.require_defined(value, None, what)?;
+            self.doubt("its course depends on an address, a freeze or inexact arithmetic")?;
+        }
+        Ok(value.bits)
+    }
+
+    fn place(&self, position: usize, step: usize) -> Option<Place> {
+        let func = self.program.functions.get(position)?;
+        let inst = self.program.code(position).details.get(step)?.inst;
+        let instruction = describe_inst(func, &LocalNames::new(func), inst);
+        Some(Place { function: func.name().into_owned(), instruction, source: func.source_location(inst) })
+    }
+
+    /// Where the run stands, after it has stopped.
+    pub fn report(&self, message: String, check: Option<Check>, poison: Option<Birth>) -> Report {
+        let steps = [self.step].into_iter().chain(self.frames.iter().rev().map(|frame| frame.return_step));
+        let shown = self.frames.iter().rev().zip(steps).take(SHOWN_CALLS);
+        let origin = |birth: Birth| match birth {
+            0 => Some(("the constant poison was used".to_owned(), None)),
+            Birth::MAX => None,
+            _ => self
+                .births
+                .get(usize::from(birth) - 1)
+                .map(|&(at, step, cause)| (cause.to_owned(), self.place(at, step))),
+        };
+        Report {
+            message,
+            check,
+            poison: poison.and_then(origin),
+            stack: shown.filter_map(|(frame, step)| self.place(frame.code.position, step)).collect(),
+            calls_left_out: self.frames.len().saturating_sub(SHOWN_CALLS),
+        }
+    }
+}

@@ -1,0 +1,254 @@
+//! The loop that takes steps.
+
+use backedge_ir::eval::float::{self, Float};
+use backedge_ir::eval::int;
+use backedge_ir::{AtomicOrdering, BinaryOp, Flags, Op};
+use backedge_text::describe_type;
+
+use super::Machine;
+use crate::code::{Code, Register, Step, Term};
+use crate::compute::{Lanes, Operation};
+use crate::memory::Origin;
+use crate::stop::{Run, undefined, unsupported};
+use crate::value::{Provenance, Scalar, mask};
+
+impl<'p> Machine<'p, '_> {
+    /// Runs until the outermost function returns.
+    pub fn run(&mut self) -> Run {
+        while let Some(frame) = self.frames.last() {
+            self.run_frame(frame.code)?;
+        }
+        Ok(())
+    }
+
+    /// Runs until another frame is the innermost.
+    fn run_frame(&mut self, code: &'p Code) -> Run {
+        let (base, mut step) = (self.base, self.step);
+        let at = |register: Register| base + register as usize;
+        loop {
+            self.step = step;
+            let (to, value) = match code.steps[step] {
+                Step::Binary { op, flags, width, to, a, b } => {
+                    let operands = self.plain_pair(at(a), at(b));
+                    (to, operands.and_then(|(a, b)| binary(op, flags, width, a, b)))
+                }
+                Step::Float { op, kind, to, a, b } => {
+                    let compute = |(a, b): (&Scalar, &Scalar)| {
+                        let result = float::binary(op, Float::new(kind, a.bits)?, Float::new(kind, b.bits)?);
+                        (!self.wary || !result.is_nan()).then_some(result.bits())
+                    };
+                    (to, self.plain_pair(at(a), at(b)).and_then(compute))
+                }
+                Step::Compare { predicate, flags, width, to, a, b } => {
+                    let compute =
+                        |(a, b): (&Scalar, &Scalar)| int::compare(predicate, flags, a.int(width), b.int(width)).ok();
+                    (to, self.plain_pair(at(a), at(b)).and_then(compute).map(u128::from))
+                }
+                Step::ComparePointers { predicate, to, a, b } => {
+                    let operands = self.plain_pair(at(a), at(b)).filter(|_| !self.wary);
+                    (to, operands.map(|(a, b)| predicate.accepts(a.address().cmp(&b.address())).into()))
+                }
+                Step::Resize { op, flags, from, width, to, a } => {
+                    let operand = Some(&self.registers[at(a)]).filter(|a| a.is_plain());
+                    (to, operand.and_then(|a| int::resize(op, flags, a.int(from), width).ok()).map(|it| it.unsigned()))
+                }
+                Step::Select { to, condition, a, b } if self.registers[at(condition)].is_plain() => {
+                    self.registers[at(to)] =
+                        self.registers[at(if self.registers[at(condition)].bits != 0 { a } else { b })];
+                    step += 1;
+                    continue;
+                }
+                Step::Offset { flags, to, base: pointer, ref terms } => match self.offset(flags, at(pointer), terms) {
+                    Some((address, provenance)) => {
+                        self.registers[at(to)] = Scalar::pointer(address, provenance);
+                        step += 1;
+                        continue;
+                    }
+                    None => (to, None),
+                },
+                Step::Load { leaf, to, address, ref access } => {
+                    self.load_register(at(to), at(address), leaf, access)?;
+                    step += 1;
+                    continue;
+                }
+                Step::Store { leaf, value, address, ref access } => {
+                    self.store_register(at(value), at(address), leaf, access)?;
+                    step += 1;
+                    continue;
+                }
+                Step::Jump(edge) => {
+                    step = self.take_edge(code, edge)?;
+                    continue;
+                }
+                Step::Branch { condition, edges } => {
+                    let truth = self.decisive(&self.registers[at(condition)], "the condition of a branch")?;
+                    step = self.take_edge(code, edges + u32::from(truth == 0))?;
+                    continue;
+                }
+                Step::Switch { value, default, ref cases } => {
+                    let value = self.decisive(&self.registers[at(value)], "the value of a switch")?;
+                    let found = cases.binary_search_by_key(&value, |case| case.0);
+                    step = self.take_edge(code, found.map_or(default, |index| cases[index].1))?;
+                    continue;
+                }
+                ref other => return self.uncommon_step(other),
+            };
+            match value {
+                Some(bits) => self.registers[at(to)] = Scalar::new(bits),
+                None => self.general()?,
+            }
+            step += 1;
+        }
+    }
+
+    #[inline(always)]
+    fn plain_pair(&self, a: usize, b: usize) -> Option<(&Scalar, &Scalar)> {
+        let (a, b) = (&self.registers[a], &self.registers[b]);
+        (a.state | b.state).is_empty().then_some((a, b))
+    }
+
+    /// A `getelementptr` that surely breaks no flag.
+    #[inline(always)]
+    fn offset(&self, flags: Flags, pointer: usize, terms: &[Term]) -> Option<(u64, Provenance)> {
+        let pointer = Some(&self.registers[pointer]).filter(|pointer| pointer.is_plain())?;
+        let mut address = pointer.address();
+        let bounds = if flags.is_empty() { None } else { Some(self.memory.get(pointer.provenance)?) };
+        for term in terms {
+            let offset = match term.index {
+                Some(index) => {
+                    let index = Some(&self.registers[self.base + index as usize]).filter(|index| index.is_plain())?;
+                    let spare = 64 - term.width;
+                    ((index.address() as i64) << spare >> spare).checked_mul(term.stride)?
+                }
+                None => term.stride,
+            };
+            let next = address.wrapping_add_signed(offset);
+            if let Some(bounds) = bounds {
+                let is_inside = address.wrapping_sub(bounds.base).max(next.wrapping_sub(bounds.base)) <= bounds.size();
+                (is_inside && (offset >= 0 || !flags.contains(Flags::NUW))).then_some(())?;
+            }
+            address = next;
+        }
+        Some((address, pointer.provenance))
+    }
+
+    /// Returns the step that the edge leads to.
+    #[inline(always)]
+    pub fn take_edge(&mut self, code: &'p Code, edge: u32) -> Run<usize> {
+        let edge = &code.edges[edge as usize];
+        let window = &mut self.registers[self.base..];
+        for &(to, from) in &edge.moves {
+            window[to as usize] = window[from as usize];
+        }
+        if code.watches_edges {
+            self.cross(code, edge);
+        }
+        self.steps_taken += u64::from(edge.cost);
+        if edge.retreats && self.steps_taken >= self.promises.alarm {
+            self.watch_progress(edge)?;
+        }
+        Ok(edge.step as usize)
+    }
+
+    /// Takes a step, and leaves `self.step` at the next.
+    #[inline(never)]
+    fn uncommon_step(&mut self, step: &'p Step) -> Run {
+        match *step {
+            Step::Call(ref call) => return self.call(call),
+            Step::Return => return self.return_from_call(),
+            Step::IndirectBranch(edges) => return self.indirect_branch(edges),
+            Step::Memory(ref access) => self.memory_operation(access)?,
+            Step::Alloca { stride, align, dormant } => {
+                let detail = self.detail();
+                let count = self.decisive(&self.scalar(&detail.operands[0]), "the size of an alloca")?;
+                let size = u64::try_from(count).unwrap_or(u64::MAX).saturating_mul(stride);
+                let pointer = self.memory.allocate(Origin::Stack, size, align, true)?;
+                if pointer.bits > mask(detail.result.leaves()[0].width) {
+                    return unsupported("the program has used up its addresses");
+                }
+                self.memory.slots[pointer.provenance.slot as usize].dormant = dormant;
+                self.registers[self.base + detail.result.at as usize] = pointer;
+                self.spend(size / Self::BYTES_PER_STEP)?;
+            }
+            Step::Unsupported(ty) => {
+                return unsupported(format!("values of type {}", describe_type(self.program.module, ty)));
+            }
+            _ if self.func().op(self.detail().inst) == Op::Resume => return self.resume(),
+            _ => self.general()?,
+        }
+        self.step += 1;
+        Ok(())
+    }
+
+    fn indirect_branch(&mut self, edges: u32) -> Run {
+        let (func, detail) = (self.func(), self.detail());
+        let address = self.scalar(&detail.operands[0]);
+        self.decisive(&address, "the address of a branch")?;
+        let origin = self.memory.object(&address).filter(|it| it.base == address.address()).map(|it| it.origin);
+        let is_target =
+            |block| func.address_label(block).is_some_and(|label| origin == Some(Origin::Label(func.id, label)));
+        let Some(index) = func.successors(func.block_of(detail.inst)).position(is_target) else {
+            return undefined("the address is none of the branch's targets");
+        };
+        self.step = self.take_edge(self.frame().code, edges + index as u32)?;
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn general(&mut self) -> Run {
+        let detail = self.detail();
+        match self.func().op(detail.inst) {
+            Op::Unreachable => undefined("the program reached `unreachable`"),
+            Op::Fence(ordering, _) if ordering > AtomicOrdering::Unordered => {
+                self.note_progress();
+                Ok(())
+            }
+            Op::LandingPad { cleanup } => self.land(cleanup),
+            Op::VaArg => self.va_arg(),
+            op => self.produce(|machine, operands, out| {
+                let operation = Operation { flags: detail.flags, ty: detail.result.ty, leaves: detail.result.leaves() };
+                machine.compute(op, &operation, operands, out)
+            }),
+        }
+    }
+
+    /// Sets the step's result to what `work` makes of its operands. The registers are out of its reach.
+    pub fn produce(&mut self, work: impl FnOnce(&mut Self, &[Lanes], &mut Vec<Scalar>) -> Run) -> Run {
+        let (detail, base) = (self.detail(), self.base);
+        self.with_buffer(|machine, out| {
+            let registers = std::mem::take(&mut machine.registers);
+            let operands: smallvec::SmallVec<[Lanes; 4]> = (detail.operands.iter())
+                .map(|operand| Lanes {
+                    ty: operand.ty,
+                    leaves: operand.leaves(),
+                    scalars: &registers[operand.range(base)],
+                })
+                .collect();
+            let outcome = work(machine, &operands, out);
+            drop(operands);
+            machine.registers = registers;
+            outcome?;
+            if out.len() != detail.result.count as usize {
+                return unsupported("this form of the operation");
+            }
+            machine.registers[detail.result.range(base)].copy_from_slice(out);
+            machine.steps_taken += out.len() as u64 / 16;
+            Ok(())
+        })
+    }
+}
+
+/// Names the commonest cases, so that the shared arithmetic is compiled for each alone.
+#[inline(always)]
+fn binary(op: BinaryOp, flags: Flags, width: u32, a: &Scalar, b: &Scalar) -> Option<u128> {
+    macro_rules! specialize {
+        ($($op:ident)*) => {
+            match (op, width) {
+                $((BinaryOp::$op, 32) => int::binary(BinaryOp::$op, flags, a.int(32), b.int(32)),
+                (BinaryOp::$op, 64) => int::binary(BinaryOp::$op, flags, a.int(64), b.int(64)),)*
+                _ => int::binary(op, flags, a.int(width), b.int(width)),
+            }
+        };
+    }
+    specialize!(Add Sub Mul And Or Xor Shl LShr).ok().map(|result| result.unsigned())
+}

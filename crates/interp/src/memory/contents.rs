@@ -1,0 +1,224 @@
+//! The bytes of one allocation. Each table beside the data is empty until some byte needs it.
+
+use std::ops::Range;
+
+use crate::shape::{Kind, Leaf};
+use crate::value::{Provenance, Scalar, State, mask};
+
+// A byte's mark is the bits of its `State`, and these.
+const STATE: u8 = 15;
+/// Only some bits of the byte are loose.
+const PARTLY: u8 = 16;
+/// The first byte of a pointer, and each later one.
+const HEAD: u8 = 32;
+const TAIL: u8 = 64;
+
+const POINTER_MARKS: [u8; 8] = [HEAD, TAIL, TAIL, TAIL, TAIL, TAIL, TAIL, TAIL];
+/// No two pointers start within this many bytes.
+const GRANULE: usize = 4;
+
+#[derive(Clone, Debug, Default)]
+pub struct Contents {
+    data: Vec<u8>,
+    marks: Vec<u8>,
+    /// The loose bits of a byte that is partly so. A byte of poison keeps its birth here and in `data`.
+    detail: Vec<u8>,
+    provenance: Vec<Provenance>,
+}
+
+impl Contents {
+    /// Makes this `size` bytes of zero or of undef, keeping the buffers.
+    pub fn reset(&mut self, size: usize, undef: bool) {
+        self.marks.clear();
+        self.detail.clear();
+        self.provenance.clear();
+        if size > self.data.capacity() {
+            self.data = vec![0; size];
+        } else {
+            self.data.clear();
+            self.data.resize(size, 0);
+        }
+        if undef {
+            self.marks.resize(size, State::UNDEF.bits());
+        }
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.data.len()
+    }
+
+    /// The scalar, if it is an ordinary one of 1, 2, 4 or 8 little-endian bytes.
+    #[inline(always)]
+    pub fn read_plain(&self, at: usize, leaf: Leaf) -> Option<Scalar> {
+        match leaf.width {
+            8 => self.read_sized::<1>(at, false),
+            16 => self.read_sized::<2>(at, false),
+            32 => self.read_sized::<4>(at, leaf.kind == Kind::Pointer),
+            64 => self.read_sized::<8>(at, leaf.kind == Kind::Pointer),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    fn read_sized<const N: usize>(&self, at: usize, is_pointer: bool) -> Option<Scalar> {
+        let mut bytes = [0; 8];
+        bytes[..N].copy_from_slice(self.data.get(at..at + N)?);
+        let bits = u64::from_le_bytes(bytes);
+        match self.marks.get(at..at + N) {
+            Some(marks) if is_pointer && *marks == POINTER_MARKS[..N] => {
+                Some(Scalar::pointer(bits, self.provenance[at / GRANULE]))
+            }
+            Some(marks) if *marks != [0; N] => None,
+            _ if is_pointer => Some(Scalar::pointer(bits, Provenance::of_address(bits.into()))),
+            _ => Some(Scalar::new(bits.into())),
+        }
+    }
+
+    /// Any scalar, and whether some of its bytes belong to a pointer. It has the provenance of a pointer that it
+    /// covers exactly. Undef bits are as they were stored.
+    pub fn read(&self, at: usize, leaf: Leaf, big_endian: bool) -> (Scalar, bool) {
+        let (size, mut bits, mut loose, mut all_marks) = (leaf.bytes(), 0, 0, 0);
+        for index in 0..size {
+            let (byte, shift) = (self.byte(at + index), 8 * if big_endian { size - 1 - index } else { index });
+            if byte.is_poison() {
+                return (byte, false);
+            }
+            bits |= byte.bits << shift;
+            loose |= byte.loose << shift;
+            all_marks |= self.mark(at + index);
+        }
+        let kept = mask(leaf.width);
+        let mut scalar = Scalar::mixed(bits & kept, loose & kept, State::from_bits_truncate(all_marks & STATE));
+        scalar.provenance = self.pointer_at(at, size).unwrap_or_default();
+        (scalar, all_marks & (HEAD | TAIL) != 0)
+    }
+
+    /// The provenance of the pointer of this size that starts here, if one does.
+    pub fn pointer_at(&self, at: usize, size: usize) -> Option<Provenance> {
+        let is_whole = size >= GRANULE && self.marks.get(at..at + size)? == POINTER_MARKS.get(..size)?;
+        (is_whole && self.mark(at + size) != TAIL).then(|| self.provenance[at / GRANULE])
+    }
+
+    #[inline]
+    fn mark(&self, at: usize) -> u8 {
+        self.marks.get(at).copied().unwrap_or(0)
+    }
+
+    pub fn byte(&self, at: usize) -> Scalar {
+        let (mark, data) = (self.mark(at), self.data[at]);
+        let (state, detail) = (State::from_bits_truncate(mark & STATE), self.detail.get(at).copied().unwrap_or(0));
+        if state.contains(State::POISON) {
+            return Scalar::poison(u16::from_le_bytes([data, detail]));
+        }
+        let is_loose = state.intersects(State::UNDEF | State::CHOSEN);
+        let loose = if mark & PARTLY != 0 { detail } else { 0xff * u8::from(is_loose) };
+        Scalar { loose: loose.into(), state, ..Scalar::new(data.into()) }
+    }
+
+    #[inline(always)]
+    pub fn write(&mut self, at: usize, leaf: Leaf, value: &Scalar, big_endian: bool) {
+        match leaf.width {
+            _ if big_endian || !value.is_plain() => self.write_any(at, leaf, value, big_endian),
+            8 => self.write_sized::<1>(at, value),
+            16 => self.write_sized::<2>(at, value),
+            32 => self.write_sized::<4>(at, value),
+            64 => self.write_sized::<8>(at, value),
+            _ => self.write_any(at, leaf, value, big_endian),
+        }
+    }
+
+    #[inline(always)]
+    fn write_sized<const N: usize>(&mut self, at: usize, value: &Scalar) {
+        self.data[at..at + N].copy_from_slice(&value.address().to_le_bytes()[..N]);
+        if N >= GRANULE && value.provenance.is_known() {
+            self.mark_pointer(at, N, value.provenance);
+        } else if let Some(marks) = self.marks.get_mut(at..at + N) {
+            marks.copy_from_slice(&[0; N]);
+        }
+    }
+
+    #[inline(always)]
+    fn mark_pointer(&mut self, at: usize, size: usize, provenance: Provenance) {
+        self.marks_mut()[at..at + size].copy_from_slice(&POINTER_MARKS[..size]);
+        self.provenance_mut()[at / GRANULE] = provenance;
+    }
+
+    fn write_any(&mut self, at: usize, leaf: Leaf, value: &Scalar, big_endian: bool) {
+        let size = leaf.bytes();
+        for index in 0..size {
+            let shift = 8 * if big_endian { size - 1 - index } else { index };
+            let byte = Scalar::mixed(value.bits >> shift & 0xff, value.loose >> shift & 0xff, value.state);
+            self.fill(at + index..at + index + 1, &Scalar { birth: value.birth, ..byte });
+        }
+        // An integer that is an address is chosen only in that the place of its object is.
+        let is_address = value.is_plain() || (value.state == State::CHOSEN && leaf.kind == Kind::Int);
+        if is_address && value.provenance.is_known() && matches!(leaf.width, 32 | 64) {
+            self.mark_pointer(at, size, value.provenance);
+        }
+    }
+
+    pub fn fill(&mut self, range: Range<usize>, byte: &Scalar) {
+        let [data, detail] =
+            if byte.is_poison() { byte.birth.to_le_bytes() } else { [byte.bits as u8, byte.loose as u8] };
+        let is_partial = !byte.is_poison() && !matches!(detail, 0 | 0xff);
+        self.data[range.clone()].fill(data);
+        if !byte.is_plain() || !self.marks.is_empty() {
+            self.marks_mut()[range.clone()].fill(byte.state.bits() | if is_partial { PARTLY } else { 0 });
+        }
+        if is_partial || byte.is_poison() {
+            self.detail.resize(self.data.len(), 0);
+            self.detail[range].fill(detail);
+        }
+    }
+
+    pub fn write_bytes(&mut self, at: usize, bytes: &[u8]) {
+        self.data[at..at + bytes.len()].copy_from_slice(bytes);
+        if let Some(marks) = self.marks.get_mut(at..at + bytes.len()) {
+            marks.fill(0);
+        }
+    }
+
+    /// Makes `part` a copy of these bytes.
+    pub fn extract(&self, range: Range<usize>, part: &mut Self) {
+        part.reset(range.len(), false);
+        part.paste(0, self, range);
+    }
+
+    pub fn paste(&mut self, at: usize, from: &Self, range: Range<usize>) {
+        let target = at..at + range.len();
+        self.write_bytes(at, &from.data[range.clone()]);
+        let Some(marks) = from.marks.get(range.clone()).filter(|marks| marks.iter().any(|&mark| mark != 0)) else {
+            return;
+        };
+        self.marks_mut()[target.clone()].copy_from_slice(marks);
+        if let Some(detail) = from.detail.get(range.clone()) {
+            self.detail.resize(self.data.len(), 0);
+            self.detail[target].copy_from_slice(detail);
+        }
+        for index in memchr::memchr_iter(HEAD, marks) {
+            self.provenance_mut()[(at + index) / GRANULE] = from.provenance[(range.start + index) / GRANULE];
+        }
+    }
+
+    /// Whether the byte here is the same as the one at `there` in `other`.
+    pub fn same_byte(&self, at: usize, other: &Self, there: usize) -> bool {
+        self.byte(at) == other.byte(there)
+    }
+
+    #[inline]
+    fn marks_mut(&mut self) -> &mut [u8] {
+        if self.marks.is_empty() {
+            self.marks.resize(self.data.len(), 0);
+        }
+        &mut self.marks
+    }
+
+    #[inline]
+    fn provenance_mut(&mut self) -> &mut [Provenance] {
+        if self.provenance.is_empty() {
+            self.provenance.resize(self.data.len().div_ceil(GRANULE), Provenance::NONE);
+        }
+        &mut self.provenance
+    }
+}

@@ -1,0 +1,150 @@
+//! A module made ready to run. It is shared by any number of runs, and prepares each function when one first needs it.
+
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
+
+use backedge_ir::{Function, GlobalId, Identifier, Intrinsic, Item, Md, Module, Type, tbaa};
+use backedge_text::{ParseError, describe_type, read_function};
+use rustc_hash::FxHashMap;
+
+use crate::code::{Code, Contract};
+use crate::library::Routine;
+use crate::shape::Shape;
+use crate::stop::{Check, Run, unsupported};
+
+/// A `!tbaa` tag, by its position in the program's list from one. Zero is no tag.
+pub(crate) type TagId = u16;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Body {
+    /// By its position among the definitions.
+    Defined(usize),
+    Intrinsic(Option<Intrinsic>),
+    Library(Routine),
+    Unknown,
+}
+
+/// A function that the module defines or declares.
+pub(crate) struct Callee {
+    pub id: GlobalId,
+    pub body: Body,
+    pub contract: Contract,
+}
+
+pub struct Program<'m> {
+    pub(crate) module: &'m Module,
+    pub(crate) functions: Vec<Function<'m>>,
+    codes: Vec<OnceCell<Code>>,
+    callees: RefCell<FxHashMap<GlobalId, Rc<Callee>>>,
+    positions: FxHashMap<GlobalId, usize>,
+    ignored: Vec<Check>,
+    shapes: RefCell<FxHashMap<Type, Option<Rc<Shape>>>>,
+    tags: RefCell<Tags>,
+    /// Whether stores must leave a history, because some load may claim that its memory never changes.
+    pub(crate) has_invariants: bool,
+}
+
+#[derive(Default)]
+struct Tags {
+    nodes: Vec<Md>,
+    ids: FxHashMap<Md, TagId>,
+    compatible: FxHashMap<(TagId, TagId), bool>,
+}
+
+impl<'m> Program<'m> {
+    /// Reads and verifies every function.
+    pub fn new(module: &'m Module, ignored: &[Check]) -> Result<Self, ParseError> {
+        let functions = module.definitions().map(|id| read_function(module, id)).collect::<Result<Vec<_>, _>>()?;
+        let has_invariants =
+            !ignored.contains(&Check::Invariant) && functions.iter().any(crate::code::claims_invariance);
+        Ok(Self {
+            module,
+            codes: functions.iter().map(|_| OnceCell::new()).collect(),
+            callees: RefCell::default(),
+            positions: functions.iter().enumerate().map(|(position, func)| (func.id, position)).collect(),
+            functions,
+            ignored: ignored.to_vec(),
+            shapes: RefCell::default(),
+            tags: RefCell::default(),
+            has_invariants,
+        })
+    }
+
+    pub(crate) fn checks(&self, check: Check) -> bool {
+        !self.ignored.contains(&check)
+    }
+
+    pub(crate) fn code(&self, position: usize) -> &Code {
+        self.codes[position].get_or_init(|| Code::lower(self, position))
+    }
+
+    pub(crate) fn callee(&self, id: GlobalId) -> Option<Rc<Callee>> {
+        let (header, name) = (self.module.global(id).header()?, self.module.global_name_bytes(id));
+        let make = || {
+            let body = match self.positions.get(&id) {
+                Some(&position) => Body::Defined(position),
+                None if name.starts_with(b"llvm.") => Body::Intrinsic(header.intrinsic),
+                None => Routine::named(name).map_or(Body::Unknown, Body::Library),
+            };
+            Rc::new(Callee { id, body, contract: Contract::read(self, &header.attributes) })
+        };
+        Some(self.callees.borrow_mut().entry(id).or_insert_with(make).clone())
+    }
+
+    pub(crate) fn global_named(&self, name: &[u8]) -> Option<GlobalId> {
+        let id = self.module.global_id(Identifier::Name(self.module.symbol(name)));
+        self.module.try_global(id).map(|_| id)
+    }
+
+    /// The position of the function that is defined with this name.
+    pub(crate) fn definition_named(&self, name: &[u8]) -> Option<usize> {
+        self.positions.get(&self.global_named(name)?).copied()
+    }
+
+    pub(crate) fn name_of(&self, id: GlobalId) -> String {
+        format!("@{}", self.module.identifier_text(self.module.global_name(id)))
+    }
+
+    pub(crate) fn triple(&self) -> &'m [u8] {
+        let triple =
+            |item: &Item| if let Item::Triple(triple) = *item { Some(self.module.bytes(triple)) } else { None };
+        self.module.items.iter().find_map(triple).unwrap_or_default()
+    }
+
+    pub(crate) fn shape(&self, ty: Type) -> Run<Rc<Shape>> {
+        match self.shapes.borrow_mut().entry(ty).or_insert_with(|| Shape::of(self.module, ty).map(Rc::new)) {
+            Some(shape) => Ok(shape.clone()),
+            None => unsupported(format!("values of type {}", describe_type(self.module, ty))),
+        }
+    }
+
+    /// Past the number that an id can hold, tags count as none.
+    pub(crate) fn tag(&self, node: Md) -> TagId {
+        let Tags { nodes, ids, .. } = &mut *self.tags.borrow_mut();
+        *ids.entry(node).or_insert_with(|| {
+            nodes.push(node);
+            TagId::try_from(nodes.len()).unwrap_or(0)
+        })
+    }
+
+    pub(crate) fn tags_are_compatible(&self, a: TagId, b: TagId) -> bool {
+        if a == 0 || b == 0 || a == b {
+            return true;
+        }
+        let Tags { nodes, compatible, .. } = &mut *self.tags.borrow_mut();
+        let node = |tag| nodes[usize::from(tag) - 1];
+        *compatible.entry((a, b)).or_insert_with(|| tbaa::are_compatible(self.module, node(a), node(b)))
+    }
+
+    /// The type that a tag accesses, with the struct that it goes through.
+    pub(crate) fn describe_tag(&self, tag: TagId) -> String {
+        let name = |ty| String::from_utf8_lossy(self.module.md_tag(ty).unwrap_or_default());
+        match tbaa::Tag::read(self.module, self.tags.borrow().nodes[usize::from(tag) - 1]) {
+            Some(tag) if tag.base != tag.access => {
+                format!("\"{}\" at offset {} of \"{}\"", name(tag.access), tag.offset, name(tag.base))
+            }
+            Some(tag) => format!("\"{}\"", name(tag.access)),
+            None => "an unknown type".into(),
+        }
+    }
+}
