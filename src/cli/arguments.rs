@@ -23,6 +23,8 @@ pub enum Command {
     Opt(OptArguments),
     /// Interpret LLVM IR from `main`, and stop at undefined behaviour
     Run(super::run::RunArguments),
+    /// Run clang so that each loop pragma is obeyed, or gets a warning that says why not
+    Cc(super::cc::CcArguments),
 }
 
 #[derive(Args)]

@@ -3,6 +3,7 @@
 mod arguments;
 mod bitcode;
 mod input;
+mod cc;
 mod opt;
 mod output;
 mod run;
@@ -16,6 +17,7 @@ use backedge_text::ParseError;
 
 pub fn run() -> Result<ExitCode, Failure> {
     match arguments::parse(std::env::args_os())? {
+        Command::Cc(arguments) => cc::run(&arguments),
         Command::Opt(arguments) => opt::run(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Run(arguments) => run::run(&arguments),
     }

@@ -9,7 +9,7 @@ const MAX_EXPRESSION_OPERANDS: usize = 64;
 /// How far to look along a chain of scopes or types.
 const MAX_CHAIN: usize = 64;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct SourceLocation {
     pub file: String,
     pub line: u64,
@@ -32,11 +32,24 @@ pub struct Fragment {
 impl Module {
     /// The place that a `DILocation` or a `DISubprogram` names.
     pub fn source_location(&self, node: Md) -> Option<SourceLocation> {
-        let mut scopes = std::iter::successors(Some(node), |&scope| self.md_field(scope, "scope")?.node());
-        let file = scopes.by_ref().take(MAX_CHAIN).find_map(|scope| self.md_field(scope, "file")?.node())?;
-        let MdOperand::Text(name) = self.md_field(file, "filename")? else { return None };
         let number = |field| self.md_number(node, field).unwrap_or(0);
-        Some(SourceLocation { file: self.text(name).into_owned(), line: number("line"), column: number("column") })
+        Some(SourceLocation {
+            file: self.file_field(node, "filename")?,
+            line: number("line"),
+            column: number("column"),
+        })
+    }
+
+    /// What the file of a [`source_location`](Self::source_location) is relative to.
+    pub fn source_directory(&self, node: Md) -> Option<String> {
+        self.file_field(node, "directory")
+    }
+
+    fn file_field(&self, node: Md, field: &str) -> Option<String> {
+        let scopes = std::iter::successors(Some(node), |&scope| self.md_field(scope, "scope")?.node());
+        let file = scopes.take(MAX_CHAIN).find_map(|scope| self.md_field(scope, "file")?.node())?;
+        let MdOperand::Text(text) = self.md_field(file, field)? else { return None };
+        Some(self.text(text).into_owned())
     }
 
     fn md_number(&self, node: Md, field: &str) -> Option<u64> {
@@ -48,9 +61,19 @@ impl Module {
 
     /// A location in the same scope that belongs to no line.
     pub fn without_line(&self, location: Md) -> Md {
+        self.moved_to(location, 0, None)
+    }
+
+    /// The same location in another column.
+    pub fn at_column(&self, location: Md, column: u64) -> Md {
+        self.moved_to(location, self.md_number(location, "line").unwrap_or(0), Some(column))
+    }
+
+    fn moved_to(&self, location: Md, line: u64, column: Option<u64>) -> Md {
         let mut node = MdNode { kind: self.node(location).kind, ..MdNode::default() };
         let kept = ["scope", "inlinedAt"].map(|field| (field, self.md_field(location, field)));
-        for (field, operand) in [("line", Some(MdOperand::Number(0)))].into_iter().chain(kept) {
+        let position = [("line", Some(MdOperand::Number(line))), ("column", column.map(MdOperand::Number))];
+        for (field, operand) in position.into_iter().chain(kept) {
             if let Some(operand) = operand {
                 node.field_names.push(self.symbol(field.as_bytes()));
                 node.operands.push(operand);

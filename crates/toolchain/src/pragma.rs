@@ -60,7 +60,20 @@ impl Request {
         requests
     }
 
-    fn of(module: &Module, property: Md, scalable: bool) -> Option<Self> {
+    pub fn only_forbids(&self) -> bool {
+        matches!(
+            self,
+            Self::Unroll(Factor::Never)
+                | Self::Jam(Factor::Never)
+                | Self::Vectorize(false)
+                | Self::Predicate(false)
+                | Self::Interleave(1)
+                | Self::Distribute(false)
+        )
+    }
+
+    /// What one property asks for, if it is more than a detail of another or a note of what has been done.
+    pub fn of(module: &Module, property: Md, scalable: bool) -> Option<Self> {
         let name = String::from_utf8_lossy(module.md_tag(property)?);
         let number = module.md_int(property, 1).and_then(|value| u64::try_from(value.unsigned()).ok());
         Some(match (name.strip_prefix("llvm.loop.").unwrap_or(&name), number) {
@@ -84,7 +97,7 @@ impl Request {
 }
 
 /// The loop's requests, with those that wait in follow-ups in place of the follow-ups themselves.
-fn with_follow_ups(module: &Module, hints: &Hints) -> Vec<Md> {
+pub fn with_follow_ups(module: &Module, hints: &Hints) -> Vec<Md> {
     let (mut found, mut next): (Vec<Md>, _) = (hints.of_kind(module, PropertyKind::Request).collect(), 0);
     let is_follow_up =
         |request| module.md_tag(request).is_some_and(|name| name.windows(9).any(|it| it == b".followup"));

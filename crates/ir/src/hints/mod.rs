@@ -77,6 +77,11 @@ impl Function<'_> {
         std::mem::take(&mut self.hints.warnings)
     }
 
+    /// Forgets the attachments that no loop owns, which would otherwise be written back where they stood.
+    pub fn drop_unowned_hints(&mut self) {
+        self.hints.unowned.clear();
+    }
+
     pub(crate) fn tag_for_copy(&mut self, tag: LoopTag) -> LoopTag {
         self.hints.loops.push(self.hints.loops[tag].for_copy())
     }

@@ -114,6 +114,10 @@ impl Hints {
         self.filtered(|property| PropertyKind::of(module, property) != PropertyKind::Promise)
     }
 
+    pub fn without_progress(&self, module: &Module) -> Self {
+        self.without(module, |name| name == MUST_PROGRESS.as_bytes())
+    }
+
     /// For a pass that moves the start of an iteration or mixes iterations.
     pub fn without_parallel_accesses(&self, module: &Module) -> Self {
         self.without(module, |name| name == PARALLEL_ACCESSES.as_bytes())

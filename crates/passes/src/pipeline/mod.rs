@@ -9,10 +9,12 @@ mod verdicts;
 
 use std::time::Duration;
 
+use backedge_ir::Md;
 pub use context::Context;
 pub use module::{Outcome, STACK_BYTES, optimize_module};
 pub use parse::{Pipeline, Step};
 pub use remarks::{Remark, RemarkKind};
+pub use run::optimize_function;
 
 /// Chooses passes by name.
 pub type PassFilter = Box<dyn Fn(&str) -> bool + Sync>;
@@ -63,6 +65,11 @@ pub struct Report {
 }
 
 impl Report {
+    /// In the report of one function: how a request of the loop with this id was met, or why not, if a pass saw to it.
+    pub fn verdict(&self, id: Md, request: Md) -> Option<Result<&str, &str>> {
+        self.verdicts.get(id, request)
+    }
+
     fn absorb(&mut self, other: Self) {
         self.log += &other.log;
         self.failed |= other.failed;

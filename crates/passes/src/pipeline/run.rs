@@ -10,6 +10,11 @@ use super::{Context, PassFilter, Pipeline, Report, Settings, verdicts};
 use crate::registry::Kind;
 use crate::{inspect, lcssa, loop_simplify, loopify};
 
+/// Runs a pipeline, which must not be empty, on one function of the writer's module, and makes it ready to print.
+pub fn optimize_function(func: &mut Function, writer: &Writer, pipeline: &Pipeline) -> Report {
+    Runner { pipeline, settings: &Settings::default(), writer }.run(func, 0)
+}
+
 pub(super) struct Runner<'a> {
     pub pipeline: &'a Pipeline,
     pub settings: &'a Settings,

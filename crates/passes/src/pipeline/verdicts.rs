@@ -9,20 +9,23 @@ const MAX_REQUESTS: usize = 64;
 
 /// What passes have said of each property of each loop id of the input.
 #[derive(Default)]
-pub(super) struct Verdicts(FxHashMap<(Md, Md), String>);
+pub(super) struct Verdicts(FxHashMap<(Md, Md), Result<String, String>>);
 
 impl Verdicts {
     pub fn record(&mut self, module: &Module, hints: &Hints, family: &str, outcome: Result<&str, &str>) {
         let Some(origin) = hints.origin() else { return };
         for request in hints.of_kind(module, PropertyKind::Request) {
             if module.md_tag(request).is_some_and(|name| name.starts_with(family.as_bytes())) {
-                let verdict = self.0.entry((origin, request)).or_default();
                 // One copy of a loop that was refused matters more than others that were not.
-                if !verdict.starts_with("refused") {
-                    *verdict = outcome.map_or_else(|why| format!("refused: {why}"), |how| format!("applied: {how}"));
+                if self.get(origin, request).is_none_or(|verdict| verdict.is_ok()) {
+                    self.0.insert((origin, request), outcome.map(str::to_owned).map_err(str::to_owned));
                 }
             }
         }
+    }
+
+    pub fn get(&self, origin: Md, request: Md) -> Option<Result<&str, &str>> {
+        self.0.get(&(origin, request)).map(|verdict| verdict.as_deref().map_err(String::as_str))
     }
 }
 
@@ -46,10 +49,11 @@ impl Requests {
         for (hints, unowned) in &self.0 {
             let place = hints.location(module).map(|location| format!("{location}: ")).unwrap_or_default();
             for request in requests(module, hints) {
-                let recorded = hints.origin().and_then(|origin| verdicts.0.get(&(origin, request)));
+                let recorded = hints.origin().and_then(|origin| verdicts.get(origin, request));
                 let verdict = match (unowned, recorded) {
                     (Some(reason), _) => format!("refused: it belongs to no loop, as {reason}"),
-                    (_, Some(verdict)) => verdict.clone(),
+                    (_, Some(Ok(how))) => format!("applied: {how}"),
+                    (_, Some(Err(why))) => format!("refused: {why}"),
                     _ if survivors.contains(&(request, hints.origin())) => "passed on to LLVM".into(),
                     _ => "gone with its loop".into(),
                 };

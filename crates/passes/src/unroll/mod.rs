@@ -17,7 +17,7 @@ mod transform;
 use backedge_analysis::scev::ScalarEvolution;
 use backedge_ir::{Function, Loop};
 pub use plan::MAX_REQUESTED_SIZE;
-use plan::{Method, Planner, Policy};
+use plan::{MAX_ENABLED_SIZE, Method, Planner, Policy};
 use requests::{Request, UNROLL};
 use rounds::Rounds;
 use shape::Shape;
@@ -80,8 +80,16 @@ fn decide(
     }
     match (Planner { func, evolution, policy, id }).plan(request) {
         Ok(plan) => {
-            let done = plan.as_ref()?.1.to_string();
-            cx.answer_request(func, &hints, UNROLL.0, Ok(&done));
+            let method = &plan.as_ref()?.1;
+            let done = method.to_string();
+            // With no count, a pragma asks for a loop with a constant number of iterations to be unrolled fully.
+            if request == Request::Enable && matches!(method, Method::InPlace { exits, .. } if !exits.is_empty()) {
+                let shortfall =
+                    format!("the loop is only {done}, as all of it would pass {MAX_ENABLED_SIZE} instructions");
+                cx.answer_request(func, &hints, UNROLL.0, Err(&shortfall));
+            } else {
+                cx.answer_request(func, &hints, UNROLL.0, Ok(&done));
+            }
             cx.passed(func, at, "Unrolled", || done);
             cx.count("loops unrolled", 1);
             plan

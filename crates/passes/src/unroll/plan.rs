@@ -11,7 +11,7 @@ use super::transform::KnownExit;
 /// The most instructions that a request may turn one loop into.
 pub const MAX_REQUESTED_SIZE: u64 = 250_000;
 /// The most that `#pragma unroll` without a count makes of a loop that it unrolls fully.
-const MAX_ENABLED_SIZE: u64 = 16_384;
+pub const MAX_ENABLED_SIZE: u64 = 100_000;
 /// The most that a loop is turned into unasked.
 const MAX_UNASKED_SIZE: u64 = 200;
 /// The count where the choice is ours, and the most iterations that are unrolled unasked on only an upper bound.

@@ -7,7 +7,12 @@ use std::process::Command;
 const ACTIONS: [&str; 4] = ["-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"];
 
 /// Flags whose next word is their value, and could be mistaken for a flag or must go when they do.
-const TAKES_VALUE: [&str; 24] = [
+const TAKES_VALUE: [&str; 29] = [
+    "-mfloat-abi",
+    "-mrelocation-model",
+    "-target-abi",
+    "-target-cpu",
+    "-tune-cpu",
     "-D",
     "-MT",
     "-U",

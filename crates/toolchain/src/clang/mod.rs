@@ -2,6 +2,8 @@
 
 mod job;
 mod plan;
+mod remarks;
 
 pub use job::Job;
 pub use plan::Plan;
+pub use remarks::Remark;

@@ -1,0 +1,220 @@
+//! Our two edits of the module: before LLVM simplifies it, and after.
+
+use backedge_ir::{Attr, Block, Function, GlobalId, Hints, Item, Md, MdOperand, Module, PropertyKind};
+use backedge_passes::pipeline::{Pipeline, optimize_function};
+use backedge_text::{ParseError, Part, Writer, read_function, read_module};
+use rustc_hash::FxHashSet;
+
+use super::markers::{self, Fate};
+use super::source_loops::{Extent, SourceLoops, Verdict, hints_with, tag};
+use super::{Retreat, hand_over, progress};
+use crate::pragma::{Factor, Request, with_follow_ups};
+
+/// It first does to each loop's control flow what LLVM would, since LLVM may drop hints in doing so. Unrolling a loop
+/// fully can make the bounds of those inside it constant, hence the repeats.
+const PASSES: &str = "jump-threading,simplifycfg,loop-mssa(loop-rotate,licm),jump-threading,simplifycfg,\
+    loop(indvars,loop-deletion,loop-unroll-full),sroa,early-cse<memssa>,simplifycfg,\
+    loop(loop-deletion,loop-unroll-full),instsimplify,loop(loop-deletion,loop-unroll-full),early-cse<memssa>,simplifycfg,\
+    loop(loop-unroll-and-jam,loop-unroll<full-unroll-max=0>),early-cse<memssa>,simplifycfg,loop-simplify";
+
+/// Set by a compilation for link-time optimization, which LLVM's simplification pretends to be.
+const SPLIT_FLAG: &[u8] = b"EnableSplitLTOUnit";
+
+impl From<ParseError> for Retreat {
+    fn from(error: ParseError) -> Self {
+        Self(format!("clang's IR cannot be read: line {}: {}", error.line, error.message))
+    }
+}
+
+/// The front end's IR with markers in place of its requests, unless it has none.
+pub fn mark(mut ir: Vec<u8>, unrolls: bool) -> Result<Option<(Vec<u8>, SourceLoops)>, Retreat> {
+    ir.extend(markers::DECLARATIONS.as_bytes());
+    let module = read_without_summary(ir)?;
+    let mut loops = SourceLoops { has_split_flag: has_flag(&module, SPLIT_FLAG), ..SourceLoops::default() };
+    let functions = module.definitions().map(|id| Ok((id, read_function(&module, id)?)));
+    let mut functions: Vec<(GlobalId, Function)> = functions.collect::<Result<_, ParseError>>()?;
+    let near_endless = progress::loops_near_endless_ones(&functions);
+    for ((_, func), near_endless) in functions.iter_mut().zip(&near_endless) {
+        mark_function(func, near_endless, unrolls, &mut loops);
+    }
+    if loops.hinted.is_empty() {
+        return Ok(None);
+    }
+    loops.choose_remark_columns();
+    let mut functions = functions.into_iter();
+    let ir = print(&module, |_, _| Ok(functions.next().expect("the parts have the same functions").1))?;
+    Ok(Some((ir, loops)))
+}
+
+fn mark_function(func: &mut Function, near_endless: &FxHashSet<Block>, unrolls: bool, loops: &mut SourceLoops) {
+    let (module, forest) = (func.module, func.loops());
+    let requests_of = |hints: &Hints| {
+        let is_pragma = |request: &Request| unrolls || *request != Request::Unroll(Factor::Never);
+        Request::all_of(module, hints).into_iter().filter(is_pragma).collect::<Vec<_>>()
+    };
+    func.lift_edge_data();
+    func.drop_unowned_hints();
+    for warning in func.take_hint_warnings() {
+        let hints = Hints::from_id(module, warning.id).unwrap_or_default();
+        if let requests @ [_, ..] = &requests_of(&hints)[..] {
+            let source = loops.add(func.name().into(), Extent::of(module, &hints), requests.to_vec());
+            source.leave_alone(&format!("it belongs to no loop, as {}", warning.reason));
+        }
+    }
+    for id in forest.all() {
+        let header = forest.header(id);
+        let hints = func.loop_hints(header).clone();
+        // Clang moves what the first inner loop asks for after a jam to the outer loop, where a refusal would lose it.
+        let first_inner = forest.children(id).iter().map(|&inner| forest.header(inner)).min();
+        if let Some((list, inner)) = hints.find(module, "llvm.loop.unroll_and_jam.followup_inner").zip(first_inner) {
+            let moved =
+                Hints::followed_by(module, list).into_iter().filter(|&it| kind(module, it) == PropertyKind::Request);
+            func.set_loop_hints(inner, moved.fold(func.loop_hints(inner).clone(), Hints::with));
+        }
+
+        let (requests, extent) = (requests_of(&hints), Extent::of(module, &hints));
+        if requests.is_empty() {
+            loops.others.extend(extent.map(|extent| extent.start));
+            if near_endless.contains(&header) {
+                func.set_loop_hints(header, hints.without_progress(module));
+            }
+            continue;
+        }
+        if func.has_attr(Attr::OptNone) {
+            loops.add(func.name().into(), extent, requests).leave_alone("the function is not optimized");
+            continue;
+        }
+        let notes = || hints.of_kind(module, PropertyKind::Note);
+        markers::insert(func, header, loops.hinted.len(), &flat_properties(module, &hints, &requests), notes().next());
+        func.set_loop_hints(header, notes().fold(Hints::EMPTY, Hints::with));
+        loops.add(func.name().into(), extent, requests).is_near_endless_loop = near_endless.contains(&header);
+    }
+    func.lower_edge_data();
+}
+
+fn kind(module: &Module, property: Md) -> PropertyKind {
+    PropertyKind::of(module, MdOperand::Node(property))
+}
+
+/// The promises and requests, all side by side. A request in a follow-up would be lost if the one before it were refused.
+fn flat_properties(module: &Module, hints: &Hints, requests: &[Request]) -> Vec<Md> {
+    let is_unrolled = requests.iter().any(|it| matches!(it, Request::Unroll(factor) if *factor != Factor::Never));
+    let is_asked = |&property: &Md| match module.md_tag(property).unwrap_or_default() {
+        b"llvm.loop.isvectorized" => false,
+        b"llvm.loop.unroll.disable" => !is_unrolled,
+        _ => true,
+    };
+    let asked = with_follow_ups(module, hints).into_iter().filter(is_asked);
+    hints.of_kind(module, PropertyKind::Promise).chain(asked).collect()
+}
+
+/// The simplified IR with its markers turned into requests again, and those that are ours carried out.
+pub fn transform(ir: Vec<u8>, loops: &mut SourceLoops) -> Result<Vec<u8>, Retreat> {
+    let mut module = read_without_summary(ir)?;
+    if !loops.has_split_flag {
+        remove_flag(&mut module, SPLIT_FLAG);
+    }
+    let pipeline: Pipeline = PASSES.parse().map_err(Retreat)?;
+    print(&module, |writer, id| {
+        let mut func = read_function(&module, id)?;
+        transform_function(&mut func, writer, &pipeline, loops)?;
+        Ok(func)
+    })
+}
+
+fn transform_function(
+    func: &mut Function,
+    writer: &Writer,
+    pipeline: &Pipeline,
+    loops: &mut SourceLoops,
+) -> Result<(), Retreat> {
+    let (module, mut restored) = (func.module, Vec::new());
+    for marker in markers::take_all(func) {
+        let source = &mut loops.hinted[marker.number];
+        match marker.fate {
+            Fate::Gone => {}
+            Fate::Lost => {
+                let lost = Verdict::Refused("LLVM has merged the loop with another".into());
+                source.asked.iter_mut().for_each(|asked| asked.record(lost.clone()));
+            }
+            Fate::Alive { header, properties, start } => {
+                let start = start.map(|start| module.at_column(start, source.remark_column));
+                let properties = hand_over::holding_back(module, source, properties);
+                let (id, hints) =
+                    hints_with(module, start.into_iter().chain(properties).chain([tag(module, marker.number)]));
+                restored.push((marker.number, id, hints.of_kind(module, PropertyKind::Request).collect::<Vec<_>>()));
+                func.set_loop_hints(header, hints);
+            }
+        }
+    }
+    if !restored.is_empty() {
+        let report = optimize_function(func, writer, pipeline);
+        if report.failed {
+            return Err(Retreat(report.log.lines().last().unwrap_or_default().to_owned()));
+        }
+        for (number, id, properties) in restored {
+            for (property, verdict) in properties.into_iter().filter_map(|it| Some((it, report.verdict(id, it)?))) {
+                let verdict =
+                    verdict.map_or_else(|why| Verdict::Refused(why.into()), |how| Verdict::Applied(how.into()));
+                let request = Request::of(module, property, false);
+                let asked = loops.hinted[number].asked.iter_mut().find(|it| Some(&it.request) == request.as_ref());
+                asked.into_iter().for_each(|asked| asked.record(verdict.clone()));
+            }
+        }
+        hand_over::prepare(func, loops);
+    }
+    func.lower_edge_data();
+    Ok(())
+}
+
+/// IR whose debug info LLVM will strip as it reads it, since it no longer says which version that is in.
+pub fn disown_debug_info(ir: Vec<u8>) -> Result<Vec<u8>, Retreat> {
+    let mut module = read_module(ir)?;
+    remove_flag(&mut module, b"Debug Info Version");
+    print(&module, |_, id| Ok(read_function(&module, id)?))
+}
+
+fn read_without_summary(ir: Vec<u8>) -> Result<Module, ParseError> {
+    let mut module = read_module(ir)?;
+    module.items.retain(|item| !matches!(item, Item::Summary(_)));
+    Ok(module)
+}
+
+/// The place of the module's list of flags among its items, and that of the flag in it.
+fn find_flag(module: &Module, name: &[u8]) -> Option<(usize, usize)> {
+    let is_named = |&flag: &Md| module.md_operands(flag).get(1) == Some(&MdOperand::String(module.symbol(name)));
+    module.items.iter().enumerate().find_map(|(index, item)| match item {
+        Item::NamedMetadata(list, flags) if module.bytes(*list) == b"llvm.module.flags" => {
+            Some((index, flags.iter().position(is_named)?))
+        }
+        _ => None,
+    })
+}
+
+fn has_flag(module: &Module, name: &[u8]) -> bool {
+    find_flag(module, name).is_some()
+}
+
+fn remove_flag(module: &mut Module, name: &[u8]) {
+    if let Some((list, flag)) = find_flag(module, name)
+        && let Item::NamedMetadata(_, flags) = &mut module.items[list]
+    {
+        flags.remove(flag);
+    }
+}
+
+/// On one thread, as the build tool is using the others.
+fn print<'m>(
+    module: &'m Module,
+    mut function: impl FnMut(&Writer, GlobalId) -> Result<Function<'m>, Retreat>,
+) -> Result<Vec<u8>, Retreat> {
+    let writer = Writer::new(module);
+    let chunk = |part| match part {
+        Part::Items(range) => Ok(writer.print_items(range)?),
+        Part::Function(id) => Ok(writer.print_function(&function(&writer, id)?)),
+    };
+    let chunks = writer.parts().into_iter().map(chunk).collect::<Result<Vec<_>, Retreat>>()?;
+    let mut text = Vec::new();
+    writer.join(&chunks, &mut text)?;
+    Ok(text)
+}

@@ -1,0 +1,152 @@
+//! One compilation in five steps, three of them clang's.
+//!
+//! 1. Clang's front end gives IR.
+//! 2. We take the requests off the loops and leave [`markers`](super::markers).
+//! 3. LLVM simplifies and inlines, but unrolls nothing.
+//! 4. We put the requests back, unroll and jam, and [hand over](super::hand_over) the rest.
+//! 5. Clang runs as the user asked, on that IR. Its remarks show what it did with each loop.
+
+use std::fs;
+use std::path::Path;
+
+use super::messages::Messages;
+use super::source_loops::SourceLoops;
+use super::{Launch, Retreat, Transcript, rewrite, verdicts};
+use crate::clang::{Job, Remark};
+use crate::process::{Scratch, capture};
+
+/// What step 3 keeps of the user's flags. IR carries the rest, as it must for link-time optimization, and whatever adds
+/// code must run only once.
+const SIMPLIFIER_FLAGS: [&str; 12] = [
+    "-O",
+    "-R",
+    "-cc1",
+    "-disable-free",
+    "-disable-llvm-verifier",
+    "-fcolor-diagnostics",
+    "-mfloat-abi",
+    "-mllvm",
+    "-mrelocation-model",
+    "-target-",
+    "-triple",
+    "-tune-cpu",
+];
+
+/// The flags of `clang -cc1` that need to see the front end's own IR, with what the user calls them.
+const UNSUPPORTED: [(&str, &str); 11] = [
+    ("-coverage-notes-file", "--coverage"),
+    ("-fcuda-is-device", "code for a GPU"),
+    ("-fembed-bitcode=", "-fembed-bitcode"),
+    ("-fmemory-profile-use", "-fmemory-profile-use"),
+    ("-fopenmp-is-target-device", "code for a GPU"),
+    ("-fprofile-instrument=", "profiling"),
+    ("-fprofile-instrument-use", "-fprofile-use"),
+    ("-fprofile-sample-use", "-fprofile-sample-use"),
+    ("-fpseudo-probe-for-profiling", "-fpseudo-probe-for-profiling"),
+    ("-opt-record-passes", "-foptimization-record-passes"),
+    ("-save-temps=", "-save-temps"),
+];
+
+/// The vectorizer names no pass in what it says of a loop that asked for it.
+const LOOP_PASSES: &str = "^(loop-vectorize|loop-unroll|loop-distribute|transform-warning)?$";
+
+pub struct Stages<'a> {
+    pub launch: &'a Launch<'a>,
+    pub scratch: &'a Scratch,
+    pub transcript: &'a mut Transcript,
+}
+
+impl Stages<'_> {
+    /// Does one job of the driver's plan.
+    pub fn run(&mut self, job: &Job) -> Result<(), Retreat> {
+        if self.transcript.status != 0 && !job.has("-cc1") {
+            return Ok(());
+        }
+        let is_skipped = job.has("-disable-llvm-passes") && job.after("-save-temps=").is_none();
+        if job.generates_code() && !is_skipped && job.value("-x").is_some_and(|language| language != "ir") {
+            let (ir, diagnostics) = self.output_of(&job.front_end(), &self.launch.stdin, "the front end")?;
+            if let Some((marked, loops)) = rewrite::mark(ir, unrolls(job))? {
+                self.transcript.stderr.extend(diagnostics);
+                return self.compile(job, &marked, loops);
+            }
+        }
+        let (stdout, stderr) = self.output_of(job, &self.launch.stdin, &job.program.to_string_lossy())?;
+        self.transcript.stdout.extend(stdout);
+        self.transcript.stderr.extend(stderr);
+        Ok(())
+    }
+
+    fn compile(&mut self, job: &Job, marked: &[u8], mut loops: SourceLoops) -> Result<(), Retreat> {
+        if let Some(mode) = self.unsupported_mode(job) {
+            return Err(Retreat(format!("{mode} is not supported")));
+        }
+        let is_kept = |flag: &str| SIMPLIFIER_FLAGS.iter().any(|start| flag.starts_with(start));
+        let simplifier = job.filtered(|flag| flag[0].to_str().is_some_and(is_kept));
+        let simplifier =
+            simplifier.with(["-flto=thin", "-fno-unroll-loops", "-w", "-emit-llvm", "-o", "-", "-x", "ir", "-"]);
+        let (simplified, early_remarks) = self.output_of(&simplifier, marked, "LLVM's simplification")?;
+        let ir = rewrite::transform(simplified, &mut loops)?;
+
+        let own_record = self.scratch.path().join("remarks.yaml");
+        let record = job.value("-opt-record-file").map_or(own_record.as_path(), Path::new);
+        let mut finisher = job.clone();
+        if record == own_record {
+            finisher = finisher.with(["-opt-record-passes", LOOP_PASSES, "-opt-record-file"]).with([record]);
+        }
+        let late_remarks = self.finish(&finisher.with(["-Wno-pass-failed"]), &ir)?;
+        let is_new = |line: &&[u8]| memchr::memmem::find(&early_remarks, line).is_none();
+        self.transcript.stderr.extend(&early_remarks);
+        self.transcript.stderr.extend(late_remarks.split_inclusive(|&byte| byte == b'\n').filter(is_new).flatten());
+
+        let remarks = Remark::read_all(&fs::read(record)?);
+        let remarks = remarks.map_err(|error| Retreat(format!("LLVM's remarks cannot be read: {error}")))?;
+        verdicts::judge_by_remarks(&mut loops, &remarks, job.after("-flto=").is_some());
+        Messages::new(job, self.launch.options).write(&loops, self.transcript);
+        Ok(())
+    }
+
+    fn unsupported_mode(&self, job: &Job) -> Option<&'static str> {
+        let by_flag = UNSUPPORTED.iter().find(|(flag, _)| job.after(flag).is_some()).map(|&(_, mode)| mode);
+        let has_other_format = job.value("-opt-record-format").is_some_and(|format| format != "yaml");
+        by_flag.or(has_other_format.then_some("a record of remarks that is not YAML"))
+    }
+
+    /// The last step, which writes the user's output. Returns its diagnostics.
+    fn finish(&mut self, job: &Job, ir: &[u8]) -> Result<Vec<u8>, Retreat> {
+        // The source positions that we have added never reach an object, but they would be seen in IR.
+        let shows_positions = (job.has("-emit-llvm") || job.has("-emit-llvm-bc")) && job.after("-flto=").is_none();
+        let wants_positions = ["-debug-info-kind=", "-Rpass"].iter().any(|flag| job.after(flag).is_some());
+        let (stdout, stderr) = if shows_positions && !wants_positions {
+            let action = ["-emit-llvm", "-emit-llvm-bc", "-o"];
+            let printer =
+                job.filtered(|flag| !action.iter().any(|name| flag[0] == *name)).with(["-emit-llvm", "-o", "-"]);
+            let (optimized, stderr) = self.output_on_ir(&printer, ir)?;
+            let writer = job.without(&["-opt-record-"]).with(["-disable-llvm-passes", "-w"]);
+            (self.output_on_ir(&writer, &rewrite::disown_debug_info(optimized)?)?.0, stderr)
+        } else {
+            self.output_on_ir(job, ir)?
+        };
+        self.transcript.stdout.extend(stdout);
+        Ok(stderr)
+    }
+
+    fn output_on_ir(&self, job: &Job, ir: &[u8]) -> Result<(Vec<u8>, Vec<u8>), Retreat> {
+        self.output_of(&job.on_ir("-"), ir, "LLVM's last step")
+    }
+
+    /// The standard output and error of a job that must succeed.
+    fn output_of(&self, job: &Job, input: &[u8], name: &str) -> Result<(Vec<u8>, Vec<u8>), Retreat> {
+        let output = capture(job.command().env("TMPDIR", self.scratch.path()), input, None)?;
+        if output.status.success() {
+            return Ok((output.stdout, output.stderr));
+        }
+        let said = String::from_utf8_lossy(&output.stderr);
+        let cause = said.lines().find(|line| line.contains("error")).or(said.lines().next());
+        Err(Retreat(format!("{name} failed: {}", cause.map_or(output.status.to_string(), str::to_owned))))
+    }
+}
+
+fn unrolls(job: &Job) -> bool {
+    let is_low = matches!(job.after("-O"), Some("" | "0" | "1" | "g"));
+    job.has("-funroll-loops") || !(is_low || job.has("-fno-unroll-loops"))
+}

@@ -1,0 +1,169 @@
+//! What LLVM's last step did with the requests that were handed to it, read from its remarks.
+
+use backedge_ir::SourceLocation;
+use rustc_hash::FxHashMap;
+
+use super::source_loops::{SourceLoop, SourceLoops, Verdict};
+use crate::clang::Remark;
+use crate::pragma::{Factor, Request};
+
+/// LLVM passes over larger numbers, and any that is no power of two, without a word.
+const MAX_WIDTH: u64 = 64;
+const MAX_INTERLEAVE: u64 = 16;
+
+/// With `is_for_linker`, loop passes are still to come, so no remark does not mean no loop.
+pub fn judge_by_remarks(loops: &mut SourceLoops, remarks: &[Remark], is_for_linker: bool) {
+    let mut by_place: FxHashMap<&SourceLocation, Vec<&Remark>> = FxHashMap::default();
+    for remark in remarks {
+        remark.location.iter().for_each(|place| by_place.entry(place).or_default().push(remark));
+    }
+    let name = |source: &SourceLoop| {
+        Some(SourceLocation { column: source.remark_column, ..source.extent.as_ref()?.start.clone() })
+    };
+    let own: Vec<Option<Vec<&Remark>>> = loops.hinted.iter().map(|it| by_place.remove(&name(it)?)).collect();
+    let is_stray = |remark: &&Remark| {
+        let place = remark.location.as_ref();
+        place.is_some_and(|place| by_place.contains_key(place) && !loops.others.contains(place))
+    };
+    let stray: Vec<&Remark> = remarks.iter().filter(is_stray).filter(|it| is_deed(it)).collect();
+    for (source, own) in loops.hinted.iter_mut().zip(own) {
+        // A loop that has lost its id is named by some instruction of its own.
+        let is_inside = |remark: &&Remark| {
+            source.is_innermost && source.extent.iter().zip(&remark.location).any(|(it, place)| it.contains(place))
+        };
+        let said = Said(own.unwrap_or_else(|| stray.iter().copied().filter(is_inside).collect()));
+        let is_unrolled_by_us = source.asked.iter().any(|asked| {
+            matches!((&asked.request, &asked.verdict), (Request::Unroll(_), Verdict::Applied(_)))
+                && !asked.is_handed_over
+        });
+        for asked in &mut source.asked {
+            let verdict = match asked.request {
+                Request::Unroll(_) if is_unrolled_by_us => {
+                    said.unrolling().map(|how| refused(format!("LLVM has then {how}")))
+                }
+                _ if !asked.is_handed_over => None,
+                _ if is_for_linker && said.0.is_empty() => Some(Verdict::PassedOn),
+                _ => said.verdict(&asked.request, source.is_innermost),
+            };
+            verdict.into_iter().for_each(|verdict| asked.record(verdict));
+        }
+    }
+}
+
+fn is_deed(remark: &Remark) -> bool {
+    ["Vectorized", "Interleaved", "FullyUnrolled", "PartialUnrolled"].contains(&remark.name.as_str())
+}
+
+fn refused(reason: impl Into<String>) -> Verdict {
+    Verdict::Refused(reason.into())
+}
+
+/// The remarks about all copies of one loop.
+struct Said<'a>(Vec<&'a Remark>);
+
+impl Said<'_> {
+    /// `None` if the loop is gone.
+    fn verdict(&self, request: &Request, is_innermost: bool) -> Option<Verdict> {
+        let applied = |how: String| Some(Verdict::Applied(how));
+        let (widths, interleavings) = (self.values("VectorizationFactor"), self.values("InterleaveCount"));
+        let failure = || self.vectorizer_failure(is_innermost).map(refused);
+        match *request {
+            Request::Unroll(Factor::Never) => match self.unrolling() {
+                Some(how) => Some(refused(format!("LLVM has {how}"))),
+                None => applied("not unrolled".into()),
+            },
+            Request::Unroll(factor) => {
+                let counts = self.values("UnrollCount");
+                let is_full = self.named("FullyUnrolled").is_some();
+                match (factor, counts.first()) {
+                    (Factor::Count(asked), Some(&count)) if !is_full && count != asked.to_string() => {
+                        Some(refused(format!("LLVM has unrolled the loop {count} times")))
+                    }
+                    (_, Some(count)) => applied(format!("unrolled {count} times by LLVM")),
+                    _ if self.0.is_empty() => None,
+                    _ => Some(refused("LLVM cannot unroll what its vectorizer has left")),
+                }
+            }
+            Request::Vectorize(false) => match widths.first() {
+                Some(width) => Some(refused(format!("LLVM has vectorized the loop, {width} wide"))),
+                None => applied("not vectorized".into()),
+            },
+            Request::Vectorize(true) | Request::Predicate(true) => failure().or_else(|| match widths.first() {
+                Some(width) => applied(format!("vectorized, {width} wide")),
+                None => applied(format!("interleaved {} times", interleavings.first()?)),
+            }),
+            Request::Width { lanes, scalable } => {
+                let wanted = if scalable { format!("vscale x {lanes}") } else { lanes.to_string() };
+                failure().or_else(|| match widths.iter().find(|&&width| width != wanted) {
+                    Some(width) => Some(refused(format!("the width is {width}: {}", self.why_other(lanes, MAX_WIDTH)))),
+                    None if widths.is_empty() => interleavings.first().map(|_| refused("the loop is only interleaved")),
+                    None => applied(format!("vectorized, {wanted} wide")),
+                })
+            }
+            Request::Interleave(count) => match interleavings.iter().find(|&&it| it != count.to_string()) {
+                Some(other) => {
+                    Some(refused(format!("the count is {other}: {}", self.why_other(count, MAX_INTERLEAVE))))
+                }
+                None if count == 1 => applied("not interleaved".into()),
+                None if interleavings.is_empty() => failure().or_else(|| self.reason("loop-vectorize").map(refused)),
+                None => failure().or_else(|| applied(format!("interleaved {count} times"))),
+            },
+            Request::Distribute(true) => match self.named("Distribute") {
+                Some(_) => applied("distributed".into()),
+                None if !is_innermost => Some(refused("LLVM distributes only innermost loops")),
+                None => self.reason("loop-distribute").or_else(|| self.unrolled_away()).map(refused),
+            },
+            Request::Distribute(false) => applied("not distributed".into()),
+            Request::Jam(_) | Request::Predicate(false) | Request::Other(_) => Some(Verdict::PassedOn),
+        }
+    }
+
+    fn named(&self, name: &str) -> Option<&Remark> {
+        self.0.iter().copied().find(|remark| remark.name == name)
+    }
+
+    fn values(&self, key: &str) -> Vec<&str> {
+        self.0.iter().filter(|remark| is_deed(remark)).filter_map(|remark| remark.part(key)).collect()
+    }
+
+    fn unrolling(&self) -> Option<String> {
+        Some(format!("unrolled the loop {} times", self.values("UnrollCount").first()?))
+    }
+
+    fn unrolled_away(&self) -> Option<String> {
+        self.named("FullyUnrolled").map(|_| "LLVM has unrolled the loop fully before that".into())
+    }
+
+    /// Why some copy of a loop that asked to be vectorized or interleaved was not.
+    fn vectorizer_failure(&self, is_innermost: bool) -> Option<String> {
+        let has_failed =
+            self.0.iter().any(|it| it.name.starts_with("FailedRequestedVec") || it.name == "MissedDetails");
+        let is_done = !self.values("InterleaveCount").is_empty();
+        if !is_innermost && !is_done && !self.0.is_empty() {
+            Some("LLVM vectorizes only innermost loops".into())
+        } else if has_failed || self.named("FailedRequestedInterleaving").is_some() {
+            Some(self.reason("loop-vectorize").unwrap_or_else(|| "LLVM's vectorizer gives no reason".into()))
+        } else {
+            self.unrolled_away().filter(|_| !is_done)
+        }
+    }
+
+    /// The first thing that a pass has said against the loop.
+    fn reason(&self, pass: &str) -> Option<String> {
+        let is_reason = |remark: &&&Remark| {
+            (remark.pass == pass || remark.pass.is_empty())
+                && !is_deed(remark)
+                && !["MissedDetails", "NotDistributed"].contains(&remark.name.as_str())
+        };
+        let message = self.0.iter().find(is_reason)?.message();
+        let reason = message.strip_prefix("loop not ").and_then(|it| it.split_once(": ")).map_or(&*message, |it| it.1);
+        Some(reason.lines().next()?.trim_end_matches('.').to_owned())
+    }
+
+    fn why_other(&self, asked: u64, most: u64) -> String {
+        if !asked.is_power_of_two() || asked > most {
+            return format!("LLVM takes only powers of two up to {most}");
+        }
+        self.reason("loop-vectorize").unwrap_or_else(|| "LLVM's vectorizer gives no reason".into())
+    }
+}

@@ -1,0 +1,29 @@
+//! `backedge cc`.
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use backedge_toolchain::cc::{Options, launch};
+use clap::Args;
+
+use super::Failure;
+
+#[derive(Args)]
+pub struct CcArguments {
+    /// Fail where a pragma is not obeyed, or where plain clang would have to compile a file that has one
+    #[arg(long)]
+    strict: bool,
+    /// Say what became of each loop pragma
+    #[arg(long)]
+    report_hints: bool,
+    /// The compiler and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMPILER")]
+    command: Vec<OsString>,
+}
+
+pub fn run(arguments: &CcArguments) -> Result<ExitCode, Failure> {
+    let options = Options { strict: arguments.strict, report_hints: arguments.report_hints };
+    let compiler = &arguments.command[0];
+    let failure = |error| Failure::new(format!("cannot run {}: {error}", compiler.display()));
+    launch(options, compiler, &arguments.command[1..]).map(ExitCode::from).map_err(failure)
+}
