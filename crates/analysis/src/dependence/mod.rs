@@ -96,6 +96,12 @@ impl Dependences<'_, '_> {
         Answer::Independent(conditions)
     }
 
+    /// Whether the two start from different pointers. [`test`](Self::test) then answers for all distances at once.
+    pub fn have_different_bases(&mut self, first: Inst, second: Inst) -> bool {
+        let [a, b] = [first, second].map(|inst| Some(Subscript::of(self, inst)?.start));
+        a.zip(b).is_some_and(|(a, b)| self.evolution.pointer_base(a) != self.evolution.pointer_base(b))
+    }
+
     fn is_known(&mut self, predicate: IntPredicate, left: Expr, right: Expr, block: Block) -> bool {
         self.evolution.is_known(self.func, predicate, left, right, block)
     }

@@ -1,6 +1,9 @@
 //! Building the jammed nest in front of the old one.
 
-use backedge_ir::{Block, CodeCopy, Edge, Function, Hints, Inst, Route, Terminator, Value, ValueMap};
+use backedge_ir::{
+    Block, CodeCopy, Constant, Edge, Function, Hints, Inst, Intrinsic, MdKind, MdOperand, Route, Terminator, Type,
+    Value, ValueMap,
+};
 
 use super::carried::{Carried, Probe};
 use super::nest::Nest;
@@ -16,6 +19,8 @@ pub struct Jam {
     pub exit: CountedExit,
     /// Whether the checks at run time have passed, if there are any.
     pub allowed: Option<Value>,
+    /// The stores that those checks have shown to be apart from other accesses, sorted.
+    pub apart: Vec<(Inst, Inst)>,
     /// The header of each inner loop, outermost first.
     pub inner_headers: Vec<Block>,
 }
@@ -69,6 +74,26 @@ impl Jam {
             }
         }
         self.hand_out_hints(func, &back_edges);
+        self.declare_apart(func, &lanes);
+    }
+
+    /// Writes down what the checks have shown, as no-alias scopes. The lanes can then share loads and drop stores.
+    fn declare_apart(&self, func: &mut Function, lanes: &[CodeCopy]) {
+        let module = func.module;
+        let domain = MdOperand::Node(module.distinct_tuple([MdOperand::This, module.md_string("jam")]));
+        for pairs in self.apart.chunk_by(|a, b| a.0 == b.0) {
+            let scope = MdOperand::Node(module.distinct_tuple([MdOperand::This, domain]));
+            let list = Constant::Metadata(MdOperand::Node(module.tuple([scope])));
+            let list = module.intern_constant(Type::METADATA, &list);
+            func.at_end(self.nest.shape.entry.from).intrinsic(Intrinsic::NoAliasScopeDecl, &[], Type::VOID, &[list]);
+            let others = pairs.iter().map(|pair| (pair.1, MdKind::NoAlias));
+            for (access, kind) in others.chain([(pairs[0].0, MdKind::AliasScope)]) {
+                for copy in lanes.iter().filter_map(|lane| lane.values.get(access).as_inst()) {
+                    let old = func.attached(copy, kind).map_or(&[][..], |list| module.md_operands(list));
+                    func.attach(copy, kind, Some(module.tuple(old.iter().copied().chain([scope]))));
+                }
+            }
+        }
     }
 
     fn hand_out_hints(&self, func: &mut Function, back_edges: &[(Block, Edge)]) {

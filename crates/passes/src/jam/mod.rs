@@ -20,7 +20,7 @@ use backedge_ir::{BinaryOp, Function, Inst, IntPredicate, Loop, Op, Value};
 use carried::{Carried, Probe};
 use emit::Jam;
 use nest::Nest;
-use order::Obstacle;
+use order::{Checks, Obstacle};
 
 use crate::pipeline::Context;
 use crate::unroll::MAX_REQUESTED_SIZE;
@@ -124,8 +124,8 @@ fn plan(
     let (counted, _) = counted_exits(func, evolution, id).pop().ok_or(UNCOUNTED)?;
     let probe = Probe::of(func, &nest, nest.exits.iter().copied().filter(|&exit| exit != counted).collect())?;
     let carried = Carried::of(func, &nest)?;
-    let conditions = order::conditions(&mut Dependences { func, evolution, alias, nest: id }, &nest, &probe, count);
-    let conditions = conditions.map_err(|obstacle| match obstacle {
+    let checks = order::checks(&mut Dependences { func, evolution, alias, nest: id }, &nest, &probe, count);
+    let Checks { conditions, apart } = checks.map_err(|obstacle| match obstacle {
         Obstacle::TooMany => "it has too many accesses to check".into(),
         Obstacle::Conflict(first, second) => {
             format!(
@@ -140,7 +140,7 @@ fn plan(
         .ok_or("the check that its accesses need cannot be computed before it")?;
     let exit = CountedExit::prepare(func, evolution, id, &nest.shape).ok_or(UNCOUNTED)?;
     let inner_headers = nest.loops[1..].iter().map(|&inner| loops.header(inner)).collect();
-    Ok(Jam { nest, carried, probe, count, exit, allowed, inner_headers })
+    Ok(Jam { nest, carried, probe, count, exit, allowed, apart, inner_headers })
 }
 
 /// Whether the innermost loop loads from addresses that are the same in every outer iteration.

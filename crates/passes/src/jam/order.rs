@@ -18,13 +18,14 @@ pub enum Obstacle {
     TooMany,
 }
 
+pub struct Checks {
+    pub conditions: Vec<Condition>,
+    /// A store and another access that, if all conditions hold, touch no byte in common in the whole run of the nest.
+    pub apart: Vec<(Inst, Inst)>,
+}
+
 /// What must hold at run time for `count` lanes to run in lockstep.
-pub fn conditions(
-    dependences: &mut Dependences,
-    nest: &Nest,
-    probe: &Probe,
-    count: u32,
-) -> Result<Vec<Condition>, Obstacle> {
+pub fn checks(dependences: &mut Dependences, nest: &Nest, probe: &Probe, count: u32) -> Result<Checks, Obstacle> {
     let func = dependences.func;
     if nest.accesses.len() > MAX_ACCESSES {
         return Err(Obstacle::TooMany);
@@ -32,7 +33,7 @@ pub fn conditions(
     let is_store = |inst| matches!(func.op(inst), Op::Store(_));
     let segment = |inst| nest.segment_of(func.block_of(inst));
     let later_lane = Interval { min: 1, max: i128::from(count) - 1 };
-    let mut all: Vec<Condition> = Vec::new();
+    let (mut all, mut apart): (Vec<Condition>, _) = (Vec::new(), Vec::new());
     for (index, &first) in nest.accesses.iter().enumerate() {
         for (position, &second) in
             nest.accesses.iter().enumerate().filter(|&(_, &second)| is_store(first) || is_store(second))
@@ -53,6 +54,9 @@ pub fn conditions(
                 let Answer::Independent(needed) = dependences.test(first, second, &distances) else {
                     return Err(Obstacle::Conflict(first, second));
                 };
+                if !needed.is_empty() && dependences.have_different_bases(first, second) {
+                    apart.push(if is_store(first) { (first, second) } else { (second, first) });
+                }
                 for mut condition in needed {
                     condition.sort_unstable();
                     all.extend(Some(condition).filter(|condition| !all.contains(condition)));
@@ -63,5 +67,7 @@ pub fn conditions(
             }
         }
     }
-    Ok(all)
+    apart.sort_unstable();
+    apart.dedup();
+    Ok(Checks { conditions: all, apart })
 }

@@ -137,7 +137,11 @@ impl Planner<'_, '_> {
         // A remainder would make threads that run a convergent call together run it in two different loops.
         let forbids_remainder =
             shape.is_convergent || UNROLL.find(self.func.module, &shape.hints, "runtime.disable").is_some();
-        let wants_remainder = exits.is_empty() && !forbids_remainder;
+        // Where the latch leaves on some other test, the count is only a bound that is seldom reached.
+        let loops = self.evolution.loops().clone();
+        let ends_otherwise = loops.is_exiting(self.func, self.id, shape.back.from)
+            && counted_exits(self.func, self.evolution, self.id).iter().all(|exit| exit.0.from != shape.back.from);
+        let wants_remainder = exits.is_empty() && !forbids_remainder && !ends_otherwise;
         match wants_remainder.then(|| CountedExit::prepare(self.func, self.evolution, self.id, shape)).flatten() {
             Some(exit) => Method::WithRemainder { count, exit },
             None => Method::InPlace { count, exits },

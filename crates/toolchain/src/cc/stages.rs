@@ -32,6 +32,9 @@ const SIMPLIFIER_FLAGS: [&str; 12] = [
     "-tune-cpu",
 ];
 
+/// ThinLTO stops before the vectorizer. A load that is carried round a loop could not be shared by jammed iterations.
+const SIMPLIFY_ONLY: [&str; 4] = ["-flto=thin", "-fno-unroll-loops", "-mllvm", "-enable-load-in-loop-pre=false"];
+
 /// The flags of `clang -cc1` that need to see the front end's own IR, with what the user calls them.
 const UNSUPPORTED: [(&str, &str); 11] = [
     ("-coverage-notes-file", "--coverage"),
@@ -82,8 +85,7 @@ impl Stages<'_> {
         }
         let is_kept = |flag: &str| SIMPLIFIER_FLAGS.iter().any(|start| flag.starts_with(start));
         let simplifier = job.filtered(|flag| flag[0].to_str().is_some_and(is_kept));
-        let simplifier =
-            simplifier.with(["-flto=thin", "-fno-unroll-loops", "-w", "-emit-llvm", "-o", "-", "-x", "ir", "-"]);
+        let simplifier = simplifier.with(SIMPLIFY_ONLY).with(["-w", "-emit-llvm", "-o", "-", "-x", "ir", "-"]);
         let (simplified, early_remarks) = self.output_of(&simplifier, marked, "LLVM's simplification")?;
         let ir = rewrite::transform(simplified, &mut loops)?;
 
