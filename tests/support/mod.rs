@@ -40,6 +40,12 @@ pub fn opt_command() -> Command {
     command
 }
 
+pub fn cc_command() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_backedge"));
+    command.arg("cc");
+    command
+}
+
 /// `backedge opt -S`, with every check on.
 pub fn opt(arguments: &[&str], input: impl AsRef<[u8]>) -> Ran {
     run(opt_command().args(["-S", "-verify-each", "-loopify-each"]).args(arguments), input)

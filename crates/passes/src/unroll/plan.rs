@@ -86,6 +86,9 @@ impl Planner<'_, '_> {
             }
         });
         let count = match (iterations, request) {
+            (Some(most), Request::Full) if !is_exact && !fits(most, MAX_REQUESTED_SIZE) => {
+                return Err(format!("its number of iterations is not known, and may be as large as {most}"));
+            }
             (Some(iterations), _) => iterations,
             (_, Request::Full) => return Err("no bound on its number of iterations is known".into()),
             _ if self.policy.only_fully => return Ok(None),

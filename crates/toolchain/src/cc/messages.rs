@@ -38,7 +38,7 @@ impl<'a> Messages<'a> {
                 Verdict::PassedOn => "passed on to LLVM".into(),
                 Verdict::Applied(how) => format!("applied: {how}"),
                 Verdict::Refused(why) => {
-                    let message = format!("'{request}' is not obeyed: {why}");
+                    let message = format!("'{request}' is not obeyed on this loop: {why}");
                     if said.insert((place.clone(), message.clone())) {
                         self.warn(source.extent.as_ref(), &message, transcript);
                     }

@@ -154,8 +154,16 @@ fn transform_function(
         }
         for (number, id, properties) in restored {
             for (property, verdict) in properties.into_iter().filter_map(|it| Some((it, report.verdict(id, it)?))) {
-                let verdict =
-                    verdict.map_or_else(|why| Verdict::Refused(why.into()), |how| Verdict::Applied(how.into()));
+                let verdict = match verdict {
+                    Ok(how) => Verdict::Applied(how.into()),
+                    // The warning itself says what was not done.
+                    Err(why) => Verdict::Refused(
+                        why.strip_prefix("the loop is not ")
+                            .and_then(|it| it.split_once(": "))
+                            .map_or(why, |it| it.1)
+                            .into(),
+                    ),
+                };
                 let request = Request::of(module, property, false);
                 let asked = loops.hinted[number].asked.iter_mut().find(|it| Some(&it.request) == request.as_ref());
                 asked.into_iter().for_each(|asked| asked.record(verdict.clone()));

@@ -73,8 +73,10 @@ impl SourceLoop {
     /// For a loop that no pass will transform. That obeys the requests that only forbid something.
     pub fn leave_alone(&mut self, reason: &str) {
         for asked in &mut self.asked {
-            let verdict = if asked.request.only_forbids() { Verdict::Applied } else { Verdict::Refused };
-            asked.record(verdict(reason.into()));
+            asked.record(match asked.request.only_forbids() {
+                true => Verdict::Applied("left as it is".into()),
+                false => Verdict::Refused(reason.into()),
+            });
         }
     }
 }

@@ -9,6 +9,9 @@
 use std::fs;
 use std::path::Path;
 
+use memchr::memmem;
+use serde_json::json;
+
 use super::messages::Messages;
 use super::source_loops::SourceLoops;
 use super::{Launch, Retreat, Transcript, rewrite, verdicts};
@@ -96,7 +99,7 @@ impl Stages<'_> {
             finisher = finisher.with(["-opt-record-passes", LOOP_PASSES, "-opt-record-file"]).with([record]);
         }
         let late_remarks = self.finish(&finisher.with(["-Wno-pass-failed"]), &ir)?;
-        let is_new = |line: &&[u8]| memchr::memmem::find(&early_remarks, line).is_none();
+        let is_new = |line: &&[u8]| memmem::find(&early_remarks, line).is_none();
         self.transcript.stderr.extend(&early_remarks);
         self.transcript.stderr.extend(late_remarks.split_inclusive(|&byte| byte == b'\n').filter(is_new).flatten());
 
@@ -133,7 +136,18 @@ impl Stages<'_> {
     }
 
     fn output_on_ir(&self, job: &Job, ir: &[u8]) -> Result<(Vec<u8>, Vec<u8>), Retreat> {
-        self.output_of(&job.on_ir("-"), ir, "LLVM's last step")
+        const STEP: &str = "LLVM's last step";
+        // Assembly in the source may include the source itself, and must then find the real one.
+        let name = job.input().and_then(|name| name.to_str()).filter(|_| memmem::find(ir, b".incbin").is_none());
+        let (file, overlay) = (self.scratch.path().join("module.ll"), self.scratch.path().join("overlay.json"));
+        let Some((name, path)) = name.filter(|&name| name != "-").zip(file.to_str()) else {
+            return self.output_of(&job.on_ir("-"), ir, STEP);
+        };
+        // A module is named after its file, and sanitizers report that name. So the IR poses as the source.
+        let roots = [json!({"type": "file", "name": name, "external-contents": path})];
+        fs::write(&overlay, json!({"version": 0, "use-external-names": false, "roots": roots}).to_string())?;
+        fs::write(&file, ir)?;
+        self.output_of(&job.on_ir(name).with(["-ivfsoverlay"]).with([overlay]), &[], STEP)
     }
 
     /// The standard output and error of a job that must succeed.

@@ -13,25 +13,9 @@ const MAX_INTERLEAVE: u64 = 16;
 
 /// With `is_for_linker`, loop passes are still to come, so no remark does not mean no loop.
 pub fn judge_by_remarks(loops: &mut SourceLoops, remarks: &[Remark], is_for_linker: bool) {
-    let mut by_place: FxHashMap<&SourceLocation, Vec<&Remark>> = FxHashMap::default();
-    for remark in remarks {
-        remark.location.iter().for_each(|place| by_place.entry(place).or_default().push(remark));
-    }
-    let name = |source: &SourceLoop| {
-        Some(SourceLocation { column: source.remark_column, ..source.extent.as_ref()?.start.clone() })
-    };
-    let own: Vec<Option<Vec<&Remark>>> = loops.hinted.iter().map(|it| by_place.remove(&name(it)?)).collect();
-    let is_stray = |remark: &&Remark| {
-        let place = remark.location.as_ref();
-        place.is_some_and(|place| by_place.contains_key(place) && !loops.others.contains(place))
-    };
-    let stray: Vec<&Remark> = remarks.iter().filter(is_stray).filter(|it| is_deed(it)).collect();
-    for (source, own) in loops.hinted.iter_mut().zip(own) {
-        // A loop that has lost its id is named by some instruction of its own.
-        let is_inside = |remark: &&Remark| {
-            source.is_innermost && source.extent.iter().zip(&remark.location).any(|(it, place)| it.contains(place))
-        };
-        let said = Said(own.unwrap_or_else(|| stray.iter().copied().filter(is_inside).collect()));
+    let accounts = accounts(loops, remarks);
+    for (source, account) in loops.hinted.iter_mut().zip(accounts) {
+        let said = Said(account);
         let is_unrolled_by_us = source.asked.iter().any(|asked| {
             matches!((&asked.request, &asked.verdict), (Request::Unroll(_), Verdict::Applied(_)))
                 && !asked.is_handed_over
@@ -50,8 +34,38 @@ pub fn judge_by_remarks(loops: &mut SourceLoops, remarks: &[Remark], is_for_link
     }
 }
 
+/// The remarks about each hinted loop.
+fn accounts<'a>(loops: &SourceLoops, remarks: &'a [Remark]) -> Vec<Vec<&'a Remark>> {
+    let name = |(source, number): (&SourceLoop, usize)| {
+        Some((SourceLocation { column: source.remark_column, ..source.extent.as_ref()?.start.clone() }, number))
+    };
+    let numbers: FxHashMap<SourceLocation, usize> = loops.hinted.iter().zip(0..).filter_map(name).collect();
+    let (mut accounts, mut unclaimed) = (vec![Vec::new(); loops.hinted.len()], Vec::new());
+    // A reason names the instruction at fault. The conclusion that follows it names the loop.
+    let names_a_loop = |place: &SourceLocation| numbers.contains_key(place) || loops.others.contains(place);
+    for story in remarks.split_inclusive(|remark| !is_reason(remark) || remark.location.iter().any(names_a_loop)) {
+        let Some(place) = story.last().and_then(|conclusion| conclusion.location.as_ref()) else { continue };
+        match numbers.get(place) {
+            Some(&number) => accounts[number].extend(story),
+            None if !loops.others.contains(place) => unclaimed.push((place, story)),
+            None => {}
+        }
+    }
+    // A loop that has lost its id is named by some instruction of its own.
+    for (source, account) in loops.hinted.iter().zip(&mut accounts).filter(|it| it.0.is_innermost && it.1.is_empty()) {
+        let inside = unclaimed.iter().filter(|(place, _)| source.extent.iter().any(|extent| extent.contains(place)));
+        account.extend(inside.flat_map(|&(_, story)| story));
+    }
+    accounts
+}
+
+fn is_reason(remark: &Remark) -> bool {
+    let is_conclusion = is_deed(remark) || ["MissedDetails", "NotDistributed"].contains(&remark.name.as_str());
+    ["", "loop-vectorize", "loop-distribute"].contains(&remark.pass.as_str()) && !is_conclusion
+}
+
 fn is_deed(remark: &Remark) -> bool {
-    ["Vectorized", "Interleaved", "FullyUnrolled", "PartialUnrolled"].contains(&remark.name.as_str())
+    ["Vectorized", "Interleaved", "FullyUnrolled", "PartialUnrolled", "Distribute"].contains(&remark.name.as_str())
 }
 
 fn refused(reason: impl Into<String>) -> Verdict {
@@ -136,34 +150,35 @@ impl Said<'_> {
 
     /// Why some copy of a loop that asked to be vectorized or interleaved was not.
     fn vectorizer_failure(&self, is_innermost: bool) -> Option<String> {
-        let has_failed =
-            self.0.iter().any(|it| it.name.starts_with("FailedRequestedVec") || it.name == "MissedDetails");
-        let is_done = !self.values("InterleaveCount").is_empty();
-        if !is_innermost && !is_done && !self.0.is_empty() {
+        let was_considered = self.0.iter().any(|remark| remark.pass == "loop-vectorize");
+        let has_failed = self.0.iter().any(|remark| {
+            ["MissedDetails", "FailedRequestedVectorization", "FailedRequestedInterleaving"].contains(&&*remark.name)
+        });
+        if !is_innermost && !was_considered {
             Some("LLVM vectorizes only innermost loops".into())
-        } else if has_failed || self.named("FailedRequestedInterleaving").is_some() {
-            Some(self.reason("loop-vectorize").unwrap_or_else(|| "LLVM's vectorizer gives no reason".into()))
+        } else if has_failed {
+            Some(self.vectorizer_reason())
         } else {
-            self.unrolled_away().filter(|_| !is_done)
+            self.unrolled_away().filter(|_| !was_considered)
         }
     }
 
     /// The first thing that a pass has said against the loop.
     fn reason(&self, pass: &str) -> Option<String> {
-        let is_reason = |remark: &&&Remark| {
-            (remark.pass == pass || remark.pass.is_empty())
-                && !is_deed(remark)
-                && !["MissedDetails", "NotDistributed"].contains(&remark.name.as_str())
-        };
-        let message = self.0.iter().find(is_reason)?.message();
+        let message = self.0.iter().find(|it| is_reason(it) && (it.pass == pass || it.pass.is_empty()))?.message();
         let reason = message.strip_prefix("loop not ").and_then(|it| it.split_once(": ")).map_or(&*message, |it| it.1);
-        Some(reason.lines().next()?.trim_end_matches('.').to_owned())
+        let (first, rest) = reason.lines().next()?.trim_end_matches('.').split_at_checked(1)?;
+        Some(first.to_lowercase() + rest)
+    }
+
+    fn vectorizer_reason(&self) -> String {
+        self.reason("loop-vectorize").unwrap_or_else(|| "LLVM's vectorizer gives no reason".into())
     }
 
     fn why_other(&self, asked: u64, most: u64) -> String {
         if !asked.is_power_of_two() || asked > most {
             return format!("LLVM takes only powers of two up to {most}");
         }
-        self.reason("loop-vectorize").unwrap_or_else(|| "LLVM's vectorizer gives no reason".into())
+        self.vectorizer_reason()
     }
 }
