@@ -154,6 +154,10 @@ fn a_request_is_found_wherever_it_comes_from() {
         ["a b.d", "a b.o", "flags", "in header.c", "jammed.c", "main.c", "refused.c"]
     );
 
+    project.plain("clang-22 -O2 -MJ plain.json -c -- jammed.c").success();
+    project.jams("clang-22 -O2 -MJ ours.json -c -- jammed.c");
+    assert_eq!(project.read("ours.json"), project.read("plain.json"));
+
     project.write("notepad.txt", [b"\xef\xbb\xbf// \xff\r\n", JAMMED.replace('\n', "\r\n").as_bytes()].concat());
     project.jams("clang-19 -O1 -x c++ -c notepad.txt");
     let piped = project.run(cc_command().args("--report-hints clang-22 -O2 -xc - -S -o -".split(' ')), JAMMED);

@@ -2,8 +2,8 @@
 
 mod arguments;
 mod bitcode;
-mod input;
 mod cc;
+mod input;
 mod opt;
 mod output;
 mod run;

@@ -207,6 +207,16 @@ KERNEL(inner_pragma_outlives_jam) {
   return 0;
 }
 
+// EXPECT jam_of_unrolled_inner_loop: copies 6 mul .*, 3\b
+KERNEL(jam_of_unrolled_inner_loop) {
+  unsigned s = 0;
+#pragma unroll_and_jam(2)
+  for (int i = 0; i < (n & 62); i++)
+#pragma clang loop unroll(full)
+    for (int j = 0; j < 3; j++) s = (s ^ a[i + j]) * 3;
+  return s;
+}
+
 #define BOTH(first, second)                                                                                            \
   _Pragma(#first) for (int i = 0; i < n; i++) b[i] += a[i];                                                           \
   for (int i = 0; i < n; i++) s = s * 3 + b[i];                                                                        \
@@ -258,7 +268,8 @@ int main(void) {
       continue_past_local, only_continue_repeats, ends_by_flag, latch_is_switch, two_back_edges, inner_only, outer_only,
       constant_after_inlining, triangle, inlined_loop_runs_once, short_loop_is_vectorized, vectorized_then_unrolled,
       unrolled_though_not_vectorized, odd_width, refused_yet_vectorized, outer_is_not_interleaved, two_entries,
-      inner_pragma_outlives_jam, loops_of_one_macro, dead_loop, may_never_end, not_optimized};
+      inner_pragma_outlives_jam, jam_of_unrolled_inner_loop, loops_of_one_macro, dead_loop, may_never_end,
+      not_optimized};
   unsigned seed = 1;
   for (int i = 0; i < N; i++) A[i] = 1 + ((seed = seed * 1664525u + 1013904223u) >> 24);
   for (unsigned k = 0; k < sizeof kernels / sizeof *kernels; k++) {

@@ -26,3 +26,5 @@ mod simplifycfg;
 mod sroa;
 mod unroll;
 mod util;
+
+pub use jam::DEFAULT_COUNT as DEFAULT_JAM_COUNT;

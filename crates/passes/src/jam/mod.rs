@@ -29,7 +29,7 @@ use crate::unroll::requests::{JAM, Request, has_plans};
 use crate::unroll::rounds::Rounds;
 
 /// The count where the choice is ours.
-const DEFAULT_COUNT: u32 = 4;
+pub const DEFAULT_COUNT: u32 = 4;
 /// The largest nest that is jammed unasked, in instructions.
 const MAX_UNASKED_SIZE: u64 = 100;
 

@@ -12,6 +12,7 @@ mod progress;
 mod rewrite;
 mod source_loops;
 mod stages;
+mod transform;
 mod triage;
 mod verdicts;
 
@@ -117,6 +118,10 @@ impl Launch<'_> {
         }
         let plan = Plan::of(self.driver(&[]).env("TMPDIR", scratch.path()))?;
         *jobs = plan.jobs;
+        if let Some(database) = &self.triage.database {
+            capture(self.driver(&["-fdriver-only".into()]).env("TMPDIR", scratch.path()), &[], None)?;
+            std::fs::write(database, std::fs::read_to_string(database)?.replace("\"-fdriver-only\", ", ""))?;
+        }
         let banner = if self.triage.is_verbose { plan.banner } else { Vec::new() };
         let mut transcript = Transcript { stderr: [banner, plan.diagnostics].concat(), ..Transcript::default() };
         let mut stages = stages::Stages { launch: self, scratch: &scratch, transcript: &mut transcript };

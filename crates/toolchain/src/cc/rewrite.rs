@@ -1,21 +1,12 @@
 //! Our two edits of the module: before LLVM simplifies it, and after.
 
 use backedge_ir::{Attr, Block, Function, GlobalId, Hints, Item, Md, MdOperand, Module, PropertyKind};
-use backedge_passes::pipeline::{Pipeline, optimize_function};
 use backedge_text::{ParseError, Part, Writer, read_function, read_module};
 use rustc_hash::FxHashSet;
 
-use super::markers::{self, Fate};
-use super::source_loops::{Extent, SourceLoops, Verdict, hints_with, tag};
-use super::{Retreat, hand_over, progress};
+use super::source_loops::{Extent, SourceLoops};
+use super::{Retreat, markers, progress, transform};
 use crate::pragma::{Factor, Request, with_follow_ups};
-
-/// It first does to each loop's control flow what LLVM would, since LLVM may drop hints in doing so. Unrolling a loop
-/// fully can make the bounds of those inside it constant, hence the repeats.
-const PASSES: &str = "jump-threading,simplifycfg,loop-mssa(loop-rotate,licm),jump-threading,simplifycfg,\
-    loop(indvars,loop-deletion,loop-unroll-full),sroa,early-cse<memssa>,simplifycfg,\
-    loop(loop-deletion,loop-unroll-full),instsimplify,loop(loop-deletion,loop-unroll-full),early-cse<memssa>,simplifycfg,\
-    loop(loop-unroll-and-jam,loop-unroll<full-unroll-max=0>),early-cse<memssa>,simplifycfg,loop-simplify";
 
 /// Set by a compilation for link-time optimization, which LLVM's simplification pretends to be.
 const SPLIT_FLAG: &[u8] = b"EnableSplitLTOUnit";
@@ -87,7 +78,8 @@ fn mark_function(func: &mut Function, near_endless: &FxHashSet<Block>, unrolls: 
         let notes = || hints.of_kind(module, PropertyKind::Note);
         markers::insert(func, header, loops.hinted.len(), &flat_properties(module, &hints, &requests), notes().next());
         func.set_loop_hints(header, notes().fold(Hints::EMPTY, Hints::with));
-        loops.add(func.name().into(), extent, requests).is_near_endless_loop = near_endless.contains(&header);
+        let source = loops.add(func.name().into(), extent, requests);
+        (source.is_near_endless_loop, source.was_nest) = (near_endless.contains(&header), first_inner.is_some());
     }
     func.lower_edge_data();
 }
@@ -114,65 +106,11 @@ pub fn transform(ir: Vec<u8>, loops: &mut SourceLoops) -> Result<Vec<u8>, Retrea
     if !loops.has_split_flag {
         remove_flag(&mut module, SPLIT_FLAG);
     }
-    let pipeline: Pipeline = PASSES.parse().map_err(Retreat)?;
     print(&module, |writer, id| {
         let mut func = read_function(&module, id)?;
-        transform_function(&mut func, writer, &pipeline, loops)?;
+        transform::run(&mut func, writer, loops)?;
         Ok(func)
     })
-}
-
-fn transform_function(
-    func: &mut Function,
-    writer: &Writer,
-    pipeline: &Pipeline,
-    loops: &mut SourceLoops,
-) -> Result<(), Retreat> {
-    let (module, mut restored) = (func.module, Vec::new());
-    for marker in markers::take_all(func) {
-        let source = &mut loops.hinted[marker.number];
-        match marker.fate {
-            Fate::Gone => {}
-            Fate::Lost => {
-                let lost = Verdict::Refused("LLVM has merged the loop with another".into());
-                source.asked.iter_mut().for_each(|asked| asked.record(lost.clone()));
-            }
-            Fate::Alive { header, properties, start } => {
-                let start = start.map(|start| module.at_column(start, source.remark_column));
-                let properties = hand_over::holding_back(module, source, properties);
-                let (id, hints) =
-                    hints_with(module, start.into_iter().chain(properties).chain([tag(module, marker.number)]));
-                restored.push((marker.number, id, hints.of_kind(module, PropertyKind::Request).collect::<Vec<_>>()));
-                func.set_loop_hints(header, hints);
-            }
-        }
-    }
-    if !restored.is_empty() {
-        let report = optimize_function(func, writer, pipeline);
-        if report.failed {
-            return Err(Retreat(report.log.lines().last().unwrap_or_default().to_owned()));
-        }
-        for (number, id, properties) in restored {
-            for (property, verdict) in properties.into_iter().filter_map(|it| Some((it, report.verdict(id, it)?))) {
-                let verdict = match verdict {
-                    Ok(how) => Verdict::Applied(how.into()),
-                    // The warning itself says what was not done.
-                    Err(why) => Verdict::Refused(
-                        why.strip_prefix("the loop is not ")
-                            .and_then(|it| it.split_once(": "))
-                            .map_or(why, |it| it.1)
-                            .into(),
-                    ),
-                };
-                let request = Request::of(module, property, false);
-                let asked = loops.hinted[number].asked.iter_mut().find(|it| Some(&it.request) == request.as_ref());
-                asked.into_iter().for_each(|asked| asked.record(verdict.clone()));
-            }
-        }
-        hand_over::prepare(func, loops);
-    }
-    func.lower_edge_data();
-    Ok(())
 }
 
 /// IR whose debug info LLVM will strip as it reads it, since it no longer says which version that is in.

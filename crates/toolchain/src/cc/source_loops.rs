@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use backedge_ir::{Hints, Md, MdOperand, Module, PropertyKind, SourceLocation};
+use backedge_ir::{Hints, Md, Module, PropertyKind, SourceLocation};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::pragma::Request;
@@ -57,12 +57,15 @@ impl Extent {
     }
 }
 
+#[derive(Default)]
 pub struct SourceLoop {
     pub function: String,
     pub extent: Option<Extent>,
     pub asked: Vec<Asked>,
     /// Whether its `mustprogress` could spread to a loop that may run for ever.
     pub is_near_endless_loop: bool,
+    /// Whether it held another loop in the source.
+    pub was_nest: bool,
     /// The column under which LLVM's remarks will name this loop and no other.
     pub remark_column: u64,
     /// Whether some copy of it was handed over with no loop inside.
@@ -95,15 +98,7 @@ impl SourceLoops {
     pub fn add(&mut self, function: String, extent: Option<Extent>, requests: Vec<Request>) -> &mut SourceLoop {
         let ask = |request| Asked { request, verdict: Verdict::Gone, is_handed_over: false };
         let asked = requests.into_iter().map(ask).collect();
-        let (is_near_endless_loop, is_innermost) = (false, false);
-        self.hinted.push_mut(SourceLoop {
-            function,
-            extent,
-            asked,
-            is_near_endless_loop,
-            remark_column: 0,
-            is_innermost,
-        })
+        self.hinted.push_mut(SourceLoop { function, extent, asked, ..SourceLoop::default() })
     }
 
     /// All loops of one macro or template start at one place. Moves the hinted ones to columns of their own.
@@ -132,9 +127,4 @@ pub fn tag(module: &Module, number: usize) -> Md {
 pub fn untag(module: &Module, hints: &Hints) -> Option<(usize, Hints)> {
     let number = module.md_int(hints.find(module, TAG)?, 1)?.unsigned() as usize;
     Some((number, hints.without(module, |name| name == TAG.as_bytes())))
-}
-
-pub fn hints_with(module: &Module, properties: impl IntoIterator<Item = Md>) -> (Md, Hints) {
-    let id = module.distinct_tuple([MdOperand::This].into_iter().chain(properties.into_iter().map(MdOperand::Node)));
-    (id, Hints::from_id(module, id).expect("the node begins with itself"))
 }

@@ -53,7 +53,7 @@ const UNSUPPORTED: [(&str, &str); 11] = [
     ("-save-temps=", "-save-temps"),
 ];
 
-/// The vectorizer names no pass in what it says of a loop that asked for it.
+/// The reasons why a request was not met name no pass.
 const LOOP_PASSES: &str = "^(loop-vectorize|loop-unroll|loop-distribute|transform-warning)?$";
 
 pub struct Stages<'a> {

@@ -3,7 +3,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use regex_lite::Regex;
 
@@ -50,6 +50,8 @@ pub struct Triage {
     pub is_verbose: bool,
     /// Whether the command line goes into the output, so that we must add nothing to it.
     pub records_flags: bool,
+    /// The file of `-MJ`, which the driver itself writes.
+    pub database: Option<PathBuf>,
     /// If not, clang forbids the unrolling of every loop, and that is no pragma.
     pub unrolls: bool,
 }
@@ -91,7 +93,13 @@ impl Triage {
             Some(&flag) => flag == "-funroll-loops",
             None => !matches!(level, Some("" | "1" | "g")),
         };
-        Self { route, reads_stdin: sources.iter().any(|source| is_stdin(source)), is_verbose, records_flags, unrolls }
+        let database =
+            words.iter().enumerate().find_map(|(index, word)| match word.as_bytes().strip_prefix(b"-MJ")? {
+                [] => words.get(index + 1).map(PathBuf::from),
+                joined => Some(OsStr::from_bytes(joined).into()),
+            });
+        let reads_stdin = sources.iter().any(|source| is_stdin(source));
+        Self { route, reads_stdin, is_verbose, records_flags, database, unrolls }
     }
 }
 

@@ -61,7 +61,15 @@ fn accounts<'a>(loops: &SourceLoops, remarks: &'a [Remark]) -> Vec<Vec<&'a Remar
 
 fn is_reason(remark: &Remark) -> bool {
     let is_conclusion = is_deed(remark) || ["MissedDetails", "NotDistributed"].contains(&remark.name.as_str());
-    ["", "loop-vectorize", "loop-distribute"].contains(&remark.pass.as_str()) && !is_conclusion
+    ["loop-vectorize", "loop-distribute"].contains(&speaker(remark)) && !is_conclusion
+}
+
+fn speaker(remark: &Remark) -> &str {
+    match remark.pass.as_str() {
+        "" if remark.message().starts_with("loop not distributed") => "loop-distribute",
+        "" => "loop-vectorize",
+        pass => pass,
+    }
 }
 
 fn is_deed(remark: &Remark) -> bool {
@@ -165,7 +173,7 @@ impl Said<'_> {
 
     /// The first thing that a pass has said against the loop.
     fn reason(&self, pass: &str) -> Option<String> {
-        let message = self.0.iter().find(|it| is_reason(it) && (it.pass == pass || it.pass.is_empty()))?.message();
+        let message = self.0.iter().find(|remark| is_reason(remark) && speaker(remark) == pass)?.message();
         let reason = message.strip_prefix("loop not ").and_then(|it| it.split_once(": ")).map_or(&*message, |it| it.1);
         let (first, rest) = reason.lines().next()?.trim_end_matches('.').split_at_checked(1)?;
         Some(first.to_lowercase() + rest)

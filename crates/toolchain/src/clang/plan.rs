@@ -19,8 +19,13 @@ pub struct Plan {
 impl Plan {
     /// Asks the driver, which runs nothing. If it rejects the command, the error holds its message.
     pub fn of(driver: &mut Command) -> io::Result<Self> {
-        let output = capture(driver.arg("-###"), &[], None)?;
-        let plan = Self::parse(&output.stderr);
+        // In front, where a `--` cannot make a file name of it.
+        let mut dry_run = Command::new(driver.get_program());
+        dry_run.arg("-###").args(driver.get_args()).current_dir(driver.get_current_dir().unwrap_or(".".as_ref()));
+        dry_run.envs(driver.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        let output = capture(&mut dry_run, &[], None)?;
+        let mut plan = Self::parse(&output.stderr);
+        plan.jobs.iter_mut().for_each(forget_dry_run);
         // Before version 18 the driver exits with 0 after an error.
         if !output.status.success() || memchr::memmem::find(&plan.diagnostics, b"error: ").is_some() {
             return Err(io::Error::other(String::from_utf8_lossy(&plan.diagnostics).trim_end()));
@@ -56,6 +61,15 @@ impl Plan {
             }
         }
         plan
+    }
+}
+
+/// The command line that is to be recorded in the output has our flag too.
+fn forget_dry_run(job: &mut Job) {
+    for index in 1..job.arguments.len() {
+        if ["-record-command-line", "-dwarf-debug-flags"].iter().any(|flag| job.arguments[index - 1] == *flag) {
+            job.arguments[index] = job.arguments[index].to_string_lossy().replacen(" -###", "", 1).into();
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use backedge_ir::SourceLocation;
 use yaml_rust2::{ScanError, Yaml, YamlLoader};
 
 pub struct Remark {
-    /// Empty for what the vectorizer says of a loop that asked for it.
+    /// Empty for a reason why a request was not met.
     pub pass: String,
     pub name: String,
     pub location: Option<SourceLocation>,
