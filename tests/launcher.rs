@@ -275,7 +275,6 @@ fn build_tools_can_use_it() {
 
     let mut cached = Command::new("ccache");
     cached.args(["clang-22", "-O2", "-c", "jammed.c", "-o", "cached.o"]).env("CCACHE_DIR", project.path("cache"));
-    project.script("prefix", &format!("exec '{backedge}' cc --report-hints \"$@\""));
-    builds(cached.env("CCACHE_PREFIX", project.path("prefix")), 1);
+    builds(cached.env("CCACHE_PREFIX", backedge), 0);
     assert!(project.read("cached.o") == project.read("jammed.o"));
 }

@@ -20,7 +20,7 @@ struct CommandLine {
 #[derive(Subcommand)]
 pub enum Command {
     /// Optimize LLVM IR, with opt's pass names and flags (one dash or two)
-    Opt(OptArguments),
+    Opt(Box<OptArguments>),
     /// Interpret LLVM IR from `main`, and stop at undefined behaviour
     Run(super::run::RunArguments),
     /// Run clang so that each loop pragma is obeyed, or gets a warning that says why not
@@ -117,6 +117,8 @@ pub fn parse(words: impl Iterator<Item = OsString>) -> Result<Command, Failure> 
     let mut words: Vec<OsString> = words.collect();
     if words.get(1).is_some_and(|command| command == "opt") {
         words = with_double_dashes(words);
+    } else if words.get(1).is_some_and(|word| super::cc::names_compiler(word)) {
+        words.insert(1, "cc".into());
     }
     match CommandLine::try_parse_from(words) {
         Ok(line) => Ok(line.command),

@@ -1,6 +1,6 @@
 //! `backedge cc`.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::process::ExitCode;
 
 use backedge_toolchain::cc::{Options, launch};
@@ -19,6 +19,12 @@ pub struct CcArguments {
     /// The compiler and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "COMPILER")]
     command: Vec<OsString>,
+}
+
+/// Some tools take only one word for a launcher, so `backedge clang …` is short for `backedge cc clang …`.
+pub fn names_compiler(word: &OsStr) -> bool {
+    let word = word.to_string_lossy();
+    !word.starts_with('-') && (word.contains("clang") || word.contains('/'))
 }
 
 pub fn run(arguments: &CcArguments) -> Result<ExitCode, Failure> {

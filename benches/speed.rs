@@ -1,0 +1,102 @@
+//! `backedge opt` beside `opt` on real programs. Needs clang and LLVM 22, and rewrites `docs/speed.svg`.
+
+mod support;
+
+use std::fmt::Write;
+use std::fs;
+use std::path::Path;
+
+use support::programs::{BZIP2, LUA, Program, SQLITE, ZLIB, ZSTD, enter_workshop};
+use support::{command, geometric_mean, race, run};
+
+const PASSES: &str = "sroa,early-cse<memssa>,simplifycfg,instsimplify,jump-threading,loop-mssa(loop-rotate,licm),\
+    loop(indvars,loop-deletion),gvn,adce,simplifycfg";
+const FRONT_END: &str = "-O2 -w -Xclang -disable-llvm-passes -emit-llvm";
+const COLUMNS: [&str; 4] = ["all cores", "one core", "opt's bitcode", "memory"];
+
+fn main() {
+    enter_workshop();
+    println!(
+        "-passes='{PASSES}'\nSpeed and peak memory as ratios to opt -S; `opt's bitcode` is our speed against that path"
+    );
+    println!("{:14} {:>6} {:>9} {}", "", "MB", "opt, s", COLUMNS.map(|name| format!("{name:>14}")).concat());
+    let rows: Vec<(String, [f64; 4])> = make_inputs().into_iter().map(|name| (name.clone(), measure(&name))).collect();
+    let means = std::array::from_fn(|column| geometric_mean(rows.iter().map(|row| row.1[column])));
+    println!("{:31} {}", "geometric mean", columns(means));
+    fs::write(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/speed.svg"), chart(&rows)).expect("it can be written");
+}
+
+/// Writes `NAME.ll` for each input, and returns the names.
+fn make_inputs() -> Vec<String> {
+    let mut names: Vec<String> = [BZIP2, LUA, SQLITE, ZLIB, ZSTD].iter().map(|program| link(program, "")).collect();
+    names.push(link(&LUA, "-g"));
+    run(&mut command("opt-22 -O2 -S lua.ll -o lua-O2.ll"));
+    run(&mut command(&format!("clang++-22 -std=c++17 {FRONT_END} -S containers.cpp")));
+    let unoptimized = "-Copt-level=2 -Cno-prepopulate-passes -Ccodegen-units=1 --emit=llvm-ir --cap-lints=allow";
+    run(&mut command(&format!(
+        "rustc --edition=2021 --crate-type=lib {unoptimized} vendor/regex-syntax/src/lib.rs -o regex-syntax.ll"
+    )));
+    names.extend(["lua-O2", "containers", "regex-syntax"].map(String::from));
+    names
+}
+
+fn link(program: &Program, flag: &str) -> String {
+    let name = format!("{}{flag}", program.name);
+    let mut linker = command(&format!("llvm-link-22 -S -o {name}.ll"));
+    for (number, file) in program.files().iter().enumerate() {
+        run(command(&format!("clang-22 {FRONT_END} {flag} -c -o {number}.bc")).arg(file));
+        linker.arg(format!("{number}.bc"));
+    }
+    run(&mut linker);
+    name
+}
+
+fn measure(name: &str) -> [f64; 4] {
+    run(&mut command(&format!("llvm-as-22 {name}.ll -o in.bc")));
+    let text = format!("-passes={PASSES} -S {name}.ll -o out");
+    let lines = [
+        format!("backedge opt {text}"),
+        format!("backedge opt -j1 {text}"),
+        format!("opt-22 {text}"),
+        format!("opt-22 -passes={PASSES} -disable-verify in.bc -o out"),
+    ];
+    let [ours, alone, peer, best] = race(lines.map(|line| command(&line)));
+    let (time, memory) = (ours.seconds, ours.peak_bytes / peer.peak_bytes);
+    let ratios = [peer.seconds / time, peer.seconds / alone.seconds, best.seconds / time, memory];
+    let megabytes = fs::metadata(format!("{name}.ll")).expect("the input is there").len() as f64 / 1e6;
+    println!("{name:14} {megabytes:6.1} {:9.2} {}", peer.seconds, columns(ratios));
+    ratios
+}
+
+fn columns(ratios: [f64; 4]) -> String {
+    ratios.map(|ratio| format!("{ratio:14.2}")).concat()
+}
+
+/// Three bars for each input, and a line where `opt` stands.
+fn chart(rows: &[(String, [f64; 4])]) -> String {
+    const COLOURS: [&str; 3] = ["#1f6fb2", "#8fbde0", "#e0913a"];
+    const LEGEND: [&str; 3] = ["all cores", "one core", "all cores, against opt's bitcode path"];
+    let scale = 480.0 / rows.iter().map(|row| row.1[0]).fold(1.0, f64::max);
+    let height = 60 + 46 * rows.len();
+    let mut svg = format!(
+        r#"<svg xmlns="http://www.w3.org/2000/svg" width="640" height="{height}" font-family="sans-serif" font-size="12">
+<rect width="640" height="{height}" fill="white"/><text x="110" y="18" font-weight="bold">Times as fast as opt 22</text>
+"#
+    );
+    for (index, (colour, label)) in COLOURS.iter().zip(LEGEND).enumerate() {
+        let x = 110 + 90 * index;
+        _ = writeln!(svg, r#"<rect x="{x}" y="28" width="10" height="10" fill="{colour}"/>"#);
+        _ = writeln!(svg, r#"<text x="{}" y="37">{label}</text>"#, x + 14);
+    }
+    for (row, (name, ratios)) in rows.iter().enumerate() {
+        let top = 52 + 46 * row;
+        _ = writeln!(svg, r#"<text x="102" y="{}" text-anchor="end">{name}</text>"#, top + 23);
+        for (bar, (colour, ratio)) in COLOURS.iter().zip(ratios).enumerate() {
+            let (y, width) = (top + 13 * bar, ratio * scale);
+            _ = writeln!(svg, r#"<rect x="110" y="{y}" width="{width:.0}" height="12" fill="{colour}"/>"#);
+            _ = writeln!(svg, r#"<text x="{:.0}" y="{}">{ratio:.1}</text>"#, 114.0 + width, y + 10);
+        }
+    }
+    let line = 110.0 + scale;
+    svg + &format!("<path d=\"M{line:.0} 48V{height}\" stroke=\"black\" stroke-dasharray=\"3\"/>\n</svg>\n")
+}
