@@ -3,16 +3,10 @@
 mod support;
 
 use backedge_passes::registry::{Kind, PASSES};
-use support::generate::program;
+use support::generate::{program, seeds};
 use support::{check_each, llvm, opt};
 
 const FUNCTIONS: usize = 6;
-
-fn seeds() -> Vec<u64> {
-    let range = std::env::var("SEEDS").unwrap_or("0:40".into());
-    let (first, end) = range.split_once(':').unwrap();
-    (first.parse().unwrap()..end.parse().unwrap()).collect()
-}
 
 fn passes(seed: u64) -> String {
     let mut rng = fastrand::Rng::with_seed(seed);
@@ -36,7 +30,7 @@ fn fault(seed: u64, what: &str) -> String {
 
 #[test]
 fn passes_keep_the_ir_valid_and_every_stamp_in_place() {
-    check_each(&seeds(), |&seed| {
+    check_each(&seeds(0..40), |&seed| {
         let (source, passes) = (program(seed, FUNCTIONS), passes(seed));
         let checked = opt(&[&passes, "-j3"], &source);
         if checked.status != 0 {
@@ -57,7 +51,7 @@ fn passes_keep_the_ir_valid_and_every_stamp_in_place() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn passes_keep_what_programs_print() {
-    check_each(&seeds(), |&seed| {
+    check_each(&seeds(0..40), |&seed| {
         let source = program(seed, FUNCTIONS);
         let (before, after) =
             (llvm("lli", &["-O0"], &source).success(), llvm("lli", &["-O0"], opt(&[&passes(seed)], &source).out));

@@ -11,6 +11,13 @@ const VARIABLES: usize = 5;
 const RECORD_BYTES: usize = 16;
 const CELLS: usize = 64;
 
+/// These, unless `SEEDS=FIRST:END` names others.
+pub fn seeds(usual: std::ops::Range<u64>) -> Vec<u64> {
+    let Ok(range) = std::env::var("SEEDS") else { return usual.collect() };
+    let (first, end) = range.split_once(':').unwrap();
+    (first.parse().unwrap()..end.parse().unwrap()).collect()
+}
+
 pub fn program(seed: u64, functions: usize) -> String {
     let mut writer = Writer {
         rng: Rng::with_seed(seed),

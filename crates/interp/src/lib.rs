@@ -1,4 +1,5 @@
-//! An interpreter for LLVM IR that stops at undefined behaviour and says which promise was broken.
+//! An interpreter for LLVM IR that stops at undefined behaviour and says which promise was broken; and on top of it, a
+//! test of whether one module refines another.
 //!
 //! This crate touches no files or processes, and knows nothing of passes.
 
@@ -9,6 +10,7 @@ mod machine;
 mod memory;
 mod program;
 mod promises;
+mod refine;
 mod shape;
 mod stop;
 mod value;
@@ -17,8 +19,9 @@ use std::io;
 
 use machine::Machine;
 pub use program::Program;
+pub use refine::{Behaviour, Coverage, Decorated, Effort, Verdict, Witness, decorate, observe};
 use stop::Stop;
-pub use stop::{Check, Place, Report};
+pub use stop::{Check, Place, PoisonOrigin, Report};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stream {
@@ -73,7 +76,7 @@ pub fn run(
         Stop::Undefined { check, message, poison } => Ending::Undefined(machine.report(message, check, poison)),
         Stop::Unsupported(what) => Ending::Unsupported(report(&what)),
         Stop::Doubt(reason) => Ending::Unsupported(report(reason)),
-        Stop::Unwound => Ending::Unsupported(report("an exception")),
+        Stop::Unwound | Stop::Left => Ending::Unsupported(report("an exception")),
         Stop::Output(error) => return Err(error),
     }))
 }

@@ -3,14 +3,14 @@
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
-use backedge_ir::{Function, GlobalId, Identifier, Intrinsic, Item, Md, Module, Type, tbaa};
-use backedge_text::{ParseError, describe_type, read_function};
+use backedge_ir::{Function, GlobalId, Identifier, Intrinsic, Item, Md, MdKind, Module, SourceLocation, Type, tbaa};
+use backedge_text::{LocalNames, ParseError, describe_inst, describe_type, read_function};
 use rustc_hash::FxHashMap;
 
 use crate::code::{Code, Contract};
 use crate::library::Routine;
 use crate::shape::Shape;
-use crate::stop::{Check, Run, unsupported};
+use crate::stop::{Check, Place, Run, unsupported};
 
 /// A `!tbaa` tag, by its position in the program's list from one. Zero is no tag.
 pub(crate) type TagId = u16;
@@ -22,6 +22,8 @@ pub(crate) enum Body {
     Intrinsic(Option<Intrinsic>),
     Library(Routine),
     Unknown,
+    /// Whatever a pointer of the input leads to. Its id is that of the caller.
+    Pointed,
 }
 
 /// A function that the module defines or declares.
@@ -70,6 +72,13 @@ impl<'m> Program<'m> {
         })
     }
 
+    /// Returns the function as it was.
+    pub(crate) fn replace_function(&mut self, position: usize, func: Function<'m>) -> Function<'m> {
+        self.has_invariants |= crate::code::claims_invariance(&func);
+        self.codes[position].take();
+        std::mem::replace(&mut self.functions[position], func)
+    }
+
     pub(crate) fn checks(&self, check: Check) -> bool {
         !self.ignored.contains(&check)
     }
@@ -103,6 +112,23 @@ impl<'m> Program<'m> {
 
     pub(crate) fn name_of(&self, id: GlobalId) -> String {
         format!("@{}", self.module.identifier_text(self.module.global_name(id)))
+    }
+
+    pub(crate) fn place(&self, position: usize, step: usize) -> Option<Place> {
+        let func = self.functions.get(position)?;
+        let inst = self.code(position).details.get(step)?.inst;
+        let instruction = describe_inst(func, &LocalNames::new(func), inst);
+        Some(Place { function: func.name().into_owned(), instruction, source: func.source_location(inst) })
+    }
+
+    /// Where a function is defined, if its debug info says.
+    pub fn source_of(&self, function: &str) -> Option<SourceLocation> {
+        let func = &self.functions[self.definition_named(function.as_bytes())?];
+        self.module.source_location(self.module.attached(func.own_attachments, MdKind::Dbg)?)
+    }
+
+    pub fn defines(&self, function: &str) -> bool {
+        self.definition_named(function.as_bytes()).is_some()
     }
 
     pub(crate) fn triple(&self) -> &'m [u8] {

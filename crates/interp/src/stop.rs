@@ -3,7 +3,9 @@
 use std::fmt;
 
 use backedge_ir::SourceLocation;
+use rustc_hash::FxHashMap;
 
+use crate::program::Program;
 use crate::value::Birth;
 
 macro_rules! checks {
@@ -66,6 +68,8 @@ pub(crate) enum Stop {
     Doubt(&'static str),
     /// An exception has left the outermost function.
     Unwound,
+    /// An unknown function does not return.
+    Left,
     Output(std::io::Error),
 }
 
@@ -102,13 +106,50 @@ impl fmt::Display for Place {
     }
 }
 
+/// Why poison was born, and where.
+#[derive(Clone, Debug)]
+pub struct PoisonOrigin {
+    cause: &'static str,
+    pub place: Option<Place>,
+}
+
+impl fmt::Display for PoisonOrigin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the poison was born because {}", self.cause)?;
+        self.place.iter().try_for_each(|place| write!(f, "\n  in {place}"))
+    }
+}
+
+/// The function, the step and the cause of each birth of poison after that of the constant.
+#[derive(Default)]
+pub(crate) struct Births {
+    list: Vec<(usize, usize, &'static str)>,
+    ids: FxHashMap<(usize, usize, &'static str), Birth>,
+}
+
+impl Births {
+    pub fn add(&mut self, position: usize, step: usize, cause: &'static str) -> Birth {
+        *self.ids.entry((position, step, cause)).or_insert_with_key(|&key| {
+            self.list.push(key);
+            Birth::try_from(self.list.len()).unwrap_or(Birth::MAX)
+        })
+    }
+
+    pub fn origin(&self, program: &Program, birth: Birth) -> Option<PoisonOrigin> {
+        let Some(index) = usize::from(birth).checked_sub(1) else {
+            return Some(PoisonOrigin { cause: "the constant poison was used", place: None });
+        };
+        let &(position, step, cause) = self.list.get(index).filter(|_| birth != Birth::MAX)?;
+        Some(PoisonOrigin { cause, place: program.place(position, step) })
+    }
+}
+
 /// What stopped a run, and where.
 #[derive(Clone, Debug)]
 pub struct Report {
     pub message: String,
     pub check: Option<Check>,
-    /// Why the poison at fault was born, and where.
-    pub poison: Option<(String, Option<Place>)>,
+    pub poison: Option<PoisonOrigin>,
     /// The instruction, and then the innermost calls that led to it.
     pub stack: Vec<Place>,
     pub calls_left_out: usize,
@@ -123,10 +164,6 @@ impl fmt::Display for Report {
         if self.calls_left_out > 0 {
             write!(f, "\n  and {} more calls", self.calls_left_out)?;
         }
-        if let Some((cause, place)) = &self.poison {
-            write!(f, "\nthe poison was born because {cause}")?;
-            place.iter().try_for_each(|place| write!(f, "\n  in {place}"))?;
-        }
-        Ok(())
+        self.poison.iter().try_for_each(|origin| write!(f, "\n{origin}"))
     }
 }

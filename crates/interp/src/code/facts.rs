@@ -1,8 +1,8 @@
 //! The promises of attributes and metadata, decoded once. Those that are to be ignored are left out here.
 
 use backedge_ir::{
-    AtomicOrdering, Attr, AttrSet, AttrValue, Attributes, CastOp, Function, Inst, Int, Intrinsic, Md, MdKind,
-    MdOperand, MemoryEffects, Module, Op, ReadWrite, Type, Value, tbaa,
+    AtomicOrdering, AttachmentKind, Attr, AttrSet, AttrValue, Attributes, CastOp, Function, Inst, Int, Intrinsic, Md,
+    MdKind, MdOperand, MemoryEffects, Module, Op, ReadWrite, Type, Value, tbaa,
 };
 
 use crate::program::{Program, TagId};
@@ -115,6 +115,8 @@ pub struct Parameter {
     pub restrictions: Restrictions,
     /// The size and alignment of the copy that the callee gets.
     pub by_value: Option<(u64, u64)>,
+    /// The callee may count on nobody else looking at what this points to while it runs.
+    pub is_private: bool,
 }
 
 /// The attributes of a function, or of a call.
@@ -139,9 +141,12 @@ impl Contract {
         let parameter = |&set: &AttrSet| {
             let has = |attr| checks_effects && module.has_attr(set, attr);
             let captures_provenance = match module.attr_value(set, Attr::Captures) {
-                Some(AttrValue::Text(text)) => {
-                    !module.text(text).contains("ret:") && module.text(text).contains(" provenance")
-                }
+                Some(AttrValue::Text(text)) => module
+                    .text(text)
+                    .split("ret:")
+                    .take(1)
+                    .flat_map(|it| it.split(','))
+                    .any(|it| it.trim() == "provenance"),
                 _ => !module.has_attr(set, Attr::NoCapture),
             };
             let mut restrictions = Restrictions::empty();
@@ -154,7 +159,9 @@ impl Contract {
             let by_value = attribute_type(module, set, Attr::ByVal).map(|ty| {
                 (module.alloc_size(ty).unwrap_or(0), module.attr_align(set).unwrap_or(module.abi_align(ty)).bytes())
             });
-            Parameter { value: ValueFacts::of_attributes(program, set), restrictions, by_value }
+            let private = [Attr::NoAlias, Attr::ByVal, Attr::StructRet, Attr::DeadOnUnwind, Attr::Initializes];
+            let is_private = private.into_iter().any(|attr| module.has_attr(set, attr));
+            Parameter { value: ValueFacts::of_attributes(program, set), restrictions, by_value, is_private }
         };
         let has = |attr| module.has_attr(attributes.function, attr);
         let position_of = |attr| attributes.parameters.iter().position(|&set| module.has_attr(set, attr));
@@ -236,7 +243,7 @@ impl Access {
             fields: attached(Check::Tbaa, MdKind::TbaaStruct)
                 .map_or(vec![], |node| (0..).map_while(|index| field(node, 3 * index)).collect()),
             is_opaque: tag.is_some_and(|tag| tbaa::Tag::read(module, tag).is_none())
-                || func.attached(inst, MdKind::ParallelLoopAccess).is_some(),
+                || func.attached(inst, MdKind::ParallelLoopAccess).is_some() || func.attachments(inst).iter().any(|(kind, _)| matches!(*kind, AttachmentKind::Unknown(name) if matches!(module.bytes(name), b"callees" | b"captures" | b"noalias.addrspace"))),
         };
         Self {
             misalignment: access.filter(|_| program.checks(Check::Align)).map_or(0, |access| access.align.bytes() - 1),

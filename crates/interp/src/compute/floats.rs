@@ -53,7 +53,7 @@ fn free_bits_of_nan(kind: FloatKind) -> u128 {
 }
 
 /// Whether the value is a NaN whatever the choices, which only picked its sign and payload.
-pub fn is_some_nan(leaf: Leaf, value: &Scalar) -> bool {
+fn is_some_nan(leaf: Leaf, value: &Scalar) -> bool {
     let Kind::Float(kind) = leaf.kind else { return false };
     value.state == State::CHOSEN
         && value.loose & !free_bits_of_nan(kind) == 0

@@ -96,13 +96,13 @@ impl Machine<'_, '_> {
             _ => holder(pointer, 1).is_some_and(|it| !it.dormant && !self.may_be_merged(it)),
         };
         match (a.provenance.is_known(), b.provenance.is_known()) {
-            (false, false) => true,
+            _ if !self.is_placed_freely(a) && !self.is_placed_freely(b) => true,
             _ if a.provenance.same_object(b.provenance) => {
                 predicate.is_equality() || (!predicate.is_signed() && holder(a, 0).is_some() && holder(b, 0).is_some())
             }
             (true, true) => predicate.is_equality() && is_distinct(a) && is_distinct(b),
             (true, false) => !predicate.is_signed() && b.bits == 0 && holder(a, 0).is_some(),
-            (false, true) => !predicate.is_signed() && a.bits == 0 && holder(b, 0).is_some(),
+            (false, _) => !predicate.is_signed() && a.bits == 0 && holder(b, 0).is_some(),
         }
     }
 
@@ -113,10 +113,14 @@ impl Machine<'_, '_> {
     /// A pointer as an integer of the same width.
     pub fn address_of(&self, pointer: Scalar, width: u32) -> Scalar {
         if !pointer.provenance.is_known() || !pointer.is_plain() {
-            let is_placed = self.wary && pointer.provenance.is_known();
+            let is_placed = self.wary && self.is_placed_freely(&pointer);
             return Scalar { provenance: Provenance::NONE, ..if is_placed { self.vague(pointer) } else { pointer } };
         }
-        let known = self.memory.get(pointer.provenance).map_or(0, |object| object.align - 1);
+        let known = if self.is_placed_freely(&pointer) {
+            self.memory.get(pointer.provenance).map_or(0, |object| object.align - 1)
+        } else {
+            u64::MAX
+        };
         let provenance = Provenance { guard: Provenance::ANY_GUARD, ..pointer.provenance };
         Scalar { provenance, ..self.chosen(pointer.bits, mask(width) & !u128::from(known)) }
     }

@@ -1,8 +1,6 @@
 //! Allocation. It fails only for a size that no machine has; past the limit on memory, the run stops instead.
 
-use backedge_ir::ReadWrite;
-
-use super::{Family, Request};
+use super::{Family, OWN_STATE, Request};
 use crate::code::Access;
 use crate::machine::Machine;
 use crate::memory::Origin;
@@ -52,7 +50,7 @@ fn reallocate(machine: &mut Machine, request: &Request) -> Run<Scalar> {
 impl Machine<'_, '_> {
     pub(super) fn heap(&mut self, size: u64, align: u64, undef: bool) -> Run<Scalar> {
         self.note_progress();
-        self.check_outside_effects(ReadWrite::all(), false)?;
+        self.check_outside_effects(OWN_STATE, false)?;
         if !align.is_power_of_two() || align > 1 << 30 {
             return unsupported(format!("an allocation with the alignment {align}"));
         }
@@ -80,7 +78,7 @@ impl Machine<'_, '_> {
     fn free(&mut self, pointer: &Scalar) -> Run<Scalar> {
         if let Some(slot) = self.heap_slot(pointer)? {
             self.note_progress();
-            self.check_outside_effects(ReadWrite::all(), true)?;
+            self.check_outside_effects(OWN_STATE, true)?;
             if !self.memory.slots[slot as usize].guards.is_empty() {
                 self.doubt("it frees an argument that it has made promises of")?;
             }

@@ -6,7 +6,7 @@ mod numbers;
 mod streams;
 mod strings;
 
-use backedge_ir::{FloatKind, GlobalId, ReadWrite};
+use backedge_ir::{FloatKind, GlobalId, MemoryEffects, ReadWrite};
 
 use crate::code::{Access, Call};
 use crate::machine::Machine;
@@ -14,6 +14,9 @@ use crate::memory::Origin;
 use crate::shape::{Kind, Leaf};
 use crate::stop::{Run, Stop, unsupported};
 use crate::value::{Scalar, mask};
+
+/// The effects of allocating and of writing to a stream.
+const OWN_STATE: MemoryEffects = MemoryEffects { inaccessible: ReadWrite::all(), ..MemoryEffects::NONE };
 
 #[derive(Default)]
 pub struct Library {
@@ -137,7 +140,7 @@ impl Machine<'_, '_> {
 
     fn add_exit_handler(&mut self, function: Scalar, argument: Option<Scalar>) -> Run<Scalar> {
         self.note_progress();
-        self.check_outside_effects(ReadWrite::WRITE, false)?;
+        self.check_outside_effects(OWN_STATE, false)?;
         self.memory.charge(2 * size_of::<Scalar>() as u64)?;
         self.library.exit_handlers.push((function, argument));
         Ok(Scalar::new(0))

@@ -1,9 +1,9 @@
 //! Writing to the standard streams and to strings. There are no other files, and no input.
 
-use backedge_ir::{GlobalId, ReadWrite};
+use backedge_ir::GlobalId;
 
 use super::format::Arguments;
-use super::{Family, Request};
+use super::{Family, OWN_STATE, Request};
 use crate::Stream;
 use crate::machine::Machine;
 use crate::memory::Origin;
@@ -85,7 +85,7 @@ fn print_to_string(machine: &mut Machine, request: &Request, room: u64, format: 
 impl Machine<'_, '_> {
     pub(super) fn emit(&mut self, stream: Stream, bytes: &[u8]) -> Run {
         self.note_progress();
-        self.check_outside_effects(ReadWrite::all(), false)?;
+        self.check_outside_effects(OWN_STATE, false)?;
         (self.output)(stream, bytes).map_err(|error| Box::new(Stop::Output(error)))
     }
 

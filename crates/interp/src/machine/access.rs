@@ -106,6 +106,7 @@ impl Machine<'_, '_> {
             Origin::Global(id) | Origin::External(id) | Origin::Function(id) => self.program.name_of(id),
             Origin::Stack => "an object on the stack".into(),
             Origin::Heap => "an object on the heap".into(),
+            Origin::Input(index) => format!("object{}", index + 1),
             Origin::Label(..) => "the address of a block".into(),
             Origin::Library | Origin::Stream(_) | Origin::Nothing => "an object of the C library".into(),
         }
@@ -117,13 +118,16 @@ impl Machine<'_, '_> {
         let spot = self.admit(&pointer, leaf.bytes() as u64, access, ReadWrite::READ)?;
         let plain = self.memory.slots[spot.slot].contents.read_plain(spot.offset, leaf);
         match plain {
-            Some(value) if !self.big_endian && access.value.limits.is_none() && access.rare.is_none() => {
+            Some(value) if !self.big_endian && !self.wary && access.value.limits.is_none() && access.rare.is_none() => {
                 self.registers[to] = value;
             }
             _ => {
                 let mut value = [self.read(spot, leaf)?];
                 self.check_group(access, &pointer, &value)?;
                 self.apply_facts(&[&access.value], &[leaf], &mut value, "the loaded value")?;
+                if self.wary {
+                    self.profile(&value);
+                }
                 self.registers[to] = value[0];
             }
         }
@@ -145,6 +149,9 @@ impl Machine<'_, '_> {
 
     /// Reads at a spot that has been admitted.
     pub fn read(&mut self, spot: Spot, leaf: Leaf) -> Run<Scalar> {
+        if self.wary {
+            self.discover(spot, leaf)?;
+        }
         let allocation = &self.memory.slots[spot.slot];
         if allocation.dormant {
             return Ok(self.poison("an object on the stack was read outside its lifetime"));
@@ -265,7 +272,9 @@ impl Machine<'_, '_> {
             Op::Load(_) => {
                 machine.read_all(spot, &shape, out)?;
                 machine.check_group(access, &pointer, out)?;
-                machine.apply_facts(&[&access.value], &shape.leaves, out, "the loaded value")
+                machine.apply_facts(&[&access.value], &shape.leaves, out, "the loaded value")?;
+                machine.profile(out);
+                Ok(())
             }
             Op::Store(_) => {
                 machine.check_group(access, &pointer, operands[0].scalars)?;
@@ -346,6 +355,9 @@ impl Machine<'_, '_> {
         if self.memory.slots[source.slot].dormant {
             let poison = self.read(source, Leaf::int(8))?;
             return self.modify(target, |contents| contents.fill(target.range(), &poison));
+        }
+        if self.wary {
+            self.memory.slots[source.slot].contents.close(source.range());
         }
         let mut bytes = std::mem::take(&mut self.spare_bytes);
         self.memory.slots[source.slot].contents.extract(source.range(), &mut bytes);

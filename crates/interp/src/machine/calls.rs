@@ -2,13 +2,14 @@
 
 use std::rc::Rc;
 
-use backedge_ir::{Constant, Tail};
+use backedge_ir::{Attributes, Constant, Tail};
 use smallvec::SmallVec;
 
 use super::{Frame, Machine};
 use crate::code::{Access, Call, Code, Contract, Operand, Restrictions, ValueFacts};
 use crate::memory::Origin;
 use crate::program::{Body, Callee};
+use crate::refine::Fate;
 use crate::shape::Kind;
 use crate::stop::{Check, Run, Stop, broken, undefined, unsupported};
 use crate::value::Scalar;
@@ -43,12 +44,14 @@ impl<'p> Machine<'p, '_> {
                 match callee.body {
                     Body::Intrinsic(known) => machine.intrinsic(known, callee.id, call, arguments, result)?,
                     Body::Library(routine) => machine.call_library(routine, callee.id, call, arguments, result)?,
-                    _ => {
-                        return unsupported(format!(
-                            "a call to {}, which is not defined",
-                            machine.program.name_of(callee.id)
-                        ));
-                    }
+                    _ => match machine.call_unknown(&callee, call, arguments, result)? {
+                        Fate::Returns => {}
+                        Fate::Unwinds if callee.contract.no_unwind => {
+                            return broken(Check::Effects, "a `nounwind` call unwinds");
+                        }
+                        Fate::Unwinds => return machine.unwind(Some(call)),
+                        Fate::NeverReturns => return Err(Box::new(Stop::Left)),
+                    },
                 }
                 if result.len() != detail.result.count as usize {
                     return unsupported(format!("a call to {} with this type", machine.program.name_of(callee.id)));
@@ -65,8 +68,13 @@ impl<'p> Machine<'p, '_> {
         };
         let pointer = self.scalar(&detail.operands[detail.operands.len() - 1]);
         self.decisive(&pointer, "the function that is called")?;
+        if self.memory.object(&pointer).is_some_and(|it| matches!(it.origin, Origin::Input(_))) {
+            let contract = Contract::read(self.program, &Attributes::default());
+            return Ok(Rc::new(Callee { id: self.func().id, body: Body::Pointed, contract }));
+        }
         let callee = match self.memory.object(&pointer).filter(|it| it.base == pointer.address()).map(|it| it.origin) {
             Some(Origin::Function(id)) => self.program.callee(id),
+
             None if pointer.bits == 0 && !self.null_is_valid() => return undefined("a call through a null pointer"),
             _ => None,
         };
@@ -94,7 +102,11 @@ impl<'p> Machine<'p, '_> {
         let Some(site) = func.op(self.detail().inst).call_site().map(|site| module.call_site(site)) else {
             return Ok(());
         };
-        if module.global(callee.id).header().is_some_and(|header| header.calling_convention != site.calling_convention)
+        if module
+            .global(callee.id)
+            .header()
+            .filter(|_| !matches!(callee.body, Body::Pointed))
+            .is_some_and(|header| header.calling_convention != site.calling_convention)
         {
             return undefined("the call and the function have different calling conventions");
         }
@@ -179,6 +191,10 @@ impl<'p> Machine<'p, '_> {
             return Ok(base);
         }
         self.memory.charge((code.register_count * size_of::<Scalar>() + FRAME_BYTES) as u64)?;
+        if !self.entered.contains(&code.position) {
+            self.entered.push(code.position);
+        }
+        self.spend(code.register_count as u64 / 8)?;
         let base = self.registers.len();
         self.registers.resize(base + code.register_count, Scalar::new(0));
         self.with_buffer(|machine, lanes| {
@@ -242,6 +258,9 @@ impl<'p> Machine<'p, '_> {
         let detail = self.detail();
         let facts: [&ValueFacts; 3] = [&callee.result, &call.contract.result, &call.access.value];
         self.apply_facts(&facts, detail.result.leaves(), result, "the result")?;
+        if self.wary {
+            self.profile(result);
+        }
         self.registers[detail.result.range(self.base)].copy_from_slice(result);
         self.step = match call.edges {
             Some(edges) => self.take_edge(self.frame().code, edges)?,
@@ -251,7 +270,7 @@ impl<'p> Machine<'p, '_> {
     }
 
     /// Sends an exception from the call at this step to the nearest `invoke`.
-    pub fn unwind(&mut self, mut call: Option<&'p Call>) -> Run {
+    fn unwind(&mut self, mut call: Option<&'p Call>) -> Run {
         loop {
             if call.is_some_and(|call| call.contract.no_unwind) {
                 return broken(Check::Effects, "a `nounwind` call unwinds");

@@ -83,33 +83,43 @@ impl Machine<'_, '_> {
                 self.constant(target, depth + 1, &mut address)?;
                 address.pop().unwrap_or_default()
             }
-            _ if global.linkage == Linkage::ExternWeak => Scalar::new(0),
+            _ if global.linkage == Linkage::ExternWeak && self.world.is_none() => Scalar::new(0),
             GlobalKind::Function(_) => self.memory.allocate(Origin::Function(id), 0, align, false)?,
             GlobalKind::Variable { initializer: Some(_), .. } => {
                 let Some(size) = module.alloc_size(global.value_type) else {
                     return unsupported(format!("a global of type {}", describe_type(module, global.value_type)));
                 };
+                self.spend(size / Self::BYTES_PER_STEP)?;
                 self.uninitialized.push(id);
                 self.memory.allocate(Origin::Global(id), size, align, false)?
             }
             GlobalKind::Variable { .. } => match self.library_variable(id)? {
                 Some(address) => address,
-                None => self.memory.allocate(Origin::External(id), 0, align, false)?,
+                None => match self.outside_variable(id, align)? {
+                    Some(address) => {
+                        self.uninitialized.push(id);
+                        address
+                    }
+                    None => self.memory.allocate(Origin::External(id), 0, align, false)?,
+                },
             },
             GlobalKind::IFunc(_) => return unsupported("an ifunc"),
         };
         self.globals.insert(id, address);
+        self.world.iter_mut().for_each(|world| world.globals.push(id));
         Ok(address)
     }
 
     pub fn initialize_globals(&mut self) -> Run {
         while let Some(id) = self.uninitialized.pop() {
-            let GlobalKind::Variable { initializer: Some(value), constant, .. } = self.program.module.global(id).kind
-            else {
+            let GlobalKind::Variable { initializer, constant, .. } = self.program.module.global(id).kind else {
                 continue;
             };
             let slot = self.globals[&id].provenance.slot as usize;
-            self.unwatched(|machine| machine.initialize(Spot { slot, offset: 0, size: 0 }, value))?;
+            if let Some(value) = initializer {
+                self.unwatched(|machine| machine.initialize(Spot { slot, offset: 0, size: 0 }, value))?;
+            }
+            self.share_variable(id);
             self.memory.slots[slot].constant = constant;
         }
         Ok(())

@@ -13,7 +13,7 @@ use std::rc::Rc;
 
 pub use access::Spot;
 use backedge_ir::{Function, GlobalId, Identifier};
-use backedge_text::{LocalNames, describe_inst};
+
 use rustc_hash::FxHashMap;
 
 use crate::code::{Call, Code, Detail, Operand};
@@ -21,8 +21,9 @@ use crate::library::Library;
 use crate::memory::{Contents, Memory};
 use crate::program::{Callee, Program};
 use crate::promises::{Promises, Scopes};
+use crate::refine::World;
 use crate::shape::{Kind, Leaf};
-use crate::stop::{Check, Place, Report, Run, Stop};
+use crate::stop::{Births, Check, Report, Run, Stop};
 use crate::value::{Birth, Scalar, State, mask};
 use crate::{Limits, Stream};
 
@@ -72,14 +73,16 @@ pub struct Machine<'p, 'm> {
     pub library: Library,
     pub output: &'p mut dyn FnMut(Stream, &[u8]) -> io::Result<()>,
     random: fastrand::Rng,
-    /// The function, the step and the cause of each birth of poison after the first.
-    births: Vec<(usize, usize, &'static str)>,
-    birth_ids: FxHashMap<(usize, usize, &'static str), Birth>,
+    pub births: Births,
     /// Buffers, kept to save allocating them.
     pub spare_scalars: Vec<Vec<Scalar>>,
     spare_bytes: Contents,
     /// What the outermost function returned.
     pub result: Vec<Scalar>,
+    /// The positions of the functions that have been called.
+    pub entered: Vec<usize>,
+    /// Only when a function is being checked.
+    pub world: Option<Box<World<'p>>>,
 }
 
 impl<'p, 'm> Machine<'p, 'm> {
@@ -111,11 +114,12 @@ impl<'p, 'm> Machine<'p, 'm> {
             library: Library::default(),
             output,
             random: fastrand::Rng::with_seed(seed),
-            births: Vec::new(),
-            birth_ids: FxHashMap::default(),
+            births: Births::default(),
             spare_scalars: Vec::new(),
             spare_bytes: Contents::default(),
             result: Vec::new(),
+            entered: Vec::new(),
+            world: None,
         }
     }
 
@@ -169,11 +173,8 @@ impl<'p, 'm> Machine<'p, 'm> {
     /// Poison that is born at this step. The cause completes "because".
     #[cold]
     pub fn poison(&mut self, cause: &'static str) -> Scalar {
-        let key = (self.frames.last().map_or(usize::MAX, |frame| frame.code.position), self.step, cause);
-        Scalar::poison(*self.birth_ids.entry(key).or_insert_with(|| {
-            self.births.push(key);
-            Birth::try_from(self.births.len()).unwrap_or(Birth::MAX)
-        }))
+        let position = self.frames.last().map_or(usize::MAX, |frame| frame.code.position);
+        Scalar::poison(self.births.add(position, self.step, cause))
     }
 
     /// The value with a fresh choice for its undef bits.
@@ -221,30 +222,15 @@ impl<'p, 'm> Machine<'p, 'm> {
         Ok(value.bits)
     }
 
-    fn place(&self, position: usize, step: usize) -> Option<Place> {
-        let func = self.program.functions.get(position)?;
-        let inst = self.program.code(position).details.get(step)?.inst;
-        let instruction = describe_inst(func, &LocalNames::new(func), inst);
-        Some(Place { function: func.name().into_owned(), instruction, source: func.source_location(inst) })
-    }
-
     /// Where the run stands, after it has stopped.
     pub fn report(&self, message: String, check: Option<Check>, poison: Option<Birth>) -> Report {
         let steps = [self.step].into_iter().chain(self.frames.iter().rev().map(|frame| frame.return_step));
         let shown = self.frames.iter().rev().zip(steps).take(SHOWN_CALLS);
-        let origin = |birth: Birth| match birth {
-            0 => Some(("the constant poison was used".to_owned(), None)),
-            Birth::MAX => None,
-            _ => self
-                .births
-                .get(usize::from(birth) - 1)
-                .map(|&(at, step, cause)| (cause.to_owned(), self.place(at, step))),
-        };
         Report {
             message,
             check,
-            poison: poison.and_then(origin),
-            stack: shown.filter_map(|(frame, step)| self.place(frame.code.position, step)).collect(),
+            poison: poison.and_then(|birth| self.births.origin(self.program, birth)),
+            stack: shown.filter_map(|(frame, step)| self.program.place(frame.code.position, step)).collect(),
             calls_left_out: self.frames.len().saturating_sub(SHOWN_CALLS),
         }
     }

@@ -12,6 +12,8 @@ const PARTLY: u8 = 16;
 /// The first byte of a pointer, and each later one.
 const HEAD: u8 = 32;
 const TAIL: u8 = 64;
+/// A byte of an input that nothing has touched, so that it may still be given any value.
+const OPEN: u8 = 128;
 
 const POINTER_MARKS: [u8; 8] = [HEAD, TAIL, TAIL, TAIL, TAIL, TAIL, TAIL, TAIL];
 /// No two pointers start within this many bytes.
@@ -103,6 +105,21 @@ impl Contents {
     #[inline]
     fn mark(&self, at: usize) -> u8 {
         self.marks.get(at).copied().unwrap_or(0)
+    }
+
+    pub fn is_part_of_pointer(&self, at: usize) -> bool {
+        self.mark(at) & (HEAD | TAIL) != 0
+    }
+
+    pub fn pointers(&self) -> impl Iterator<Item = Provenance> {
+        memchr::memchr_iter(HEAD, &self.marks).map(|at| self.provenance[at / GRANULE])
+    }
+
+    /// The bytes, if all are ordinary.
+    pub fn plain_bytes(&self, range: Range<usize>) -> Option<&[u8]> {
+        let is_plain =
+            self.marks.get(range.clone()).is_none_or(|marks| marks.iter().fold(0, |all, mark| all | mark) == 0);
+        is_plain.then(|| &self.data[range])
     }
 
     pub fn byte(&self, at: usize) -> Scalar {
@@ -204,6 +221,18 @@ impl Contents {
     /// Whether the byte here is the same as the one at `there` in `other`.
     pub fn same_byte(&self, at: usize, other: &Self, there: usize) -> bool {
         self.byte(at) == other.byte(there)
+    }
+
+    pub fn open(&mut self) {
+        self.marks_mut().iter_mut().for_each(|mark| *mark = if *mark == 0 { OPEN } else { *mark });
+    }
+
+    /// Whether all these bytes were open. None is afterwards.
+    pub fn close(&mut self, range: Range<usize>) -> bool {
+        let Some(marks) = self.marks.get_mut(range) else { return false };
+        let were_open = marks.iter().all(|&mark| mark == OPEN);
+        marks.iter_mut().for_each(|mark| *mark &= !OPEN);
+        were_open
     }
 
     #[inline]

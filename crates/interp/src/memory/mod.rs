@@ -12,7 +12,7 @@ use crate::stop::{Run, unsupported};
 use crate::value::{Provenance, Scalar};
 
 /// Above the small integers that programs cast to pointers.
-const FIRST_ADDRESS: u64 = 0x10_0000;
+const FIRST_ADDRESS: u64 = 0x1357_0000;
 /// Keeps the end of one object from being the start of the next.
 const GAP: u64 = 16;
 /// What an allocation counts for beyond its bytes.
@@ -33,6 +33,8 @@ pub enum Origin {
     Label(GlobalId, Identifier),
     /// Something that the C library owns.
     Library,
+    /// An object of the input of a function that is being checked.
+    Input(usize),
     /// The `FILE` of a standard stream, by its descriptor.
     Stream(u8),
 }

@@ -179,8 +179,8 @@ impl Machine<'_, '_> {
     }
 
     /// In a wary run: something outside the module is about to have these effects.
-    pub fn check_outside_effects(&self, effects: ReadWrite, frees: bool) -> Run {
-        let forbids = |limit: &Limit| !limit.effects.inaccessible.contains(effects) || (frees && limit.no_free);
+    pub fn check_outside_effects(&self, effects: MemoryEffects, frees: bool) -> Run {
+        let forbids = |limit: &Limit| limit.effects.intersection(effects) != effects || (frees && limit.no_free);
         if self.wary && self.promises.limits.iter().any(forbids) {
             self.doubt("a call may go against its caller's attributes")
         } else {

@@ -78,8 +78,11 @@ impl<'p> Machine<'p, '_> {
         self.check_limits(spot, mode)?;
         let object = &self.memory.slots[spot.slot];
         let base = object.base;
-        if access.misalignment >= object.align {
+        if access.misalignment >= object.align && self.is_placed_freely(pointer) {
             self.doubt("an access claims more alignment than its object has")?;
+        }
+        if self.wary {
+            self.profile(&[]);
         }
         for index in innermost(&self.promises.marked_calls) {
             let (depth, call) = self.promises.marked_calls[index];

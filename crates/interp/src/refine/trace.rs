@@ -1,0 +1,241 @@
+//! One run of one function on one input, and whether one such run refines another.
+
+use std::borrow::Cow;
+
+use backedge_ir::GlobalId;
+
+use super::decorate::Profile;
+use super::describe_callee;
+use super::input::Input;
+use super::invent::Inventor;
+use super::view::{Difference, Event, Sight, View};
+use super::world::World;
+use crate::machine::Machine;
+use crate::program::Program;
+use crate::stop::{Births, Report, Run, Stop};
+use crate::{Limits, Stream};
+
+const MAX_OUTPUT_BYTES: usize = 16 << 20;
+/// How much of the output a witness shows.
+const SHOWN_BYTES: usize = 60;
+
+pub enum End {
+    Returned(View),
+    Unwound(View),
+    Exited(i32),
+    Aborted,
+    /// An unknown function did not return.
+    Left,
+    Endless,
+    Undefined(Option<Report>),
+    /// The run proves nothing, for this reason.
+    Open(String),
+}
+
+pub struct Trace {
+    events: Vec<Event>,
+    output: [Vec<u8>; 2],
+    pub end: End,
+    pub steps: u64,
+    /// The names of the globals that the run met, and of the functions that it entered.
+    pub globals: Vec<Vec<u8>>,
+    pub entered: Vec<String>,
+    pub births: Births,
+}
+
+pub enum Role<'a> {
+    /// The source, making up its input.
+    Inventing(Inventor),
+    Source,
+    /// The source, noting what each instruction does.
+    Profiling(&'a mut Profile),
+    /// The target, held to this run of the source.
+    Target(&'a Trace),
+}
+
+/// What to run.
+#[derive(Clone, Copy)]
+pub struct Entry<'a> {
+    pub position: usize,
+    /// Whether this is `main`, run as a program.
+    pub is_program: bool,
+    pub unknown: &'a [Vec<u8>],
+    pub limits: Limits,
+}
+
+/// Returns the input too, as it may have grown.
+pub fn trace<'a>(program: &'a Program, entry: Entry<'a>, input: &'a Input, role: Role) -> (Trace, Option<Input>) {
+    let mut output = [Vec::new(), Vec::new()];
+    let mut collect = |stream: Stream, bytes: &[u8]| {
+        output[stream as usize].extend_from_slice(bytes);
+        if output[stream as usize].len() > MAX_OUTPUT_BYTES {
+            Err(std::io::ErrorKind::FileTooLarge.into())
+        } else {
+            Ok(())
+        }
+    };
+    let mut machine = Machine::new(program, entry.limits, input.seed, &mut collect);
+    let (inventor, mut profile, model) = match role {
+        Role::Inventing(inventor) => (Some(inventor), None, None),
+        Role::Source => (None, None, None),
+        Role::Profiling(profile) => (None, Some(profile), None),
+        Role::Target(model) => (None, None, Some(model)),
+    };
+    machine.wary = model.is_none();
+    machine.update_watching();
+    machine.world = Some(Box::new(World {
+        input: Cow::Borrowed(input),
+        inventor,
+        objects: Vec::new(),
+        unknown: entry.unknown,
+        shares_variables: !entry.is_program && program.global_named(b"llvm.global_ctors").is_none(),
+        globals: Vec::new(),
+        events: Vec::new(),
+        next_answer: 0,
+        profile: profile.as_deref_mut().map(std::mem::take),
+    }));
+    let globals: Vec<GlobalId> =
+        model.iter().flat_map(|it| &it.globals).filter_map(|it| program.global_named(it)).collect();
+    let end = machine.perform(entry, &globals).unwrap_or_else(|stop| match *stop {
+        Stop::Exit(status) => End::Exited(status),
+        Stop::Abort => End::Aborted,
+        Stop::Left => End::Left,
+        Stop::Spins => End::Endless,
+        Stop::Unwound => {
+            machine.view([].into_iter(), true, false).map_or(End::Open("it runs too long".into()), End::Unwound)
+        }
+        Stop::Undefined { check, message, poison } => {
+            End::Undefined(model.map(|_| machine.report(message, check, poison)))
+        }
+        Stop::OutOfSteps | Stop::Output(_) => End::Open("it runs too long".into()),
+        Stop::Unsupported(what) => End::Open(format!("not supported: {what}")),
+        Stop::Doubt(reason) => End::Open(reason.into()),
+    });
+    let World { input, globals, events, profile: filled, .. } = *machine.world.take().expect("the world was set above");
+    profile.into_iter().zip(filled).for_each(|(profile, filled)| *profile = filled);
+    let globals = globals.into_iter().map(|id| program.module.global_name_bytes(id).to_vec()).collect();
+    let entered = machine.entered.iter().map(|&position| program.functions[position].name().into_owned()).collect();
+    let (steps, grown) = (machine.steps_taken, if let Cow::Owned(input) = input { Some(input) } else { None });
+    let births = std::mem::take(&mut machine.births);
+    drop(machine);
+    (Trace { events, output, end, steps, globals, entered, births }, grown)
+}
+
+impl Machine<'_, '_> {
+    fn perform(&mut self, entry: Entry, globals: &[GlobalId]) -> Run<End> {
+        self.place_objects()?;
+        let mut arguments = if entry.is_program { Vec::new() } else { self.arguments(entry.position)? };
+        // What the source wrote must be compared even where the target no longer names it.
+        for &id in globals.iter().filter(|&&id| self.program.module.global(id).header().is_none()) {
+            self.global(id, 0)?;
+        }
+        self.initialize_globals()?;
+        if entry.is_program {
+            return self.run_main(entry.position, &[b"program".to_vec()]).map(End::Exited);
+        }
+        self.run_constructors()?;
+        self.call_from_outside(entry.position, &mut arguments)?;
+        let shape = self.program.shape(self.program.functions[entry.position].signature().result)?;
+        let values = shape.leaves.iter().zip(std::mem::take(&mut self.result));
+        self.view(values.map(|(&leaf, value)| (leaf, value, Sight::Contents)), true, true).map(End::Returned)
+    }
+}
+
+impl Event {
+    fn describe(&self, input: &Input) -> String {
+        format!("calls {}({})", describe_callee(&self.callee), self.view.describe_values(input))
+    }
+}
+
+/// What each side does, where the two differ.
+fn tell(deed: &str, difference: Difference) -> Difference {
+    let [source, target] = [&difference.source, &difference.target].map(|it| match &difference.place {
+        Some(place) => format!("{deed} with {it} at {place}"),
+        None => format!("{deed} ({it})"),
+    });
+    Difference { source, target, ..difference }
+}
+
+fn differ(source: String, target: String) -> Option<Difference> {
+    Some(Difference { place: None, source, target, poison: None })
+}
+
+impl Trace {
+    pub fn is_conclusive(&self) -> bool {
+        !matches!(self.end, End::Undefined(_) | End::Open(_))
+    }
+
+    fn describe_end(&self, input: &Input) -> String {
+        match &self.end {
+            End::Returned(view) => format!("returns ({})", view.describe_values(input)),
+            End::Unwound(_) => "unwinds".into(),
+            End::Exited(status) => format!("exits with the status {status}"),
+            End::Aborted => "aborts".into(),
+            End::Left => {
+                format!("{}, which does not return", self.events.last().map_or(String::new(), |it| it.describe(input)))
+            }
+            End::Endless => "never ends".into(),
+            End::Undefined(report) => {
+                format!("has undefined behaviour: {}", report.as_ref().map_or(String::new(), Report::to_string))
+            }
+            End::Open(reason) => format!("goes on, but {reason}"),
+        }
+    }
+
+    /// What this run of the source does and what the target's does, if the latter is no refinement.
+    pub fn difference(&self, target: &Self, input: &Input) -> Option<Difference> {
+        if let End::Undefined(_) = target.end {
+            return differ(self.describe_end(input), target.describe_end(input));
+        }
+        let [mut ours, mut theirs] = [self, target].map(|trace| trace.events.iter().filter(|event| event.is_ordered));
+        loop {
+            match (ours.next(), theirs.next()) {
+                (Some(a), Some(b)) if a.callee != b.callee => return differ(a.describe(input), b.describe(input)),
+                (Some(a), Some(b)) => {
+                    if let Some(difference) = a.view.difference(&b.view, input) {
+                        return Some(tell(&format!("calls {}", describe_callee(&a.callee)), difference));
+                    }
+                }
+                (None, Some(extra)) => return differ(self.describe_end(input), extra.describe(input)),
+                (Some(lost), None) if target.is_conclusive() => {
+                    return differ(lost.describe(input), target.describe_end(input));
+                }
+                _ => break,
+            }
+        }
+        for event in target.events.iter().filter(|event| !event.is_ordered) {
+            let mut made = self.events.iter().filter(|it| it.callee == event.callee).peekable();
+            if let Some(first) = made.peek().copied()
+                && made.all(|it| it.view.difference(&event.view, input).is_some())
+            {
+                return first
+                    .view
+                    .difference(&event.view, input)
+                    .map(|it| tell(&format!("calls {}", describe_callee(&event.callee)), it));
+            }
+        }
+        for (ours, theirs) in self.output.iter().zip(&target.output) {
+            if !ours.starts_with(theirs) || (target.is_conclusive() && ours != theirs) {
+                let same = ours.iter().zip(theirs).take_while(|(a, b)| a == b).count();
+                let start = memchr::memrchr(b'\n', &ours[..same])
+                    .map_or(0, |it| it + 1)
+                    .max(same.saturating_sub(SHOWN_BYTES / 2));
+                let tell = |trace: &Self, text: &[u8]| match &text[start..text.len().min(start + SHOWN_BYTES)] {
+                    [] => format!("prints nothing more, and {}", trace.describe_end(input)),
+                    shown => format!("prints \"{}\"", shown.escape_ascii()),
+                };
+                return differ(tell(self, ours), tell(target, theirs));
+            }
+        }
+        match (&self.end, &target.end) {
+            (End::Returned(a), End::Returned(b)) => a.difference(b, input).map(|it| tell("returns", it)),
+            (End::Unwound(a), End::Unwound(b)) => a.difference(b, input).map(|it| tell("unwinds", it)),
+            (End::Exited(a), End::Exited(b)) if a == b => None,
+            (End::Aborted, End::Aborted)
+            | (End::Left, End::Left)
+            | (End::Endless, End::Endless)
+            | (_, End::Open(_)) => None,
+            _ => differ(self.describe_end(input), target.describe_end(input)),
+        }
+    }
+}

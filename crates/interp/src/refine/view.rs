@@ -1,0 +1,298 @@
+//! What the world can see of a program at one moment, and whether one such view refines another.
+
+use backedge_ir::{FloatKind, Linkage};
+use rustc_hash::FxHashSet;
+
+use super::input::{Input, describe_bits, describe_leaf};
+use crate::machine::Machine;
+use crate::memory::{Contents, Origin};
+use crate::shape::{Kind, Leaf};
+use crate::stop::Run;
+use crate::value::{Birth, Provenance, Scalar, State};
+
+/// How much the world learns from a value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sight {
+    Address,
+    Contents,
+    /// This many bytes, and not where they lie.
+    Copy(u64),
+}
+
+/// How an object is found in the other program. Those without a name are matched by the pointers that lead to them.
+#[derive(Clone, PartialEq, Eq)]
+enum Name {
+    Input(usize),
+    Global(Vec<u8>),
+}
+
+struct Object {
+    provenance: Provenance,
+    base: u64,
+    name: Option<Name>,
+    /// The world can reach it without being given a pointer.
+    is_public: bool,
+    contents: Contents,
+}
+
+pub struct View {
+    values: Vec<(Leaf, Scalar, Sight)>,
+    /// In the order of their addresses.
+    objects: Vec<Object>,
+    /// Whether the world looks at public objects, and follows pointers in memory.
+    is_deep: bool,
+    pointer: Leaf,
+    big_endian: bool,
+}
+
+pub struct Event {
+    /// Empty for a call through a pointer.
+    pub callee: Vec<u8>,
+    pub is_ordered: bool,
+    pub view: View,
+}
+
+impl Machine<'_, '_> {
+    /// Whether this points into an object that may lie elsewhere in another program.
+    pub fn is_placed_freely(&self, pointer: &Scalar) -> bool {
+        pointer.provenance.is_known()
+            && !self.memory.get(pointer.provenance).is_some_and(|it| matches!(it.origin, Origin::Input(_)))
+    }
+
+    /// When the function has returned, the caller sees the private objects that it passed too.
+    pub(super) fn view(
+        &mut self,
+        values: impl Iterator<Item = (Leaf, Scalar, Sight)>,
+        is_deep: bool,
+        has_returned: bool,
+    ) -> Run<View> {
+        let (module, values) = (self.program.module, values.collect::<Vec<_>>());
+        let world = self.world.as_ref().expect("a function is being checked");
+        let is_named = |id| {
+            let global = module.global(id);
+            let may_move = global.unnamed_addr.is_some_and(|it| module.bytes(it) == b"unnamed_addr");
+            matches!(global.linkage, Linkage::External | Linkage::Weak | Linkage::Common)
+                && !may_move
+                && !module.global_name_bytes(id).is_empty()
+        };
+        let roots = world
+            .objects
+            .iter()
+            .flatten()
+            .chain(world.globals.iter().filter(|&&id| is_named(id)).map(|id| &self.globals[id]));
+        let mut pending: Vec<Provenance> =
+            roots.chain(values.iter().map(|it| &it.1)).map(|it| self.memory.resolve(it)).collect();
+        let (mut seen, mut objects) = (FxHashSet::default(), Vec::new());
+        while let Some(provenance) = pending.pop() {
+            let Some(object) = self.memory.get(provenance).filter(|it| !it.dormant && seen.insert(provenance.slot))
+            else {
+                continue;
+            };
+            let (name, is_public) = match object.origin {
+                Origin::Input(index) => (
+                    Some(Name::Input(index)),
+                    !world.input.objects[index].is_private || (has_returned && world.input.is_argument(index)),
+                ),
+                Origin::Global(id) | Origin::Function(id) if is_named(id) => {
+                    (Some(Name::Global(module.global_name_bytes(id).to_vec())), true)
+                }
+                _ => (None, false),
+            };
+            let contents =
+                if object.constant && name.is_some() { Contents::default() } else { object.contents.clone() };
+            pending.extend(contents.pointers());
+            objects.push(Object { provenance, base: object.base, name, is_public, contents });
+        }
+        objects.sort_by_key(|object| object.base);
+        let bytes = objects.iter().map(|object| (object.contents.len() + size_of::<Object>()) as u64).sum::<u64>();
+        self.memory.charge(bytes)?;
+        self.spend(bytes / Self::BYTES_PER_STEP / 4)?;
+        Ok(View { values, objects, is_deep, pointer: self.pointer, big_endian: self.big_endian })
+    }
+}
+
+/// The first thing that differs: where it is, and what the source and the target have there.
+pub struct Difference {
+    pub place: Option<String>,
+    pub source: String,
+    pub target: String,
+    /// The birth of the poison that the target has there, if it has any.
+    pub poison: Option<Birth>,
+}
+
+/// Whether the target's bits are among those that the source allows.
+fn allows(source: &Scalar, target: &Scalar) -> bool {
+    // LLVM takes undef and poison for each other in many places, knowingly.
+    let is_free = source.state.intersects(State::POISON | State::VAGUE) || (source.is_undef() && target.is_poison());
+    let loose = if source.is_undef() { 0 } else { source.loose };
+    is_free
+        || !target.is_poison()
+            && target.loose & (loose | !source.loose) == 0
+            && (source.bits ^ target.bits) & !source.loose == 0
+}
+
+/// LLVM keeps no `x86_fp80` whose leading bit disagrees with its exponent.
+fn is_no_number(leaf: Leaf, value: &Scalar) -> bool {
+    leaf.kind == Kind::Float(FloatKind::X86Fp80) && (value.bits >> 64 & 0x7fff != 0) != (value.bits >> 63 & 1 != 0)
+}
+
+/// An object of a view, and an offset in it.
+type Position = (usize, usize);
+
+struct Comparison<'a> {
+    source: &'a View,
+    target: &'a View,
+    input: &'a Input,
+    /// Bytes still to be compared: where they start on each side, a limit on their number, and how they were reached.
+    pending: Vec<(Position, Position, u64, String)>,
+    seen: FxHashSet<(Position, Position)>,
+}
+
+impl View {
+    fn owner(&self, pointer: &Scalar) -> Option<usize> {
+        let holds = |it: &Object| match pointer.provenance.is_known() {
+            true => it.provenance.same_object(pointer.provenance),
+            false => pointer.address().wrapping_sub(it.base) <= it.contents.len() as u64,
+        };
+        self.objects.iter().position(holds)
+    }
+
+    fn named(&self, name: &Option<Name>) -> Option<usize> {
+        self.objects.iter().position(|object| name.is_some() && object.name == *name)
+    }
+
+    fn describe_place(&self, input: &Input, object: usize, offset: u64) -> Option<String> {
+        Some(match self.objects[object].name.as_ref()? {
+            Name::Input(index) => input.describe_place(*index, offset),
+            Name::Global(name) if offset == 0 => format!("@{}", String::from_utf8_lossy(name)),
+            Name::Global(name) => format!("@{}{:+}", String::from_utf8_lossy(name), offset as i64),
+        })
+    }
+
+    fn describe(&self, input: &Input, leaf: Leaf, value: &Scalar) -> String {
+        let text = match self.owner(value).filter(|_| value.provenance.is_known()) {
+            _ if value.is_poison() => "poison".into(),
+            _ if value.is_undef() => "undef".into(),
+            Some(object) => self
+                .describe_place(input, object, value.address().wrapping_sub(self.objects[object].base))
+                .unwrap_or("a local object".into()),
+            None if value.is_plain() => describe_bits(leaf, value.bits),
+            None => format!("{} (or another choice)", describe_bits(leaf, value.bits)),
+        };
+        format!("{} {text}", describe_leaf(leaf))
+    }
+
+    pub fn describe_values(&self, input: &Input) -> String {
+        self.values.iter().map(|(leaf, value, _)| self.describe(input, *leaf, value)).collect::<Vec<_>>().join(", ")
+    }
+
+    /// What keeps `target` from refining this view.
+    pub fn difference(&self, target: &Self, input: &Input) -> Option<Difference> {
+        let mut comparison =
+            Comparison { source: self, target, input, pending: Vec::new(), seen: FxHashSet::default() };
+        let mut pairs = self.values.iter().zip(&target.values).enumerate();
+        let agree = pairs.all(|(position, ((leaf, ours, sight), (other_leaf, theirs, _)))| {
+            leaf == other_leaf
+                && comparison
+                    .values_agree(*leaf, ours, theirs, *sight, || format!("what value {} points to", position + 1))
+        });
+        if !agree || self.values.len() != target.values.len() {
+            return Some(Difference {
+                place: None,
+                source: self.describe_values(input),
+                target: target.describe_values(input),
+                poison: self
+                    .values
+                    .iter()
+                    .zip(&target.values)
+                    .find(|(a, b)| b.1.is_poison() && !a.1.is_poison())
+                    .map(|(_, b)| b.1.birth),
+            });
+        }
+        for (index, object) in self.objects.iter().enumerate().filter(|(_, object)| self.is_deep && object.is_public) {
+            comparison
+                .pending
+                .extend(target.named(&object.name).map(|other| ((index, 0), (other, 0), u64::MAX, String::new())));
+        }
+        while let Some((ours, theirs, limit, route)) = comparison.pending.pop() {
+            if comparison.seen.insert((ours, theirs))
+                && let Some(difference) = comparison.bytes(ours, theirs, limit, &route)
+            {
+                return Some(difference);
+            }
+        }
+        None
+    }
+}
+
+impl Comparison<'_> {
+    fn values_agree(
+        &mut self,
+        leaf: Leaf,
+        ours: &Scalar,
+        theirs: &Scalar,
+        sight: Sight,
+        route: impl Fn() -> String,
+    ) -> bool {
+        if leaf.kind != Kind::Pointer || !ours.provenance.is_known() || !ours.is_plain() {
+            return allows(ours, theirs)
+                || is_no_number(leaf, ours)
+                || (ours.provenance.is_known() && !ours.is_plain());
+        }
+        // A pointer to an object that is gone may be anything.
+        let Some(index) = self.source.owner(ours) else { return true };
+        let (object, is_copy) = (&self.source.objects[index], matches!(sight, Sight::Copy(_)));
+        let offset = ours.address().wrapping_sub(object.base);
+        if object.name.is_some() && !is_copy {
+            let wanted =
+                self.target.named(&object.name).map(|other| self.target.objects[other].base.wrapping_add(offset));
+            if !theirs.is_plain() || wanted.is_some_and(|wanted| (wanted ^ theirs.address()) << (64 - leaf.width) != 0)
+            {
+                return false;
+            }
+        } else if object.contents.len() > 0 && (!theirs.is_plain() || theirs.bits == 0) {
+            return false;
+        }
+        if let Some(other) = self.target.owner(theirs).filter(|_| sight != Sight::Address) {
+            let limit = if let Sight::Copy(size) = sight { size } else { u64::MAX };
+            let there = theirs.address().wrapping_sub(self.target.objects[other].base);
+            self.pending.push(((index, offset as usize), (other, there as usize), limit, route()));
+        }
+        true
+    }
+
+    fn bytes(&mut self, ours: Position, theirs: Position, limit: u64, route: &str) -> Option<Difference> {
+        let (source, target, input) = (self.source, self.target, self.input);
+        let (a, b) = (&source.objects[ours.0].contents, &target.objects[theirs.0].contents);
+        let size = a.len().saturating_sub(ours.1).min(b.len().saturating_sub(theirs.1)).min(limit as usize);
+        if size == 0
+            || a.plain_bytes(ours.1..ours.1 + size)
+                .is_some_and(|it| Some(it) == b.plain_bytes(theirs.1..theirs.1 + size))
+        {
+            return None;
+        }
+        let (sight, mut at) = (if source.is_deep { Sight::Contents } else { Sight::Address }, 0);
+        while at < size {
+            let is_pointer =
+                at + source.pointer.bytes() <= size && a.pointer_at(ours.1 + at, source.pointer.bytes()).is_some();
+            let leaf = if is_pointer { source.pointer } else { Leaf::int(8) };
+            let (x, is_piece) = a.read(ours.1 + at, leaf, source.big_endian);
+            let (y, _) = b.read(theirs.1 + at, leaf, source.big_endian);
+            let place = || {
+                source
+                    .describe_place(input, ours.0, (ours.1 + at) as u64)
+                    .unwrap_or_else(|| format!("offset {at} of {route}"))
+            };
+            if (is_pointer || !is_piece) && !self.values_agree(leaf, &x, &y, sight, || "a local object".into()) {
+                return Some(Difference {
+                    place: Some(place()),
+                    source: source.describe(input, leaf, &x),
+                    target: target.describe(input, leaf, &y),
+                    poison: y.is_poison().then_some(y.birth),
+                });
+            }
+            at += leaf.bytes();
+        }
+        None
+    }
+}

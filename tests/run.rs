@@ -1,0 +1,86 @@
+//! `backedge run`, as its users call it.
+
+mod support;
+
+use std::process::Command;
+
+use support::generate::{program, seeds};
+use support::{Ran, check_each, llvm, run};
+
+const PRINTS: &str = "@text = constant [3 x i8] c\"%d\\00\"\ndeclare i32 @printf(ptr, ...)\n";
+
+fn interpret(arguments: &[&str], source: impl AsRef<[u8]>) -> Ran {
+    run(Command::new(env!("CARGO_BIN_EXE_backedge")).args(["run", "-"]).args(arguments), source)
+}
+
+/// Prints 7 with no newline, and then runs `body`.
+fn main_with(body: &str, others: &str) -> String {
+    format!("{PRINTS}{others}\ndefine i32 @main() {{\ncall i32 (ptr, ...) @printf(ptr @text, i32 7)\n{body}\n}}")
+}
+
+#[test]
+fn each_ending_has_its_status_and_output_is_flushed() {
+    let counts = "br label %l\nl:\n%i = phi i64 [0, %0], [%n, %l]\n%n = add i64 %i, 1\nbr label %l";
+    let cases = [
+        ("ret i32 259", "", 3, ""),
+        ("call void @exit(i32 9)\nunreachable", "declare void @exit(i32)", 9, ""),
+        ("call void @abort()\nunreachable", "declare void @abort()", 134, "aborted"),
+        (counts, "", 124, "after 5000 steps"),
+        ("br label %l\nl:\nbr label %l", "", 124, "would never end"),
+        ("unreachable", "", 125, "`unreachable`"),
+        ("call void @other()\nret i32 0", "declare void @other()", 126, "@other, which is not defined"),
+        ("%p = alloca i8, i64 -1\nret i32 0", "", 126, "more than 1024 MiB"),
+    ];
+    for (body, others, status, words) in cases {
+        let ran = interpret(&["--max-steps=5000"], main_with(body, others));
+        assert!(ran.status == status && ran.out == "7" && ran.err.contains(words), "{body}: {ran:?}");
+    }
+}
+
+#[test]
+fn a_report_shows_the_instruction_the_calls_and_where_poison_was_born() {
+    let callee = "define void @test(i32 %v) {\n%c = icmp eq i32 %v, 0\nbr i1 %c, label %e, label %e\ne:\nret void\n}";
+    let source = main_with("%x = sub nuw i32 0, 1\ncall void @test(i32 %x)\nret i32 0", callee);
+    let expected = "error: undefined behaviour: the condition of a branch is poison
+  in @test: br i1 %c, label %e, label %e
+  called from @main: call void @test(i32 %x)
+the poison was born because a flag was broken or an operand was out of range
+  in @main: %x = sub nuw i32 0, 1
+";
+    assert_eq!(interpret(&[], &source).err, expected);
+    assert_eq!(interpret(&["--ignore=tbaa,flags"], &source).success(), "7");
+}
+
+#[test]
+fn endless_recursion_meets_the_cap_on_memory_and_not_the_end_of_our_stack() {
+    let ran = interpret(&["--max-memory=64"], "define i32 @main() {\n%r = call i32 @main()\nret i32 %r\n}");
+    assert!(ran.status == 126 && ran.err.contains("64 MiB") && ran.err.contains("more calls"), "{ran:?}");
+}
+
+#[test]
+fn arguments_reach_main_and_bad_input_is_located() {
+    let counts = "define i32 @main(i32 %count, ptr %words) {\nret i32 %count\n}";
+    assert_eq!(interpret(&["--", "a", "-b"], counts).status, 3);
+    for (source, words) in [("define i32 @main() {\nret i8 0\n}", "<stdin>:2:"), ("", "does not define @main")] {
+        let ran = interpret(&[], source);
+        assert!(ran.status == 1 && ran.err.contains(words), "{ran:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn programs_do_what_they_do_under_lli() {
+    let compile = |flags: &&[&str]| {
+        llvm("clang", &[&["-S", "-emit-llvm", "-o-", "tests/data/library.c"], *flags].concat(), "").success()
+    };
+    let levels: [&[&str]; 3] = [&["-O0"], &["-O2", "-Xclang", "-disable-llvm-passes"], &["-O2"]];
+    let random = seeds(0..6).into_iter().map(|seed| program(seed, 3));
+    let random = random.flat_map(|source| [llvm("opt", &["-S", "-O3"], &source).success(), source]);
+    check_each(&levels.iter().map(compile).chain(random).collect::<Vec<_>>(), |source| {
+        let (ours, theirs) = (interpret(&[], source), llvm("lli", &["-O0"], source));
+        match (ours.status, &ours.out) == (theirs.status, &theirs.out) {
+            true => Ok(()),
+            false => Err(format!("{}{}\nand under lli:\n{}", ours.out, ours.err, theirs.out)),
+        }
+    });
+}
