@@ -25,6 +25,8 @@ pub enum Command {
     Run(super::run::RunArguments),
     /// Run clang so that each loop pragma is obeyed, or gets a warning that says why not
     Cc(super::cc::CcArguments),
+    /// Run a clang or opt command, and name the passes that mishandle loop hints
+    Audit(super::audit::AuditArguments),
 }
 
 #[derive(Args)]
@@ -120,9 +122,11 @@ pub fn parse(words: impl Iterator<Item = OsString>) -> Result<Command, Failure> 
     } else if words.get(1).is_some_and(|word| super::cc::names_compiler(word)) {
         words.insert(1, "cc".into());
     }
+    // An audit's status 1 means findings, so a mistake in its flags exits with clap's 2.
+    let is_audit = words.get(1).is_some_and(|command| command == "audit");
     match CommandLine::try_parse_from(words) {
         Ok(line) => Ok(line.command),
-        Err(error) if error.use_stderr() => Err(Failure(error.to_string())),
+        Err(error) if error.use_stderr() && !is_audit => Err(Failure(error.to_string())),
         Err(help) => help.exit(),
     }
 }

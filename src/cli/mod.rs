@@ -1,6 +1,7 @@
 //! The command line.
 
 mod arguments;
+mod audit;
 mod bitcode;
 mod cc;
 mod input;
@@ -17,6 +18,7 @@ use backedge_text::ParseError;
 
 pub fn run() -> Result<ExitCode, Failure> {
     match arguments::parse(std::env::args_os())? {
+        Command::Audit(arguments) => Ok(audit::run(&arguments)),
         Command::Cc(arguments) => cc::run(&arguments),
         Command::Opt(arguments) => opt::run(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Run(arguments) => run::run(&arguments),

@@ -11,4 +11,5 @@ mod write;
 
 pub use error::ParseError;
 pub use read::{MAX_NESTING, MAX_SOURCE_BYTES, read_function, read_module};
+pub use spelling::unescape;
 pub use write::{Chunk, LocalNames, Part, Writer, describe_constant, describe_inst, describe_node, describe_type};

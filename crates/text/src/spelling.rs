@@ -52,7 +52,7 @@ pub(crate) fn is_name_byte(byte: u8) -> bool {
 }
 
 /// Decodes `\\` and `\xx`. Any other backslash stands for itself.
-pub(crate) fn unescape(text: &[u8]) -> Cow<'_, [u8]> {
+pub fn unescape(text: &[u8]) -> Cow<'_, [u8]> {
     if !text.contains(&b'\\') {
         return text.into();
     }

@@ -1,5 +1,6 @@
 //! Everything that runs or reads an outside `clang` or `opt`.
 
+pub mod audit;
 pub mod cc;
 pub mod clang;
 pub mod excerpt;

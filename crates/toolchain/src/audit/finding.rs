@@ -1,0 +1,124 @@
+//! What an audit finds.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// The pass of a finding that is in the IR before any pass runs.
+pub const FRONT_END: &str = "front-end";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Kind {
+    HintLost,
+    HintMoved,
+    HintRepeated,
+    HintIgnored,
+}
+
+impl Kind {
+    pub const ALL: &[Self] = &[Self::HintLost, Self::HintMoved, Self::HintRepeated, Self::HintIgnored];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::HintLost => "hint-lost",
+            Self::HintMoved => "hint-moved",
+            Self::HintRepeated => "hint-repeated",
+            Self::HintIgnored => "hint-ignored",
+        }
+    }
+
+    pub fn summary(self) -> &'static str {
+        match self {
+            Self::HintLost => "A loop is still there, but LLVM no longer finds its hint on it.",
+            Self::HintMoved => "A hint has come to stand on another loop.",
+            Self::HintRepeated => "A loop was split into a nest, and both halves have its hint.",
+            Self::HintIgnored => "A hint was never read, or was met only in part.",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    /// As the compiler names it, from the audit's own working directory.
+    pub file: PathBuf,
+    /// Counted from one. Zero if it is not known.
+    pub line: u64,
+    /// Counted from one, in bytes. Zero if it is not known.
+    pub column: u64,
+}
+
+/// A function on one side of the guilty pass.
+#[derive(Clone, Debug)]
+pub struct View {
+    pub ir: Arc<str>,
+    /// The label of the header of the loop that the finding is about.
+    pub header: Option<String>,
+    /// The labels of the blocks whose branches hold the hint.
+    pub carriers: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub kind: Kind,
+    /// By its name in `opt`, or [`FRONT_END`].
+    pub pass: String,
+    /// As in the IR.
+    pub function: String,
+    pub place: Place,
+    /// In the user's words.
+    pub hint: Option<String>,
+    pub message: String,
+    /// Further lines of evidence, and doubts.
+    pub notes: Vec<String>,
+    pub before: Option<View>,
+    pub after: Option<View>,
+    /// A module with a `RUN` line.
+    pub reproducer: Option<String>,
+}
+
+impl Finding {
+    fn key(&self) -> impl Ord + '_ {
+        (&self.place, &self.function, self.kind, &self.pass, &self.hint)
+    }
+}
+
+/// A compilation that could not be audited.
+#[derive(Debug)]
+pub struct Failure {
+    pub file: PathBuf,
+    pub message: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Report {
+    pub findings: Vec<Finding>,
+    pub failures: Vec<Failure>,
+    /// What limits the audit's reach, such as pragmas that the command leaves to the linker.
+    pub notes: Vec<String>,
+    /// How many compilations were audited.
+    pub files: usize,
+    /// How many loops' hints were followed.
+    pub loops: usize,
+}
+
+impl Report {
+    pub fn absorb(&mut self, other: Self) {
+        self.findings.extend(other.findings);
+        self.failures.extend(other.failures);
+        self.notes.extend(other.notes);
+        self.files += other.files;
+        self.loops += other.loops;
+    }
+
+    /// Puts findings in the order of the source, each once: a header's functions are compiled many times.
+    pub fn sort(&mut self) {
+        self.findings.sort_by(|a, b| a.key().cmp(&b.key()));
+        self.findings.dedup_by(|a, b| a.key() == b.key());
+    }
+}
+
+impl std::fmt::Display for Place {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}", self.file.display())?;
+        [self.line, self.column].iter().take_while(|&&number| number != 0).try_for_each(|number| write!(f, ":{number}"))
+    }
+}

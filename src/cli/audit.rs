@@ -1,0 +1,96 @@
+//! `backedge audit`.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use backedge_toolchain::audit::{self, Options, Shard, UserCommand, report};
+use clap::{ArgGroup, Args, ValueEnum};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::Failure;
+use super::output::write_whole;
+
+const FOUND: u8 = 1;
+const NOT_DONE: u8 = 2;
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("what").required(true))]
+pub struct AuditArguments {
+    /// A clang or opt command, such as `clang -O2 -c kernel.c`. Its output files are not written
+    #[arg(last = true, group = "what")]
+    command: Vec<OsString>,
+    /// Audit every command of a compilation database
+    #[arg(long, value_name = "FILE", group = "what")]
+    compile_commands: Option<PathBuf>,
+    /// Audit only part I of N of the database, counting from 1
+    #[arg(long, value_name = "I/N", conflicts_with = "command")]
+    shard: Option<Shard>,
+    /// Stamp every loop and follow the stamps too, to test passes on code without pragmas
+    #[arg(long)]
+    all_loops: bool,
+    /// How findings are written to standard output
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+    /// Give up on a file after this long
+    #[arg(long, value_name = "SECONDS", default_value = "900")]
+    timeout: NonZeroU32,
+    /// How many compilers to run at once [default: all cores]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Sarif,
+}
+
+pub fn run(arguments: &AuditArguments) -> ExitCode {
+    ExitCode::from(audit_and_report(arguments).unwrap_or_else(|failure| {
+        _ = write!(io::stderr(), "{failure}");
+        NOT_DONE
+    }))
+}
+
+fn audit_and_report(arguments: &AuditArguments) -> Result<u8, Failure> {
+    let mut commands = match &arguments.compile_commands {
+        Some(database) => audit::read_database(database)?,
+        None => vec![UserCommand { words: arguments.command.clone(), directory: PathBuf::new(), file: None }],
+    };
+    if let Some(shard) = arguments.shard {
+        commands = shard.of(commands);
+    }
+    let options = Options {
+        all_loops: arguments.all_loops,
+        views: false,
+        reproducers: false,
+        time_limit: Duration::from_secs(arguments.timeout.get().into()),
+        jobs: arguments.jobs,
+    };
+    let style = ProgressStyle::with_template("{spinner} {elapsed} [{pos}/{len}] {wide_msg}").map_err(Failure::new)?;
+    let progress = ProgressBar::new(commands.len() as u64).with_style(style);
+    progress.enable_steady_tick(Duration::from_millis(200));
+    let report = audit::audit(&commands, &options, &progress);
+    progress.finish_and_clear();
+    let report = report?;
+
+    _ = write!(io::stderr(), "{}", report::failures(&report));
+    if report.files == 0 && !report.failures.is_empty() {
+        return Ok(NOT_DONE);
+    }
+    let text = match arguments.format {
+        Format::Json => report::json(&report),
+        Format::Sarif => report::sarif(&report),
+        Format::Text => {
+            let table = if arguments.all_loops { report::table(&report) } else { String::new() };
+            format!("{}{}\n{table}", report::findings(&report), report::summary(&report))
+        }
+    };
+    write_whole(Path::new("-"), |out| out.write_all(text.as_bytes()))?;
+    Ok(if report.failures.is_empty() { FOUND * u8::from(!report.findings.is_empty()) } else { NOT_DONE })
+}
