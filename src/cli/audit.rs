@@ -1,6 +1,7 @@
 //! `backedge audit`.
 
 use std::ffi::OsString;
+use std::fs;
 use std::io::{self, Write};
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
@@ -35,6 +36,12 @@ pub struct AuditArguments {
     /// How findings are written to standard output
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
+    /// Also write one page with each finding's control-flow graphs and IR
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Also write, for each finding, a small .ll file on which the guilty pass alone shows it
+    #[arg(long, value_name = "DIR")]
+    reproducers: Option<PathBuf>,
     /// Give up on a file after this long
     #[arg(long, value_name = "SECONDS", default_value = "900")]
     timeout: NonZeroU32,
@@ -65,10 +72,14 @@ fn audit_and_report(arguments: &AuditArguments) -> Result<u8, Failure> {
     if let Some(shard) = arguments.shard {
         commands = shard.of(commands);
     }
+    if let Some(folder) = &arguments.reproducers {
+        fs::create_dir_all(folder)
+            .map_err(|error| Failure::new(format!("cannot make {}: {error}", folder.display())))?;
+    }
     let options = Options {
         all_loops: arguments.all_loops,
-        views: false,
-        reproducers: false,
+        views: arguments.html.is_some() || arguments.reproducers.is_some(),
+        reproducers: arguments.reproducers.as_ref().map(|_| std::env::current_exe()).transpose()?,
         time_limit: Duration::from_secs(arguments.timeout.get().into()),
         jobs: arguments.jobs,
     };
@@ -91,6 +102,16 @@ fn audit_and_report(arguments: &AuditArguments) -> Result<u8, Failure> {
             format!("{}{}\n{table}", report::findings(&report), report::summary(&report))
         }
     };
-    write_whole(Path::new("-"), |out| out.write_all(text.as_bytes()))?;
+    let write = |path: &Path, text: &str| write_whole(path, |out| out.write_all(text.as_bytes()));
+    write(Path::new("-"), &text)?;
+    if let Some(path) = &arguments.html {
+        write(path, &report::html(&report))?;
+    }
+    for (finding, number) in report.findings.iter().zip(1..) {
+        if let (Some(folder), Some(text)) = (&arguments.reproducers, &finding.reproducer) {
+            let pass = finding.pass.replace(|it: char| !it.is_ascii_alphanumeric(), "-");
+            write(&folder.join(format!("{number:03}-{}-{pass}.ll", finding.kind.name())), text)?;
+        }
+    }
     Ok(if report.failures.is_empty() { FOUND * u8::from(!report.findings.is_empty()) } else { NOT_DONE })
 }

@@ -1,6 +1,7 @@
 //! `backedge audit`: running a real `clang` or `opt` command, and naming the passes that break backedge's rules.
 
 mod compilation;
+mod cut;
 mod database;
 mod finding;
 mod graph;
@@ -32,7 +33,8 @@ pub struct Options {
     pub all_loops: bool,
     /// Whether findings keep the function's IR from before and after the guilty pass.
     pub views: bool,
-    pub reproducers: bool,
+    /// To make reproducers: the path of `backedge` itself, for `llvm-reduce` to run.
+    pub reproducers: Option<PathBuf>,
     /// For each file.
     pub time_limit: Duration,
     /// All cores if `None`.

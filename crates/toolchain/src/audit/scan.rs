@@ -92,6 +92,12 @@ pub fn attachment(line: &str, kind: &str) -> Option<(u32, Range<usize>)> {
     })
 }
 
+/// The text without the numbers of metadata and attributes, which differ from dump to dump.
+pub fn without_numbers(text: &str) -> String {
+    let pieces = text.split_inclusive(['!', '#']).enumerate();
+    pieces.map(|(index, piece)| piece.trim_start_matches(|it: char| index > 0 && it.is_ascii_digit())).collect()
+}
+
 /// The number and the contents of the node that a line defines.
 pub fn node_definition(line: &str) -> Option<(u32, &str)> {
     let (number, contents) = line.strip_prefix('!')?.split_once(" = ")?;

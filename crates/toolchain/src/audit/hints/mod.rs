@@ -8,12 +8,14 @@ mod dumps;
 mod lineage;
 mod obedience;
 mod remarks;
+mod reproducer;
 mod snapshot;
 mod source;
 mod stamp;
 mod suspects;
 mod tracker;
 mod verdict;
+mod written;
 
 use std::collections::BTreeSet;
 use std::io;
@@ -21,14 +23,14 @@ use std::path::{Path, PathBuf};
 
 use dumps::DumpReader;
 use rayon::prelude::*;
-use source::{Metadata, SourceLoop};
+use source::{LoopNumber, Metadata, SourceLoop};
 use stamp::Stamped;
 use suspects::{Functions, Inlinings};
 use tracker::Tracker;
 use verdict::Verdict;
 
 use super::compilation::{Compilation, Tool};
-use super::finding::{FRONT_END, Finding, Place, Report};
+use super::finding::{FRONT_END, Finding, Kind, Place, Report};
 use super::pipeline::Pipeline;
 use super::session::{Line, Session};
 use super::{Options, scan};
@@ -108,7 +110,21 @@ pub fn audit(session: &Session, input: &str, options: &Options, stage: &(dyn Fn(
             verdicts.extend(same.map(|index| closer.remove(index)));
         }
     }
-    report.findings = audit.findings(&verdicts, &result)?;
+    let mut findings = audit.findings(&verdicts, &result)?;
+    if let Some(own_program) = &options.reproducers {
+        stage(&format!("making {} reproducers", findings.len()));
+        findings.par_iter_mut().with_max_len(1).for_each(|(about, finding)| {
+            match audit.reproducer(finding, *about, own_program) {
+                Ok(text) => finding.reproducer = Some(text),
+                Err(error) => finding.notes.push(format!("no reproducer: {error}")),
+            }
+        });
+    }
+    report.findings = findings.into_iter().map(|(_, finding)| finding).collect();
+    if compilation.tool == Tool::Clang {
+        report.findings.extend(audit.stamped.loops.iter().filter_map(dropped_by_front_end));
+        report.notes.extend(unread_note(&audit));
+    }
     Ok(report)
 }
 
@@ -190,7 +206,7 @@ impl Audit<'_> {
         Ok(tracker.finish(result).iter().flat_map(|fate| fate.verdicts(&self.stamped.loops)).collect())
     }
 
-    fn findings(&self, verdicts: &[Verdict], result: &str) -> io::Result<Vec<Finding>> {
+    fn findings(&self, verdicts: &[Verdict], result: &str) -> io::Result<Vec<(LoopNumber, Finding)>> {
         let compilation = self.session.compilation;
         let is_request = |verdict: &Verdict| !self.stamped.loops[verdict.about].is_stamped;
         let own_result =
@@ -216,21 +232,53 @@ impl Audit<'_> {
             {
                 notes.push("not confirmed: this function comes out differently without the audit's marks".into());
             }
-            findings.push(Finding {
-                kind: verdict.kind,
-                pass: step.pass.as_deref().unwrap_or("unknown").into(),
-                function: step.function.to_string(),
-                place: source.place.clone().unwrap_or_else(|| place_in_ir(&compilation.file(), &input, source)),
-                hint,
-                message: format!("{subject} {}", verdict.predicate),
-                notes,
-                before: verdict.blame.before.clone(),
-                after: verdict.blame.after.clone(),
-                reproducer: None,
-            });
+            findings.push((
+                verdict.about,
+                Finding {
+                    kind: verdict.kind,
+                    pass: step.pass.as_deref().unwrap_or("unknown").into(),
+                    function: step.function.to_string(),
+                    place: source.place.clone().unwrap_or_else(|| place_in_ir(&compilation.file(), &input, source)),
+                    hint,
+                    message: format!("{subject} {}", verdict.predicate),
+                    notes,
+                    before: verdict.blame.before.clone(),
+                    after: verdict.blame.after.clone(),
+                    reproducer: None,
+                },
+            ));
         }
         Ok(findings)
     }
+}
+
+fn dropped_by_front_end(source: &SourceLoop) -> Option<Finding> {
+    let hint = written::dropped_options(source)?;
+    Some(Finding {
+        kind: Kind::HintIgnored,
+        pass: FRONT_END.into(),
+        function: source.function.clone(),
+        place: source.place.clone()?,
+        message: format!("'{hint}' is never read: the front end drops it because of unroll(full)"),
+        hint: Some(hint),
+        notes: Vec::new(),
+        before: None,
+        after: None,
+        reproducer: None,
+    })
+}
+
+/// No finding must not be taken to mean that pragmas are obeyed, where the command does not get that far.
+fn unread_note(audit: &Audit) -> Option<String> {
+    let passes = &audit.pipeline.passes;
+    let has_requests = audit.stamped.loops.iter().any(|source| !source.requests.is_empty());
+    (has_requests && !passes.is_empty() && passes.iter().all(|pass| pass.name != "loop-vectorize")).then(|| {
+        let file = audit.session.compilation.file();
+        format!(
+            "{}: the passes that act on pragmas do not run here (-O0 or ThinLTO), so only losses are found",
+            file.display()
+        )
+    })
 }
 
 /// Nothing if LLVM's filter cannot name them all, so that it dumps every function.

@@ -100,7 +100,7 @@ fn compare(fate: &Fate, request: &Request) -> Met {
                 format!("it unrolls the loop by {done}, and a loop remains"),
             ),
             (Outcome::FullyUnrolled, _) if !survived || factor != Factor::Full => Some(Ok(())),
-            (Outcome::Vectorized { .. }, Factor::Any) if !fate.has(&Outcome::TooLargeToUnroll) => Some(Ok(())),
+
             _ => None,
         }),
         Request::Jam(factor) => judge(&|outcome| match (outcome, factor) {
@@ -129,7 +129,8 @@ fn compare(fate: &Fate, request: &Request) -> Met {
 fn reason(fate: &Fate, pass: &str) -> String {
     let topic = if pass == "loop-vectorize" { "vectoriz" } else { &pass["loop-".len()..] };
     let refusals = fate.remarks.iter().filter(|it| matches!(it.outcome, Outcome::Other | Outcome::TooLargeToUnroll));
-    let text = refusals.map(|remark| remark.text.as_str()).find(|text| text.contains(topic));
+    let text =
+        refusals.map(|remark| remark.text.as_str()).find(|text| text.contains(topic) && !text.contains("-Rpass"));
     text.map_or(", which leaves the loop as it is".into(), |text| {
         format!(", which says: {}", text.trim_end_matches('.'))
     })

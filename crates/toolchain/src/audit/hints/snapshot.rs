@@ -25,8 +25,6 @@ pub struct Step {
     /// `None` for one of the passes that were not watched.
     pub pass: Option<Arc<str>>,
     pub function: Arc<str>,
-    /// How many earlier runs of this pass have changed this function.
-    pub earlier_runs: usize,
 }
 
 /// The step at which something happened to a loop, and the evidence.

@@ -1,6 +1,6 @@
 //! The loops of the input: where they are in the source, and what they ask for.
 
-use backedge_ir::{Hints, Md, MdOperand, Module};
+use backedge_ir::{Hints, Md, Module};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::audit::finding::Place;
@@ -65,13 +65,7 @@ impl<'t> Metadata<'t> {
         let module = self.module.as_ref().filter(|module| module.md_is(node, "DILocation"))?;
         let location = module.source_location(node).filter(|location| location.line != 0)?;
         // Clang takes off a file's path what it shares with the working directory.
-        let scopes = std::iter::successors(Some(node), |&scope| module.md_field(scope, "scope")?.node());
-        let file = scopes.take(3).find_map(|scope| module.md_field(scope, "file")?.node());
-        let directory = match file.and_then(|file| module.md_field(file, "directory")) {
-            Some(MdOperand::Text(directory)) => module.text(directory).into_owned(),
-            _ => String::new(),
-        };
-        let file = std::path::Path::new(&directory).join(location.file);
+        let file = std::path::Path::new(&module.source_directory(node).unwrap_or_default()).join(location.file);
         Some(Place { file, line: location.line, column: location.column })
     }
 }

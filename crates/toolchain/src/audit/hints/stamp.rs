@@ -74,6 +74,23 @@ pub fn markers(module: &str) -> FxHashMap<u32, LoopNumber> {
     nodes().filter_map(|(number, contents)| Some((number, *held(contents)?))).collect()
 }
 
+/// A stamped module, or a dump of one, with no mark left but the blocks' names and one loop's stamp.
+pub fn without_marks(module: &str, keeper: LoopNumber) -> String {
+    let (nodes, owners): (FxHashMap<u32, &str>, _) =
+        (module.lines().filter_map(scan::node_definition).collect(), markers(module));
+    let clean = |line: &str| {
+        let (number, contents) = scan::node_definition(line)?;
+        let is_mark = |contents: &&str| {
+            contents.starts_with("!DILocation(") || contents.contains(STAMP) && owners.get(&number) != Some(&keeper)
+        };
+        let mut operands = scan::tuple_operands(contents)?;
+        operands.retain(|operand| !scan::node_number(operand).and_then(|it| nodes.get(&it)).is_some_and(is_mark));
+        Some(format!("!{number} = {}{{{}}}", contents.split('{').next()?, operands.join(", ")))
+    };
+    let lines = module.lines().filter(|line| !line.starts_with("!backedge.ids ") && !line.starts_with("!llvm.dbg.cu "));
+    lines.map(|line| clean(line).unwrap_or_else(|| without(line, &[BASE])) + "\n").collect()
+}
+
 struct Stamper<'t> {
     settings: Settings,
     metadata: Metadata<'t>,

@@ -21,7 +21,7 @@ const FULL_UNROLLER: &str = "loop-unroll-full";
 #[derive(Default)]
 struct History {
     snapshot: Option<Snapshot>,
-    changes: FxHashMap<Arc<str>, usize>,
+
     /// The passes that have deleted one of its loops since the snapshot.
     deleters: Vec<Arc<str>>,
     remarks: BTreeMap<LoopNumber, Vec<Remark>>,
@@ -67,7 +67,7 @@ impl<'s> Tracker<'s> {
             for (id, block) in snapshot.ids.iter_mut().zip(&snapshot.graph.blocks) {
                 *id = block.id.map(|number| Id::Pinned(stamped.owner_of(number)));
             }
-            let step = Step { pass: Some(FRONT_END.into()), function: body.name.into(), earlier_runs: 0 };
+            let step = Step { pass: Some(FRONT_END.into()), function: body.name.into() };
             for cycle in 0..snapshot.standings.len() {
                 snapshot.standings[cycle].origin = Some(first + cycle);
                 tracker.update(&mut snapshot, cycle, None, &step, &[]);
@@ -151,15 +151,13 @@ impl<'s> Tracker<'s> {
         }
         let function: Arc<str> = body.name.as_str().into();
         let history = self.functions.entry(function.clone()).or_default();
-        let runs = pass.map(|pass| history.changes.entry(pass.clone()).or_default());
-        let earlier_runs = runs.map_or(0, |runs| std::mem::replace(runs, *runs + 1));
         let deleters = std::mem::take(&mut history.deleters);
         if history.snapshot.as_ref().is_some_and(|snapshot| &*snapshot.ir == body.text) {
             return;
         }
         let lately_read = std::mem::take(&mut history.lately_read);
         let unseen = deleters.last().or(self.last_deleter.as_ref()).filter(|_| self.sees_all);
-        let step = Step { pass: pass.or(unseen).cloned(), function: function.clone(), earlier_runs };
+        let step = Step { pass: pass.or(unseen).cloned(), function: function.clone() };
 
         let mut new = Snapshot::of(body, &self.stamped.pins, &mut self.base);
         let history = &self.functions[&function];

@@ -131,7 +131,7 @@ impl Fate {
 
     /// For a pass that has left the loop as it was.
     fn unmoved(&self, pass: &str) -> Arc<Blame> {
-        let step = Step { pass: Some(pass.into()), function: self.function.clone(), earlier_runs: 0 };
+        let step = Step { pass: Some(pass.into()), function: self.function.clone() };
         Arc::new(Blame { step, detail: "", before: None, after: self.view.clone() })
     }
 }

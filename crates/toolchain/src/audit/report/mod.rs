@@ -1,10 +1,13 @@
 //! The forms in which a report is written.
 
+mod drawing;
+mod html;
 mod json;
 mod text;
 
 use std::collections::BTreeMap;
 
+pub use html::html;
 pub use json::{json, sarif};
 pub use text::{failures, findings, summary, table};
 
