@@ -29,7 +29,11 @@ fn pipelines(seed: u64) -> Vec<String> {
 
 /// Returns how many functions were compared.
 fn compare(behaviours: &[Behaviour], source: &[u8], passes: &str) -> Result<usize, String> {
-    let module = read_module(opt(&[&format!("-passes={passes}")], source).success().into()).unwrap();
+    let optimized = opt(&[&format!("-passes={passes}")], source);
+    if optimized.status != 0 {
+        return Err(format!("'{passes}': {}", optimized.err));
+    }
+    let module = read_module(optimized.out.into()).unwrap();
     let target = Program::new(&module, &[]).unwrap();
     behaviours.iter().try_fold(0, |count, behaviour| match behaviour.check(&target) {
         Verdict::Differs(witness) => Err(format!("'{passes}':\n{witness}")),

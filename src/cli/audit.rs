@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use backedge_toolchain::audit::{self, Options, Shard, UserCommand, report};
+use backedge_toolchain::audit::{self, FactOptions, Options, Shard, UserCommand, report};
 use clap::{ArgGroup, Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -27,12 +27,27 @@ pub struct AuditArguments {
     /// Audit every command of a compilation database
     #[arg(long, value_name = "FILE", group = "what")]
     compile_commands: Option<PathBuf>,
+    /// Put each function and loop pass of this opt through built-in probes and the files, for hints and facts
+    #[arg(long, num_args = 1.., value_names = ["OPT", "FILES"], group = "what")]
+    each_pass: Vec<PathBuf>,
     /// Audit only part I of N of the database, counting from 1
-    #[arg(long, value_name = "I/N", conflicts_with = "command")]
+    #[arg(long, value_name = "I/N", conflicts_with_all = ["command", "each_pass"])]
     shard: Option<Shard>,
     /// Stamp every loop and follow the stamps too, to test passes on code without pragmas
     #[arg(long)]
     all_loops: bool,
+    /// Run clang's code before and after its passes too, as is done for opt
+    #[arg(long)]
+    facts: bool,
+    /// Also try the code with the strongest facts added that a run of it allows; implies --facts
+    #[arg(long)]
+    add_facts: bool,
+    /// Picks the inputs that functions are run on
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// If `main` takes more steps than this, run the functions one by one instead
+    #[arg(long, value_name = "N", default_value_t = 2_000_000)]
+    max_steps: u64,
     /// How findings are written to standard output
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
@@ -77,7 +92,13 @@ fn audit_and_report(arguments: &AuditArguments) -> Result<u8, Failure> {
             .map_err(|error| Failure::new(format!("cannot make {}: {error}", folder.display())))?;
     }
     let options = Options {
-        all_loops: arguments.all_loops,
+        all_loops: arguments.all_loops || !arguments.each_pass.is_empty(),
+        facts: FactOptions {
+            for_clang: arguments.facts || arguments.add_facts,
+            add_facts: arguments.add_facts,
+            seed: arguments.seed,
+            max_steps: arguments.max_steps,
+        },
         views: arguments.html.is_some() || arguments.reproducers.is_some(),
         reproducers: arguments.reproducers.as_ref().map(|_| std::env::current_exe()).transpose()?,
         time_limit: Duration::from_secs(arguments.timeout.get().into()),
@@ -86,7 +107,10 @@ fn audit_and_report(arguments: &AuditArguments) -> Result<u8, Failure> {
     let style = ProgressStyle::with_template("{spinner} {elapsed} [{pos}/{len}] {wide_msg}").map_err(Failure::new)?;
     let progress = ProgressBar::new(commands.len() as u64).with_style(style);
     progress.enable_steady_tick(Duration::from_millis(200));
-    let report = audit::audit(&commands, &options, &progress);
+    let report = match arguments.each_pass.split_first() {
+        Some((opt, files)) => audit::audit_each_pass(opt.as_os_str(), files, &options, &progress),
+        None => audit::audit(&commands, &options, &progress),
+    };
     progress.finish_and_clear();
     let report = report?;
 
@@ -98,7 +122,7 @@ fn audit_and_report(arguments: &AuditArguments) -> Result<u8, Failure> {
         Format::Json => report::json(&report),
         Format::Sarif => report::sarif(&report),
         Format::Text => {
-            let table = if arguments.all_loops { report::table(&report) } else { String::new() };
+            let table = if options.all_loops { report::table(&report) } else { String::new() };
             format!("{}{}\n{table}", report::findings(&report), report::summary(&report))
         }
     };

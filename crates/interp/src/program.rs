@@ -127,10 +127,6 @@ impl<'m> Program<'m> {
         self.module.source_location(self.module.attached(func.own_attachments, MdKind::Dbg)?)
     }
 
-    pub fn defines(&self, function: &str) -> bool {
-        self.definition_named(function.as_bytes()).is_some()
-    }
-
     pub(crate) fn triple(&self) -> &'m [u8] {
         let triple =
             |item: &Item| if let Item::Triple(triple) = *item { Some(self.module.bytes(triple)) } else { None };

@@ -1,24 +1,26 @@
 //! Making up values: the edges of types, the function's own constants, and both sides of each fact.
 
+use std::rc::Rc;
+
 use backedge_ir::eval::float::Float;
-use backedge_ir::{Constant, FloatKind, Function, Int};
+use backedge_ir::{Constant, FloatKind, Int};
 use fastrand::Rng;
 
 use super::input::{Datum, Input, Object};
-use crate::code::{Limits, ValueFacts};
+use crate::code::{Limits, Step, ValueFacts};
+use crate::program::Program;
 use crate::shape::{Kind, Leaf};
 use crate::value::mask;
 
 /// An object of unknown size has this many bytes before its pointer, and this many after.
 const ROOM: (u64, u64) = (128, 896);
 const MAX_OBJECTS: usize = 48;
-const MAX_CONSTANTS: usize = 256;
 /// How often a value is drawn again to suit its facts.
 const ATTEMPTS: usize = 32;
 
 pub struct Inventor {
     pub random: Rng,
-    constants: Vec<i128>,
+    mentions: Rc<Mentions>,
     /// The integers so far, as many branches ask whether two are equal.
     used: Vec<i128>,
     /// From 0 to 3: how often values are null, poison or extreme. Tame inputs get further.
@@ -26,24 +28,41 @@ pub struct Inventor {
 }
 
 /// The numbers that a function mentions; floats as their bits.
-pub fn constants_of(func: &Function) -> Vec<i128> {
-    let operands = func.all_insts().flat_map(|inst| func.operands(inst)).filter_map(|it| func.module.splat_element(it));
-    let number = |value| match *func.module.constant(value)? {
-        Constant::Int(int) => Some(int.signed()),
-        Constant::Float(bits) => Some(bits as i128),
-        _ => None,
-    };
-    let mut constants: Vec<i128> = operands.filter_map(number).collect();
-    constants.sort_unstable();
-    constants.dedup();
-    constants.truncate(MAX_CONSTANTS);
-    constants
+pub struct Mentions {
+    constants: Vec<i128>,
+    /// The first and last values of the ranges in its facts.
+    bounds: Vec<i128>,
+}
+
+impl Mentions {
+    pub fn of(program: &Program, position: usize) -> Self {
+        let func = &program.functions[position];
+        let operands = func.all_insts().flat_map(|inst| func.operands(inst));
+        let number = |value| match *func.module.constant(func.module.splat_element(value)?)? {
+            Constant::Int(int) => Some(int.signed()),
+            Constant::Float(bits) => Some(bits as i128),
+            _ => None,
+        };
+        let facts = program.code(position).steps.iter().flat_map(|step| match step {
+            Step::Load { access, .. } | Step::Memory(access) => vec![&access.value],
+            Step::Call(call) => vec![&call.access.value, &call.contract.result],
+            _ => vec![],
+        });
+        let ranges = facts.filter_map(|it| it.limits.as_ref()).flat_map(|limits| &limits.ranges);
+        let bounds = ranges.flat_map(|(start, end)| [start.signed(), end.signed().wrapping_sub(1)]);
+        let [constants, bounds] = [operands.filter_map(number).collect(), bounds.collect()].map(|mut all: Vec<_>| {
+            all.sort_unstable();
+            all.dedup();
+            all
+        });
+        Self { constants, bounds }
+    }
 }
 
 impl Inventor {
-    pub fn new(seed: u64, constants: &[i128]) -> Self {
+    pub fn new(seed: u64, mentions: Rc<Mentions>) -> Self {
         let mut random = Rng::with_seed(seed);
-        Self { wildness: random.u32(..4), random, constants: constants.to_vec(), used: Vec::new() }
+        Self { wildness: random.u32(..4), random, mentions, used: Vec::new() }
     }
 
     /// True up to `percent` times in a hundred, for the wildest inputs.
@@ -68,6 +87,10 @@ impl Inventor {
             let ranges = limits.iter().flat_map(|it| &it.ranges).collect::<Vec<_>>();
             bits = match (leaf.kind, self.random.choice(ranges)) {
                 (Kind::Float(kind), _) => self.float(kind),
+                // A value that breaks one fact and keeps another tells the two apart.
+                _ if !self.mentions.bounds.is_empty() && self.random.u32(..6) < if may_breach { 3 } else { 1 } => {
+                    self.random.choice(&self.mentions.bounds).map_or(0, |&bound| bound as u128)
+                }
                 (_, Some(&(start, end))) if self.random.u32(..4) > 0 => {
                     let edge = if self.random.bool() { start } else { end };
                     edge.unsigned().wrapping_add_signed(self.random.i128(-2..2))
@@ -90,7 +113,7 @@ impl Inventor {
                 (1i128 << [width - 1, self.random.u32(..width)][self.random.usize(..2)]).wrapping_add(near)
             }
             _ if self.dares(20) => self.random.i128(..) >> self.random.u32(..128),
-            0..=2 => self.random.choice(&self.constants).map_or(0, |constant| constant.wrapping_add(near)),
+            0..=2 => self.random.choice(&self.mentions.constants).map_or(0, |constant| constant.wrapping_add(near)),
             3 => self.random.choice(&self.used).map_or(0, |earlier| earlier.wrapping_add(near)),
             4 | 5 => self.random.i128(-1..2),
             6 => self.random.i128(-8..70),
@@ -103,7 +126,9 @@ impl Inventor {
         let number = match self.random.u32(..8) {
             _ if self.dares(40) => unusual[self.random.usize(..unusual.len())],
             // Most patterns of `x86_fp80` are no number at all.
-            0 if kind != FloatKind::X86Fp80 => return self.random.choice(&self.constants).map_or(0, |&it| it as u128),
+            0 if kind != FloatKind::X86Fp80 => {
+                return self.random.choice(&self.mentions.constants).map_or(0, |&it| it as u128);
+            }
             _ => f64::from(self.random.i32(-6..12)) / 2.0,
         };
         Float::new(FloatKind::Double, number.to_bits().into()).and_then(|it| it.convert(kind)).map_or(0, Float::bits)

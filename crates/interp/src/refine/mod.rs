@@ -14,13 +14,14 @@ mod world;
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use backedge_ir::{Item, Linkage};
 pub use decorate::{Decorated, decorate};
 pub(crate) use input::Fate;
 use input::Input;
-use invent::{Inventor, constants_of};
+use invent::{Inventor, Mentions};
 use trace::{End, Entry, Role, Trace, trace};
 use view::Difference;
 pub(crate) use world::World;
@@ -147,11 +148,12 @@ impl Behaviour {
         let Some(entry) = self.entry(source) else { return self };
         let entry =
             Entry { unknown: &unknown, position: entry.position, is_program: entry.is_program, limits: entry.limits };
-        let (constants, mut seeds, mut steps) =
-            (constants_of(&source.functions[entry.position]), fastrand::Rng::with_seed(seed), 0);
+        let (mentions, mut seeds, mut steps) =
+            (Rc::new(Mentions::of(source, entry.position)), fastrand::Rng::with_seed(seed), 0);
         for _ in 0..inputs {
             let blank = Input { seed: seeds.u64(..), ..Input::default() };
-            let (first, grown) = trace(source, entry, &blank, Role::Inventing(Inventor::new(blank.seed, &constants)));
+            let (first, grown) =
+                trace(source, entry, &blank, Role::Inventing(Inventor::new(blank.seed, mentions.clone())));
             steps += first.steps;
             let is_fixed = grown.is_none();
             match grown {
@@ -227,6 +229,7 @@ impl Behaviour {
 }
 
 /// Which functions of a source have been checked. One counts if some run that was compared entered it.
+#[derive(Clone)]
 pub struct Coverage(BTreeMap<String, Option<String>>);
 
 impl Coverage {
@@ -254,8 +257,8 @@ impl Coverage {
         self.0.values().filter(|reason| reason.is_none()).count()
     }
 
-    /// Each function that has not been checked, with the reason.
-    pub fn unchecked(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().filter_map(|(name, reason)| Some((name.as_str(), reason.as_deref()?)))
+    /// For each function that has not been checked, the reason.
+    pub fn unchecked(&self) -> impl Iterator<Item = &str> {
+        self.0.values().filter_map(Option::as_deref)
     }
 }

@@ -151,7 +151,7 @@ impl Event {
 fn tell(deed: &str, difference: Difference) -> Difference {
     let [source, target] = [&difference.source, &difference.target].map(|it| match &difference.place {
         Some(place) => format!("{deed} with {it} at {place}"),
-        None => format!("{deed} ({it})"),
+        None => format!("{deed}{}({it})", if deed.starts_with("calls") { "" } else { " " }),
     });
     Difference { source, target, ..difference }
 }

@@ -99,6 +99,13 @@ impl Compilation {
         self.input == Path::new("-")
     }
 
+    /// The input as the user has it, or nothing if it cannot be read.
+    pub fn input_text(&self) -> String {
+        let file = Some(self.file()).filter(|file| file.is_file());
+        let bytes = file.and_then(|file| std::fs::read(file).ok()).unwrap_or_else(|| self.standard_input.to_vec());
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+
     pub fn major_version(&self) -> Option<u32> {
         self.banner.split_once("version ")?.1.split('.').next()?.parse().ok()
     }
@@ -108,6 +115,23 @@ impl Compilation {
         let beside = which::which(&self.job.program).ok().and_then(|path| path.canonicalize().ok());
         let beside = beside.and_then(|path| which::which(path.with_file_name(name)).ok());
         beside.or_else(|| which::which(format!("{name}-{}", self.major_version()?)).ok())
+    }
+
+    /// The `opt` of the same LLVM, with the user's flags for LLVM and no passes.
+    pub fn plain_opt(&self) -> io::Result<Self> {
+        let job = match self.tool {
+            Tool::Opt => opt_flags::without_pipeline(&self.job),
+            Tool::Clang => {
+                let program =
+                    self.sibling("opt").ok_or_else(|| io::Error::other("this clang's opt is not installed"))?;
+                let flags = self.job.flags().filter(|flag| flag[0] == "-mllvm").filter_map(|flag| flag.get(1));
+                Job {
+                    program: program.into(),
+                    arguments: flags.filter(|it| !opt_flags::reports(it)).cloned().collect(),
+                }
+            }
+        };
+        Ok(Self { tool: Tool::Opt, job, standard_input: [].into(), ..self.clone() })
     }
 
     /// The user's pipeline on the IR in `path`, printing the result, with more of LLVM's own flags.

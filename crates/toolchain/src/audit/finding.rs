@@ -12,10 +12,13 @@ pub enum Kind {
     HintMoved,
     HintRepeated,
     HintIgnored,
+    Miscompile,
+    InvalidIr,
 }
 
 impl Kind {
-    pub const ALL: &[Self] = &[Self::HintLost, Self::HintMoved, Self::HintRepeated, Self::HintIgnored];
+    pub const ALL: &[Self] =
+        &[Self::HintLost, Self::HintMoved, Self::HintRepeated, Self::HintIgnored, Self::Miscompile, Self::InvalidIr];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -23,6 +26,8 @@ impl Kind {
             Self::HintMoved => "hint-moved",
             Self::HintRepeated => "hint-repeated",
             Self::HintIgnored => "hint-ignored",
+            Self::Miscompile => "miscompile",
+            Self::InvalidIr => "invalid-ir",
         }
     }
 
@@ -32,6 +37,8 @@ impl Kind {
             Self::HintMoved => "A hint has come to stand on another loop.",
             Self::HintRepeated => "A loop was split into a nest, and both halves have its hint.",
             Self::HintIgnored => "A hint was never read, or was met only in part.",
+            Self::Miscompile => "On some input, the code does what it could not do before the pass.",
+            Self::InvalidIr => "A pass crashes, or leaves IR that the verifier refuses.",
         }
     }
 }
@@ -98,6 +105,9 @@ pub struct Report {
     pub files: usize,
     /// How many loops' hints were followed.
     pub loops: usize,
+    /// How many functions were run before and after the pipeline, and why each other one was not.
+    pub checked_functions: usize,
+    pub unchecked_functions: Vec<String>,
 }
 
 impl Report {
@@ -107,6 +117,13 @@ impl Report {
         self.notes.extend(other.notes);
         self.files += other.files;
         self.loops += other.loops;
+        self.checked_functions += other.checked_functions;
+        self.unchecked_functions.extend(other.unchecked_functions);
+    }
+
+    /// Whether the pipeline has left IR in which hints can be followed.
+    pub(super) fn has_result(&self) -> bool {
+        self.findings.iter().all(|finding| finding.kind != Kind::InvalidIr)
     }
 
     /// Puts findings in the order of the source, each once: a header's functions are compiled many times.

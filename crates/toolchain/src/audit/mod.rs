@@ -3,6 +3,7 @@
 mod compilation;
 mod cut;
 mod database;
+mod facts;
 mod finding;
 mod graph;
 mod hints;
@@ -18,9 +19,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use backedge_passes::pipeline::STACK_BYTES;
-use compilation::Compilation;
 pub use compilation::UserCommand;
+use compilation::{Compilation, Tool};
 pub use database::{Shard, read_database};
+pub use facts::{FactOptions, audit_each_pass};
 pub use finding::{Failure, Finding, Kind, Report};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
@@ -35,6 +37,7 @@ pub struct Options {
     pub views: bool,
     /// To make reproducers: the path of `backedge` itself, for `llvm-reduce` to run.
     pub reproducers: Option<PathBuf>,
+    pub facts: FactOptions,
     /// For each file.
     pub time_limit: Duration,
     /// All cores if `None`.
@@ -43,15 +46,19 @@ pub struct Options {
 
 /// Audits all commands, going on past those that fail. `progress` counts commands, and names the stage of the latest.
 pub fn audit(commands: &[UserCommand], options: &Options, progress: &ProgressBar) -> io::Result<Report> {
-    let threads = options.jobs.map_or(0, NonZeroUsize::get);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
     let each = |command| {
         let report = audit_command(command, options, progress);
         progress.inc(1);
         report
     };
-    let reports = pool.map_err(io::Error::other)?.install(|| commands.par_iter().with_max_len(1).map(each).collect());
-    let mut report = joined(reports);
+    in_pool(options, || joined(commands.par_iter().with_max_len(1).map(each).collect()))
+}
+
+/// Does the work on the audit's own threads, and puts its findings in order.
+fn in_pool(options: &Options, work: impl FnOnce() -> Report + Send) -> io::Result<Report> {
+    let threads = options.jobs.map_or(0, NonZeroUsize::get);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
+    let mut report = pool.map_err(io::Error::other)?.install(work);
     report.sort();
     Ok(report)
 }
@@ -84,7 +91,12 @@ fn audit_compilation(mut compilation: Compilation, options: &Options, progress: 
     let mut report = Report { files: 1, ..Report::default() };
     stage("reading");
     let input = session.output(&compilation.front_end())?;
-    report.absorb(hints::audit(&session, &input, options, &stage)?);
+    if compilation.tool == Tool::Opt || options.facts.for_clang {
+        report.absorb(facts::audit(&session, &input, options, &stage)?);
+    }
+    if report.has_result() {
+        report.absorb(hints::audit(&session, &input, options, &stage)?);
+    }
     Ok(report)
 }
 

@@ -29,7 +29,7 @@ use suspects::{Functions, Inlinings};
 use tracker::Tracker;
 use verdict::Verdict;
 
-use super::compilation::{Compilation, Tool};
+use super::compilation::Tool;
 use super::finding::{FRONT_END, Finding, Kind, Place, Report};
 use super::pipeline::Pipeline;
 use super::session::{Line, Session};
@@ -72,7 +72,7 @@ struct Audit<'a> {
     path: PathBuf,
 }
 
-/// `input` is what [`Compilation::front_end`] prints.
+/// `input` is what [`front_end`](super::Compilation::front_end) prints.
 pub fn audit(session: &Session, input: &str, options: &Options, stage: &(dyn Fn(&str) + Sync)) -> io::Result<Report> {
     let compilation = session.compilation;
     let stamped = prepare(session, input, options)?;
@@ -212,7 +212,7 @@ impl Audit<'_> {
         let own_result =
             verdicts.iter().any(is_request).then(|| self.session.output(&compilation.unchanged())).transpose()?;
         let (own_shapes, shapes) = (own_result.as_deref().map(suspects::shapes), suspects::shapes(result));
-        let input = std::cell::LazyCell::new(|| input_text(compilation));
+        let input = std::cell::LazyCell::new(|| compilation.input_text());
         let mut seen = BTreeSet::new();
         let mut findings = Vec::new();
         for verdict in verdicts {
@@ -298,12 +298,6 @@ fn hint_words(source: &SourceLoop) -> Option<String> {
     let pragmas: Vec<String> =
         (!options.is_empty()).then(|| format!("{CLANG_LOOP}{options}")).into_iter().chain(others).collect();
     (!pragmas.is_empty()).then(|| pragmas.join(", "))
-}
-
-fn input_text(compilation: &Compilation) -> String {
-    let file = Some(compilation.file()).filter(|file| file.is_file());
-    let bytes = file.and_then(|file| std::fs::read(file).ok()).unwrap_or_else(|| compilation.standard_input.to_vec());
-    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 /// For IR without debug info: the line of the loop's header in the input, if that is text.

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::source::LoopNumber;
 use super::{Audit, stamp};
-use crate::audit::compilation::{Compilation, Tool};
+use crate::audit::compilation::Compilation;
 use crate::audit::cut::cut_down;
 use crate::audit::finding::{FRONT_END, Finding};
 use crate::audit::session::{Line, Session};
@@ -27,7 +27,7 @@ impl Audit<'_> {
     /// `own_program` is `backedge`, for `llvm-reduce` to run.
     pub fn reproducer(&self, finding: &Finding, about: LoopNumber, own_program: &Path) -> io::Result<String> {
         let session = Session::new(self.session.compilation, self.options.time_limit)?;
-        let opt = plain_opt(session.compilation)?;
+        let opt = session.compilation.plain_opt()?;
         let passes =
             self.pipeline.passes.iter().filter(|pass| pass.name == finding.pass).map(|pass| pass.alone.as_str());
         let mut pipelines: Vec<&str> = passes.chain((finding.pass == FRONT_END).then_some("verify")).collect();
@@ -98,20 +98,6 @@ impl Audit<'_> {
             module.join("\n")
         ))
     }
-}
-
-/// The `opt` of the same LLVM, with the user's flags for LLVM and no passes.
-fn plain_opt(compilation: &Compilation) -> io::Result<Compilation> {
-    let job = match compilation.tool {
-        Tool::Opt => opt_flags::without_pipeline(&compilation.job),
-        Tool::Clang => {
-            let program =
-                compilation.sibling("opt").ok_or_else(|| io::Error::other("this clang's opt is not installed"))?;
-            let flags = compilation.job.flags().filter(|flag| flag[0] == "-mllvm").filter_map(|flag| flag.get(1));
-            Job { program: program.into(), arguments: flags.filter(|it| !opt_flags::reports(it)).cloned().collect() }
-        }
-    };
-    Ok(Compilation { tool: Tool::Opt, job, standard_input: [].into(), ..compilation.clone() })
 }
 
 /// The module at the run of the guilty pass that the finding shows, or at its first run on the function.

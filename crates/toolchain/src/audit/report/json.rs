@@ -21,7 +21,9 @@ pub fn json(report: &Report) -> String {
             "message": with_notes(finding),
         })
     };
-    format!("{:#}\n", json!({ "version": 1, "findings": report.findings.iter().map(finding).collect::<Value>() }))
+    let findings: Value = report.findings.iter().map(finding).collect();
+    let functions = json!({ "checked": report.checked_functions, "unchecked": report.unchecked_functions.len() });
+    format!("{:#}\n", json!({ "version": 1, "findings": findings, "functions": functions }))
 }
 
 pub fn sarif(report: &Report) -> String {

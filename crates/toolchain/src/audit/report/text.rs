@@ -6,6 +6,8 @@ use super::{Table, printable};
 use crate::audit::Report;
 use crate::excerpt::excerpt;
 
+const SHOWN_OBSTACLES: usize = 5;
+
 pub fn findings(report: &Report) -> String {
     let mut text = String::new();
     for finding in &report.findings {
@@ -46,5 +48,22 @@ pub fn summary(report: &Report) -> String {
     let (findings, loops) = (count(report.findings.len(), "finding"), count(report.loops, "loop"));
     let failed = Some(report.failures.len()).filter(|&failed| failed > 0);
     let failed = failed.map(|failed| format!("; {} could not be audited", count(failed, "file"))).unwrap_or_default();
-    format!("{findings}; followed the hints of {loops} in {}{failed}", count(report.files, "file"))
+    let (files, functions) = (count(report.files, "file"), count(report.checked_functions, "function"));
+    let facts = match report.unchecked_functions.len() {
+        0 if report.checked_functions == 0 => String::new(),
+        0 => format!("\nran {functions} before and after"),
+        unchecked => {
+            format!("\nran {functions} before and after; {unchecked} could not be checked{}", obstacles(report))
+        }
+    };
+    format!("{findings}; followed the hints of {loops} in {files}{failed}{facts}")
+}
+
+/// The commonest reasons why functions could not be checked, a line for each.
+fn obstacles(report: &Report) -> String {
+    let mut reasons: Vec<&String> = report.unchecked_functions.iter().collect();
+    reasons.sort();
+    let mut groups: Vec<&[&String]> = reasons.chunk_by(|a, b| a == b).collect();
+    groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
+    groups.iter().take(SHOWN_OBSTACLES).map(|group| format!("\n{:6}: {}", group.len(), printable(group[0]))).collect()
 }

@@ -1,0 +1,63 @@
+//! The function and loop passes that an `opt` lists.
+
+/// Passes that only show or check something, that fail on purpose, or whose very job is to change what code does.
+const LEFT_OUT: [&str; 15] = [
+    "aa-eval",
+    "bounds-checking",
+    "dot-",
+    "function-simplification",
+    "helloworld",
+    "invalidate",
+    "lint",
+    "lower-invoke",
+    "lowerinvoke",
+    "no-op-",
+    "print",
+    "require",
+    "trigger-",
+    "verify",
+    "view-",
+];
+
+/// Without this, `instcombine` stops `opt` whenever one round was not enough.
+const NO_FIXPOINT: &str = "no-verify-fixpoint";
+
+/// For each pass, with no option and with each that turns something on: the pipelines that might run it alone.
+///
+/// The text is what `--print-passes` prints.
+pub fn listed(text: &str) -> Vec<Vec<String>> {
+    let (mut adaptors, mut passes): (&[&str], _) = (&[], Vec::new());
+    for line in text.lines() {
+        let Some(entry) = line.strip_prefix(' ').map(str::trim) else {
+            adaptors = match line.split(' ').take(2).map(|it| it.trim_end_matches(':')).collect::<Vec<_>>()[..] {
+                ["Function", "passes"] => &["function"],
+                ["Loop" | "LoopNest", "passes"] => &["loop", "loop-mssa"],
+                _ => &[],
+            };
+            continue;
+        };
+        let (name, options) = entry.trim_end_matches('>').split_once('<').unwrap_or((entry, ""));
+        if adaptors.is_empty() || LEFT_OUT.iter().any(|prefix| name.starts_with(prefix)) {
+            continue;
+        }
+        let switches = options.split(';').filter(|it| !it.is_empty() && !it.contains('=') && !it.starts_with("no-"));
+        let variants = match options.contains(NO_FIXPOINT) {
+            true => vec![format!("{name}<{NO_FIXPOINT}>")],
+            false => [name.to_owned()].into_iter().chain(switches.map(|option| format!("{name}<{option}>"))).collect(),
+        };
+        passes
+            .extend(variants.iter().map(|pass| adaptors.iter().map(|it| format!("{it}({pass})")).collect::<Vec<_>>()));
+    }
+    passes
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_transforms_of_functions_and_loops_are_taken() {
+        let text = "Module passes:\n  ipsccp\nFunction passes:\n  dce\n  view-cfg\n  print<da>\nFunction passes with params:\n  \
+                    gvn<no-pre;pre;limit=N>\nFunction analyses:\n  aa\nLoop passes:\n  indvars\n";
+        let expected = ["function(dce)", "function(gvn)", "function(gvn<pre>)", "loop(indvars)", "loop-mssa(indvars)"];
+        assert_eq!(super::listed(text).concat(), expected);
+    }
+}
