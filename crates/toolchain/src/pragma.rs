@@ -99,8 +99,7 @@ impl Request {
 /// The loop's requests, with those that wait in follow-ups in place of the follow-ups themselves.
 pub fn with_follow_ups(module: &Module, hints: &Hints) -> Vec<Md> {
     let (mut found, mut next): (Vec<Md>, _) = (hints.of_kind(module, PropertyKind::Request).collect(), 0);
-    let is_follow_up =
-        |request| module.md_tag(request).is_some_and(|name| name.windows(9).any(|it| it == b".followup"));
+    let is_follow_up = |request| Hints::is_follow_up(module, request);
     while let Some(&request) = found.get(next).filter(|_| found.len() < MAX_PROPERTIES) {
         // What a jam hands to the inner loop is that loop's own pragma.
         let is_own = module.md_tag(request) != Some(b"llvm.loop.unroll_and_jam.followup_inner");

@@ -164,6 +164,14 @@ impl Function<'_> {
             }
             PropertyKind::Note => true,
         });
+        let lost: Vec<_> =
+            model.of_kind(module, PropertyKind::Promise).filter(|&it| !hints.holds(module, it)).collect();
+        let hints = match all_promise && lost.is_empty() {
+            true => hints,
+            false => hints.without_handed_on(module, |name| {
+                !all_promise || lost.iter().any(|&promise| module.md_tag(promise) == Some(name))
+            }),
+        };
         let says_nothing = !hints.has_request(module) && hints.of_kind(module, PropertyKind::Promise).next().is_none();
         if says_nothing && (each.len() > 1 || !all_promise) {
             speakers.iter().for_each(|&speaker| self.disown(speaker, DISAGREEMENT));

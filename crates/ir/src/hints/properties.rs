@@ -4,6 +4,8 @@ use crate::{Md, MdOperand, Module, SourceLocation};
 
 const MUST_PROGRESS: &str = "llvm.loop.mustprogress";
 const PARALLEL_ACCESSES: &str = "llvm.loop.parallel_accesses";
+/// How many lists inside one loop's follow-ups are searched for promises. Any further ones are left out.
+const FOLLOW_UP_BUDGET: u32 = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PropertyKind {
@@ -93,6 +95,10 @@ impl Hints {
         self.of_kind(module, PropertyKind::Note).find_map(|node| module.source_location(node))
     }
 
+    pub fn is_follow_up(module: &Module, property: Md) -> bool {
+        module.md_tag(property).is_some_and(|name| name.windows(9).any(|it| it == b".followup"))
+    }
+
     /// The properties that a follow-up property hands on. Clang has written them in place, and as a loop id.
     pub fn followed_by(module: &Module, follow_up: Md) -> Vec<Md> {
         let nodes = |operands: &[MdOperand]| operands.iter().filter_map(|operand| operand.node()).collect::<Vec<_>>();
@@ -112,15 +118,31 @@ impl Hints {
 
     pub fn without_promises(&self, module: &Module) -> Self {
         self.filtered(|property| PropertyKind::of(module, property) != PropertyKind::Promise)
+            .without_handed_on(module, |_| true)
     }
 
     pub fn without_progress(&self, module: &Module) -> Self {
-        self.without(module, |name| name == MUST_PROGRESS.as_bytes())
+        self.without_promise(module, MUST_PROGRESS)
     }
 
     /// For a pass that moves the start of an iteration or mixes iterations.
     pub fn without_parallel_accesses(&self, module: &Module) -> Self {
-        self.without(module, |name| name == PARALLEL_ACCESSES.as_bytes())
+        self.without_promise(module, PARALLEL_ACCESSES)
+    }
+
+    fn without_promise(&self, module: &Module, promise: &str) -> Self {
+        let is_lost = |name: &[u8]| name == promise.as_bytes();
+        self.without(module, is_lost).without_handed_on(module, is_lost)
+    }
+
+    /// Takes the promises with these names out of the follow-ups, from which LLVM would bring them back.
+    pub(super) fn without_handed_on(mut self, module: &Module, is_lost: impl Fn(&[u8]) -> bool) -> Self {
+        let mut budget = FOLLOW_UP_BUDGET;
+        self.properties.retain_mut(|property| {
+            let Some(list) = property.node().filter(|&node| Self::is_follow_up(module, node)) else { return true };
+            strip(module, list, &is_lost, &mut budget).map(|list| *property = MdOperand::Node(list)).is_some()
+        });
+        self
     }
 
     pub(super) fn filtered(&self, keep: impl Fn(MdOperand) -> bool) -> Self {
@@ -130,4 +152,24 @@ impl Hints {
     pub fn holds(&self, module: &Module, property: Md) -> bool {
         self.properties.iter().filter_map(|own| own.node()).any(|own| module.same_node(own, property))
     }
+}
+
+/// A follow-up, or a loop id inside one, without the promises that are lost.
+fn strip(module: &Module, list: Md, is_lost: &impl Fn(&[u8]) -> bool, budget: &mut u32) -> Option<Md> {
+    *budget = budget.checked_sub(1)?;
+    let (old, is_id) = (module.md_operands(list), |node| module.md_operands(node).first() == Some(&MdOperand::This));
+    let keep = |&operand: &MdOperand| match operand {
+        MdOperand::Node(node) if Hints::is_follow_up(module, node) || is_id(node) => {
+            strip(module, node, is_lost, budget).map(MdOperand::Node)
+        }
+        MdOperand::Node(node) if PropertyKind::of(module, operand) == PropertyKind::Promise => {
+            (!module.md_tag(node).is_some_and(is_lost)).then_some(operand)
+        }
+        _ => Some(operand),
+    };
+    Some(match old.iter().filter_map(keep).collect::<Vec<_>>() {
+        new if new == old => list,
+        new if is_id(list) => module.distinct_tuple(new),
+        new => module.tuple(new),
+    })
 }

@@ -74,8 +74,7 @@ fn all_hints(func: &mut Function) -> Vec<Hints> {
 /// The requests, with those that wait in follow-ups in place of the follow-ups themselves.
 fn requests(module: &Module, hints: &Hints) -> Vec<Md> {
     let (mut found, mut next): (Vec<Md>, _) = (hints.of_kind(module, PropertyKind::Request).collect(), 0);
-    let is_follow_up =
-        |request| module.md_tag(request).is_some_and(|name| name.windows(9).any(|it| it == b".followup"));
+    let is_follow_up = |request| Hints::is_follow_up(module, request);
     while let Some(&request) = found.get(next).filter(|_| found.len() < MAX_REQUESTS) {
         for inner in is_follow_up(request).then(|| Hints::followed_by(module, request)).into_iter().flatten() {
             if PropertyKind::of(module, MdOperand::Node(inner)) == PropertyKind::Request && !found.contains(&inner) {
