@@ -36,7 +36,9 @@ pub fn run(func: &mut Function, cx: &mut Context) {
             };
             let result = match dependences.levels(first, second) {
                 None => "none".into(),
-                Some(_) if dependences.test(first, second, &[]) == Answer::Unknown => "confused".into(),
+                Some(_) if matches!(dependences.test(first.into(), second.into(), &[]), Answer::Unknown(_)) => {
+                    "confused".into()
+                }
                 Some(levels) => format!("{kind} [{}]", levels.iter().map(spelling).collect::<Vec<_>>().join(" ")),
             };
             let [source, destination] = [first, second].map(|inst| describe_inst(func, &names, inst));

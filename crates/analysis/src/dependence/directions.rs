@@ -52,7 +52,7 @@ impl Dependences<'_, '_> {
     }
 
     fn may_meet(&mut self, first: Inst, second: Inst, distances: &[Interval]) -> bool {
-        self.test(first, second, distances) != Answer::Independent(Vec::new())
+        self.test(first.into(), second.into(), distances) != Answer::Independent(Vec::new())
     }
 
     fn sole_distance(

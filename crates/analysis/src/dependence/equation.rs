@@ -85,7 +85,7 @@ fn difference(
     distances: &[Interval],
 ) -> Option<Vec<Dimension>> {
     let mut dimensions = vec![Dimension { unit: evolution.constant_like(a.start, 1), constant: 0, terms: Vec::new() }];
-    let common = a.axes.iter().zip(&b.axes).take_while(|(x, y)| x.id == y.id).count();
+    let common = a.axes.iter().zip(&b.axes).take_while(|(x, y)| x.id.is_some() && x.id == y.id).count();
     let iteration = |axis: &Axis| Variable { values: axis.iterations, last: axis.last, is_open: [false, true] };
     let mut add = |evolution: &mut ScalarEvolution, stride: Expr, sign: i128, variable: Variable| {
         let (factor, unit) = primitive_part(evolution, stride);

@@ -1,16 +1,20 @@
-//! Dependences between the loads and stores of a loop nest: whether two can touch the same bytes, so many iterations apart.
+//! Dependences between the accesses of a loop nest: whether two can touch the same bytes, so many iterations apart.
 //!
 //! Addresses are compared in bytes, so accesses of different widths and a store against itself need no special case.
 //! Strides may be symbolic. Where the answer hangs on values that are not known before run time, such as whether two
-//! pointers overlap or a row fits its stride, it comes as conditions to check before the nest.
+//! pointers overlap, a row fits its stride or an index wraps, it comes as conditions to check before the nest.
 //!
 //! Like LLVM's, this analysis takes it that the addresses of one access do not wrap around the address space.
 
+mod access;
 mod directions;
 mod equation;
+mod linear;
 mod numeric;
 mod subscript;
+mod units;
 
+pub use access::Access;
 use backedge_ir::{Block, Function, Inst, IntPredicate, Loop};
 pub use directions::Level;
 use smallvec::{SmallVec, smallvec};
@@ -30,8 +34,8 @@ pub enum Answer {
     /// They never touch the same bytes, if all these conditions hold.
     Independent(Vec<Condition>),
     Dependent,
-    /// An address is not an affine function of the iterations.
-    Unknown,
+    /// The address or the length of this one is not an affine function of the iterations.
+    Unknown(Access),
 }
 
 /// Questions about one run of the loop `nest`.
@@ -61,28 +65,30 @@ impl Dependences<'_, '_> {
 
     /// Whether `second` can touch bytes that `first` touches, where in each of their common loops, outermost first, its
     /// iteration less that of `first` lies in the given range. Loops that are left out may be any distance apart.
-    pub fn test(&mut self, first: Inst, second: Inst, distances: &[Interval]) -> Answer {
-        let (func, alias) = (self.func, self.alias);
-        if !alias.may_overlap(
-            func,
-            &alias.location(func, first),
-            &alias.location(func, second),
-            Iterations::Of(self.nest),
-        ) {
+    ///
+    /// One of the two may be just before the nest.
+    pub fn test(&mut self, first: Access, second: Access, distances: &[Interval]) -> Answer {
+        let (func, alias, accesses) = (self.func, self.alias, [first, second]);
+        let [a, b] = accesses.map(|access| access.location(func, alias));
+        if !alias.may_overlap(func, &a, &b, Iterations::Of(self.nest)) {
             return Answer::Independent(Vec::new());
         }
-        let deeper =
-            [first, second].into_iter().filter_map(|inst| self.loops_around(inst).pop()).max().unwrap_or(self.nest);
+        let deeper = accesses.into_iter().filter_map(|it| self.loops_around(it.inst).pop()).max().unwrap_or(self.nest);
         let block = self.evolution.loops().header(deeper);
-        let (Some(a), Some(b)) = (Subscript::of(self, first), Subscript::of(self, second)) else {
-            return Answer::Unknown;
-        };
-        if self.evolution.width(a.start) != self.evolution.width(b.start) || a.space != b.space {
-            return Answer::Unknown;
+        let Some(mut a) = Subscript::of(self, first) else { return Answer::Unknown(first) };
+        let Some(mut b) = Subscript::of(self, second) else { return Answer::Unknown(second) };
+        let [space, other_space] = accesses.map(|it| func.module.address_space(func.ty(it.pointer(func))));
+        if space != other_space {
+            return Answer::Dependent;
         }
+        let is_integral = space.is_some_and(|space| func.module.data_layout().is_integral(space));
         let conditions = match self.evolution.pointer_base(a.start) == self.evolution.pointer_base(b.start) {
-            true => equation::never_overlap(self, &a, &b, distances, block),
-            false => self.ranges_apart(&a, &b),
+            true => {
+                let needed = units::unify(self, [&mut a, &mut b], block);
+                a.assumptions.extend(needed);
+                equation::never_overlap(self, &a, &b, distances, block)
+            }
+            false => self.ranges_apart(&a, &b).filter(|_| is_integral),
         };
         let Some(mut conditions) = conditions else { return Answer::Dependent };
         let mut is_decided = |pair, truth| equation::decide(self, pair, block) == Some(truth);
@@ -93,12 +99,13 @@ impl Dependences<'_, '_> {
         if !conditions.is_empty() {
             conditions.extend(a.limits(self).into_iter().chain(b.limits(self)));
         }
+        conditions.extend(a.assumptions.into_iter().chain(b.assumptions));
         Answer::Independent(conditions)
     }
 
     /// Whether the two start from different pointers. [`test`](Self::test) then answers for all distances at once.
-    pub fn have_different_bases(&mut self, first: Inst, second: Inst) -> bool {
-        let [a, b] = [first, second].map(|inst| Some(Subscript::of(self, inst)?.start));
+    pub fn have_different_bases(&mut self, first: Access, second: Access) -> bool {
+        let [a, b] = [first, second].map(|access| Some(Subscript::of(self, access)?.start));
         a.zip(b).is_some_and(|(a, b)| self.evolution.pointer_base(a) != self.evolution.pointer_base(b))
     }
 
@@ -108,7 +115,6 @@ impl Dependences<'_, '_> {
 
     /// The condition that all the bytes of one access lie before all those of the other.
     fn ranges_apart(&mut self, a: &Subscript, b: &Subscript) -> Option<Vec<Condition>> {
-        self.func.module.data_layout().is_integral(a.space).then_some(())?;
         let ([a_start, a_end], [b_start, b_end]) = (a.range(self)?, b.range(self)?);
         // Differences are right even if a range that is never reached in full passes the end of the address space.
         let (gaps, zero) = (

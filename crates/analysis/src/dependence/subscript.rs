@@ -1,9 +1,10 @@
 //! An address as a start and a stride for each loop.
 
-use backedge_ir::{Inst, IntPredicate, Loop};
+use backedge_ir::{Block, IntPredicate, Loop, Value};
 use smallvec::smallvec;
 
-use super::{Condition, Dependences};
+use super::linear::Linearizer;
+use super::{ANY_DISTANCE, Access, Condition, Dependences};
 use crate::scev::{Expr, Extremum, Interval, Sign};
 
 /// A stride is at most this part of the address space, in bits. Past it, wrapping would take few iterations.
@@ -12,29 +13,50 @@ const STRIDE_HEADROOM_BITS: u32 = 16;
 pub(super) struct Subscript {
     /// The address in the first iteration of every loop.
     pub start: Expr,
-    pub space: u32,
     pub size: i128,
-    /// One for each loop around the access, from the nest inwards.
+    /// One for each loop around the access, from the nest inwards, and then those that belong to no loop.
     pub axes: Vec<Axis>,
+    /// What must hold for all this to be true.
+    pub assumptions: Vec<Condition>,
 }
 
+/// The iterations of a loop, the bytes of a fill or a copy, or the values of an index that follows no rule.
 #[derive(Clone, Copy)]
 pub(super) struct Axis {
-    pub id: Loop,
+    pub id: Option<Loop>,
+    /// One whose guards hold wherever the access runs.
+    pub block: Block,
     pub stride: Expr,
-    /// The numbers that the loop's iterations can have.
+    /// The numbers that the iterations can have.
     pub iterations: Interval,
     /// A bound on them that is invariant in the nest, and that may be far tighter.
     pub last: Option<Expr>,
 }
 
 impl Subscript {
-    pub fn of(nest: &mut Dependences, access: Inst) -> Option<Self> {
+    pub fn of(nest: &mut Dependences, access: Access) -> Option<Self> {
         let (func, module) = (nest.func, nest.func.module);
-        let (address, ty) = func.accessed(access).filter(|_| module.data_layout().is_known)?;
-        let (mut start, mut axes) = (nest.evolution.of(func, address)?, Vec::new());
-        let width = nest.evolution.width(start);
-        for id in nest.loops_around(access).into_iter().rev() {
+        let address = nest.evolution.of(func, access.pointer(func)).filter(|_| module.data_layout().is_known)?;
+        let (loops, block) = (nest.loops_around(access.inst), func.block_of(access.inst));
+        let mut linearizer =
+            Linearizer { nest, loops: &loops, block, assumptions: Vec::new(), axes: Vec::new(), is_in_phi: false };
+        let address = linearizer.rewrite(address)?;
+        let Linearizer { assumptions, axes, .. } = linearizer;
+        let mut subscript = Self { assumptions, size: 1, ..Self::along(nest, address, &loops)? };
+        subscript.axes.extend(axes);
+        match access.length(func) {
+            Some(length) => subscript.axes.push(bytes(nest, length, address, block)?),
+            None => subscript.size = module.store_size(func.accessed(access.inst)?.1)?.into(),
+        }
+        let headroom = nest.evolution.width(address).saturating_sub(STRIDE_HEADROOM_BITS);
+        let is_modest = |axis: &Axis| nest.evolution.factors(axis.stride).0.signed().unsigned_abs() >> headroom == 0;
+        subscript.axes.iter().all(is_modest).then_some(subscript)
+    }
+
+    /// Takes apart an expression that is affine in these loops. It has no size.
+    pub fn along(nest: &mut Dependences, mut start: Expr, loops: &[Loop]) -> Option<Self> {
+        let (width, mut axes) = (nest.evolution.width(start), Vec::new());
+        for &id in loops.iter().rev() {
             let stride = match nest.evolution.as_affine(start, id) {
                 Some(recurrence) => {
                     start = recurrence.start;
@@ -42,23 +64,18 @@ impl Subscript {
                 }
                 None => nest.evolution.constant_like(start, 0),
             };
-            let is_huge = |factor: backedge_ir::Int| {
-                factor.signed().unsigned_abs() >> width.saturating_sub(STRIDE_HEADROOM_BITS) != 0
-            };
-            if !nest.evolution.is_invariant(stride, nest.nest) || is_huge(nest.evolution.factors(stride).0) {
-                return None;
-            }
-            let most = nest.evolution.count(func, id).max.map_or(super::ANY_DISTANCE.max, i128::from);
+            nest.evolution.is_invariant(stride, nest.nest).then_some(())?;
+            let most = nest.evolution.count(nest.func, id).max.map_or(ANY_DISTANCE.max, i128::from);
             axes.push(Axis {
-                id,
+                id: Some(id),
+                block: nest.evolution.loops().header(id),
                 stride,
                 iterations: Interval { min: 0, max: most },
                 last: last_iteration(nest, id, width),
             });
         }
         axes.reverse();
-        let (space, size) = (module.address_space(func.ty(address))?, module.store_size(ty)?.into());
-        nest.evolution.is_invariant(start, nest.nest).then_some(Self { start, space, size, axes })
+        nest.evolution.is_invariant(start, nest.nest).then_some(Self { start, size: 0, axes, assumptions: Vec::new() })
     }
 
     fn moving_axes(&self, nest: &Dependences) -> Vec<Axis> {
@@ -75,8 +92,8 @@ impl Subscript {
         let (mut low, mut high, zero) =
             (start, nest.evolution.offset(start, self.size), nest.evolution.constant_like(start, 0));
         for axis in self.moving_axes(nest) {
-            let (span, header) = (nest.evolution.mul(axis.stride, axis.last?), nest.evolution.loops().header(axis.id));
-            let [below, above] = match nest.is_known(IntPredicate::Sge, axis.stride, zero, header) {
+            let span = nest.evolution.mul(axis.stride, axis.last?);
+            let [below, above] = match nest.is_known(IntPredicate::Sge, axis.stride, zero, axis.block) {
                 true => [zero, span],
                 false => {
                     [Extremum::Min, Extremum::Max].map(|end| nest.evolution.extremum(end(Sign::Signed), span, zero))
@@ -96,7 +113,6 @@ impl Subscript {
             let stride_bits =
                 nest.evolution.as_constant(axis.stride).map_or(half - 4, |it| it.signed().unsigned_abs().ilog2() + 1);
             let (most_stride, most_count) = (1 << stride_bits, 1 << (2 * half).saturating_sub(6 + stride_bits));
-            let header = nest.evolution.loops().header(axis.id);
             let bounded = [(axis.stride, -most_stride, most_stride)]
                 .into_iter()
                 .chain(axis.last.map(|last| (last, 0, most_count)));
@@ -104,12 +120,22 @@ impl Subscript {
                 let [least, most] = [least, most].map(|limit| nest.evolution.constant_like(expr, limit));
                 let unproved = [(expr, least), (most, expr)]
                     .into_iter()
-                    .filter(|&(a, b)| !nest.is_known(IntPredicate::Sge, a, b, header));
+                    .filter(|&(a, b)| !nest.is_known(IntPredicate::Sge, a, b, axis.block));
                 conditions.extend(unproved.map(|pair| smallvec![pair]));
             }
         }
         conditions
     }
+}
+
+/// The bytes of a fill or a copy.
+fn bytes(nest: &mut Dependences, length: Value, address: Expr, block: Block) -> Option<Axis> {
+    let (func, evolution) = (nest.func, &mut *nest.evolution);
+    let length = evolution.of(func, length).filter(|&length| evolution.is_invariant(length, nest.nest))?;
+    let length = evolution.resize_at(func, length, Sign::Unsigned, evolution.width(address), block);
+    let most = evolution.bounds(func, length).get(Sign::Unsigned).max.max(1) - 1;
+    let (stride, last) = (evolution.constant_like(address, 1), Some(evolution.offset(length, -1)));
+    Some(Axis { id: None, block, stride, iterations: Interval { min: 0, max: most }, last })
 }
 
 /// Any exit that has a count bounds the loop.

@@ -63,6 +63,12 @@ pub(super) fn summarize(func: &Function, loops: &LoopForest) -> SecondaryMap<Loo
 }
 
 impl ScalarEvolution {
+    /// Makes the loop's counts true also of a run that is cut short, and that would have undefined behaviour if it went on.
+    /// It must come before any question.
+    pub fn allow_interruption(&mut self, id: Loop) {
+        self.summaries[id].iterations_end = false;
+    }
+
     /// Whether the loop is promised to end unless it has effects. That says nothing of the loops inside it.
     pub fn must_progress(&self, func: &Function, id: Loop) -> bool {
         must_progress(func, &self.loops, id)

@@ -125,12 +125,24 @@ impl ScalarEvolution {
                 let unit = Sign::Unsigned.read(-constant?);
                 (unit, unit)
             }
+            // LLVM writes the extension of a truncated value, and a multiple of it, as two shifts.
+            BinaryOp::AShr => {
+                let (shift, Op::Binary(BinaryOp::Shl)) = func.definition(left)? else { return None };
+                let up = func.module.int(func.operand(shift, 1))?.unsigned();
+                let factor = 1 << up.checked_sub(constant?.unsigned()).filter(|_| up < width.into())?;
+                let operand = self.of(func, func.operand(shift, 0))?;
+                let low_bits = self.cast(CastOp::Trunc, operand, width - up as u32);
+                let extended = self.resize(func, low_bits, Sign::Signed, width);
+                return Some(self.scale(extended, factor));
+            }
             BinaryOp::And | BinaryOp::URem => {
-                let modulus = constant?.unsigned() + u128::from(op == BinaryOp::And);
+                let (constant, operand) = (constant?.unsigned(), self.of(func, left)?);
+                // A mask need not keep the low bits that are zero anyway.
+                let zeros = (1 << self.trailing_zeros(operand)) - 1;
+                let modulus = if op == BinaryOp::And { (constant | zeros) + 1 } else { constant };
                 if modulus < 2 || !modulus.is_power_of_two() {
                     return None;
                 }
-                let operand = self.of(func, left)?;
                 let low_bits = self.cast(CastOp::Trunc, operand, modulus.ilog2());
                 return Some(self.resize(func, low_bits, Sign::Unsigned, width));
             }

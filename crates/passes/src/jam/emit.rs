@@ -1,8 +1,8 @@
 //! Building the jammed nest in front of the old one.
 
 use backedge_ir::{
-    Block, CodeCopy, Constant, Edge, Function, Hints, Inst, Intrinsic, MdKind, MdOperand, Route, Terminator, Type,
-    Value, ValueMap,
+    Block, CodeCopy, Constant, Edge, Function, Inst, Intrinsic, MdKind, MdOperand, Route, Terminator, Type, Value,
+    ValueMap,
 };
 
 use super::carried::{Carried, Probe};
@@ -21,8 +21,8 @@ pub struct Jam {
     pub allowed: Option<Value>,
     /// The stores that those checks have shown to be apart from other accesses, sorted.
     pub apart: Vec<(Inst, Inst)>,
-    /// The header of each inner loop, outermost first.
-    pub inner_headers: Vec<Block>,
+    /// The header of each inner loop, and whether it is innermost.
+    pub inner_loops: Vec<(Block, bool)>,
 }
 
 /// The start of a segment in the jammed nest.
@@ -98,17 +98,13 @@ impl Jam {
 
     fn hand_out_hints(&self, func: &mut Function, back_edges: &[(Block, Edge)]) {
         let (module, shape) = (func.module, &self.nest.shape);
-        for &header in &self.inner_headers {
-            let own = func.loop_hints(header).clone();
-            let is_jammed_loop = Some(&header) == self.inner_headers.last();
-            let inherited =
-                |role| if is_jammed_loop { JAM.inherited(module, &shape.hints, &own, role) } else { own.clone() };
+        for &(header, is_innermost) in &self.inner_loops {
+            let own = func.loop_hints(header);
+            let jammed = if is_innermost { JAM.inherited(module, &shape.hints, own, "inner") } else { own.clone() };
             let edges: Vec<Edge> = back_edges.iter().filter(|entry| entry.0 == header).map(|entry| entry.1).collect();
-            let jammed: Hints = inherited("inner").without_parallel_accesses(module).for_copy();
-            func.declare_loop(&edges, jammed);
-            func.set_loop_hints(header, inherited("remainder_inner"));
+            func.declare_loop(&edges, jammed.without_parallel_accesses(module).for_copy());
         }
-        func.set_loop_hints(shape.header, JAM.done(module, &shape.hints, "remainder_outer"));
+        leave_as_remainder(func, shape.header, &self.inner_loops);
     }
 
     /// Runs the tests of the early exits for the whole group, and leaves it to the old nest if any lane would exit.
@@ -191,4 +187,13 @@ impl Jam {
             entry.phis.iter().map(|&(phi, lane)| lanes[lane].values.get(func.phi_value(phi, edge))).collect();
         Route::forward(entry.block, &values).with_weight(func.weight(edge))
     }
+}
+
+/// Gives the loops of a nest that asked to be jammed the hints of one that does what the jammed nest leaves.
+pub fn leave_as_remainder(func: &mut Function, header: Block, inner_loops: &[(Block, bool)]) {
+    let (module, asking) = (func.module, func.loop_hints(header).clone());
+    for &(inner, _) in inner_loops.iter().filter(|inner| inner.1) {
+        func.set_loop_hints(inner, JAM.inherited(module, &asking, func.loop_hints(inner), "remainder_inner"));
+    }
+    func.set_loop_hints(header, JAM.done(module, &asking, "remainder_outer"));
 }

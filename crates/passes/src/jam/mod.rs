@@ -7,24 +7,28 @@
 //!
 //! The old nest stays behind the new one. It does the iterations that are left over, the group in which an early exit is
 //! taken, and all of the work if a check at run time fails.
+//!
+//! A nest that was asked for and cannot be jammed as it stands gets a second try, after [`specialize`].
 
+mod calls;
 mod carried;
 mod emit;
 mod nest;
 mod order;
+mod specialize;
 
-use backedge_analysis::dependence::{Condition, Dependences};
+use backedge_analysis::dependence::Dependences;
 use backedge_analysis::memory::AliasAnalysis;
-use backedge_analysis::scev::{Expr, ScalarEvolution};
-use backedge_ir::{BinaryOp, Function, Inst, IntPredicate, Loop, Op, Value};
+use backedge_analysis::scev::ScalarEvolution;
+use backedge_ir::{Block, Function, Loop, Op};
 use carried::{Carried, Probe};
 use emit::Jam;
 use nest::Nest;
-use order::{Checks, Obstacle};
+use order::Checks;
 
 use crate::pipeline::Context;
 use crate::unroll::MAX_REQUESTED_SIZE;
-use crate::unroll::main_loop::{CountedExit, compute_before, counted_exits};
+use crate::unroll::main_loop::{CountedExit, counted_exits};
 use crate::unroll::requests::{JAM, Request, has_plans};
 use crate::unroll::rounds::Rounds;
 
@@ -32,16 +36,24 @@ use crate::unroll::rounds::Rounds;
 pub const DEFAULT_COUNT: u32 = 4;
 /// The largest nest that is jammed unasked, in instructions.
 const MAX_UNASKED_SIZE: u64 = 100;
+/// How many nests of one function get a second try, which takes a copy of the function.
+const RETRY_BUDGET: u32 = 64;
+
+enum Plan {
+    Jam(Box<Jam>),
+    /// With the count, and why the first try failed.
+    Retry(Option<u32>, String),
+}
 
 pub fn run(func: &mut Function, cx: &mut Context) {
-    let mut rounds = Rounds::default();
+    let (mut rounds, mut retries) = (Rounds::default(), 0);
     loop {
         let loops = func.loops();
         let (mut analyses, is_asked_for_all) =
             (None, cx.settings.allow_unroll_and_jam || cx.settings.unroll_and_jam_count.is_some());
         let plans = rounds.plan(&loops, |id| {
             let (header, module) = (loops.header(id), func.module);
-            let (hints, at) = (func.loop_hints(header).clone(), func.terminator(header));
+            let hints = func.loop_hints(header).clone();
             let request = JAM.request(module, &hints);
             let is_unplanned = |id| !has_plans(module, func.loop_hints(loops.header(id)));
             match request {
@@ -64,30 +76,71 @@ pub fn run(func: &mut Function, cx: &mut Context) {
                 Request::None => cx.settings.unroll_and_jam_count,
                 _ => Some(DEFAULT_COUNT),
             };
-            let plan = plan(func, evolution, alias, id, count);
-            let message = match &plan {
-                Ok(jam) if jam.allowed.is_some() => {
-                    format!("jammed {} iterations, behind a check at run time", jam.count)
+            match plan(func, evolution, alias, id, count) {
+                Err(reason)
+                    if request != Request::None && retries < RETRY_BUDGET && Nest::of(func, &loops, id).is_ok() =>
+                {
+                    retries += 1;
+                    Some(Plan::Retry(count, reason))
                 }
-                Ok(jam) => format!("jammed {} iterations", jam.count),
-                Err(reason) => format!("the loop is not jammed: {reason}"),
-            };
-            if request != Request::None {
-                cx.answer_request(func, &hints, JAM.0, if plan.is_ok() { Ok(&message) } else { Err(&message) });
+                plan => {
+                    report(func, cx, header, plan.as_ref().map(|jam| (jam.count, jam.allowed.is_some())));
+                    plan.ok().map(|jam| Plan::Jam(jam.into()))
+                }
             }
-            if plan.is_ok() {
-                cx.passed(func, at, "Jammed", || message)
-            } else {
-                cx.missed(func, at, "NotJammed", || message)
-            }
-            plan.ok()
         });
         if plans.is_empty() {
             return;
         }
-        cx.count("nests jammed", plans.len());
-        let edited: Vec<Loop> = plans.iter().map(|plan| plan.0).collect();
-        rounds.edit(func, &loops, &edited, |func| plans.iter().for_each(|(_, jam)| jam.emit(func)));
+        let jams = || plans.iter().filter_map(|(_, plan)| if let Plan::Jam(jam) = plan { Some(jam) } else { None });
+        let edited: Vec<Loop> = jams().map(|jam| jam.nest.loops[0]).collect();
+        if !edited.is_empty() {
+            rounds.edit(func, &loops, &edited, |func| jams().for_each(|jam| jam.emit(func)));
+        }
+        for (id, plan) in &plans {
+            if let Plan::Retry(count, reason) = plan {
+                retry(func, cx, &mut rounds, loops.header(*id), *count, reason);
+            }
+        }
+    }
+}
+
+/// Specializes the nest in a copy of the function, which is kept only if the nest can then be jammed.
+fn retry(func: &mut Function, cx: &mut Context, rounds: &mut Rounds, header: Block, count: Option<u32>, reason: &str) {
+    // Its neighbours' jams may have shown that it is never reached.
+    if !func.has_block(header) {
+        return;
+    }
+    let mut trial = func.clone();
+    let specialized = specialize::specialize(&mut trial, rounds, header).filter(|()| trial.has_block(header));
+    let loops = trial.loops();
+    let outcome = specialized.and_then(|()| loops.headed_by(header)).ok_or(reason.to_owned()).and_then(|id| {
+        let (mut evolution, alias) = (ScalarEvolution::new(&trial), AliasAnalysis::new(&trial));
+        plan(&mut trial, &mut evolution, &alias, id, count)
+    });
+    report(func, cx, header, outcome.as_ref().map(|jam| (jam.count, true)));
+    if let Ok(jam) = outcome {
+        rounds.edit(&mut trial, &loops, &jam.nest.loops[..1], |func| jam.emit(func));
+        *func = trial;
+    }
+}
+
+/// The outcome is the count and whether there is a check, or the reason for a refusal.
+fn report(func: &Function, cx: &mut Context, header: Block, outcome: Result<(u32, bool), &String>) {
+    let (hints, at) = (func.loop_hints(header), func.terminator(header));
+    let message = match outcome {
+        Ok((count, true)) => format!("jammed {count} iterations, behind a check at run time"),
+        Ok((count, false)) => format!("jammed {count} iterations"),
+        Err(reason) => format!("the loop is not jammed: {reason}"),
+    };
+    if JAM.request(func.module, hints) != Request::None {
+        cx.answer_request(func, hints, JAM.0, if outcome.is_ok() { Ok(&message) } else { Err(&message) });
+    }
+    if outcome.is_ok() {
+        cx.count("nests jammed", 1);
+        cx.passed(func, at, "Jammed", || message)
+    } else {
+        cx.missed(func, at, "NotJammed", || message)
     }
 }
 
@@ -100,7 +153,8 @@ fn plan(
     count: Option<u32>,
 ) -> Result<Jam, String> {
     let loops = evolution.loops().clone();
-    let nest = Nest::of(func, &loops, id)?;
+    let mut nest = Nest::of(func, &loops, id)?;
+    nest.keep_in_step(func, evolution, alias)?;
     if count.is_none() && (nest.shape.size > MAX_UNASKED_SIZE || !shares_a_load(func, evolution, &nest)) {
         return Err("it is large, or its iterations share no load".into());
     }
@@ -114,75 +168,27 @@ fn plan(
             "{count} copies of its {} instructions would pass the limit of {MAX_REQUESTED_SIZE}",
             nest.shape.size
         ));
-    } else if !nest.loops[1..]
-        .iter()
-        .all(|&inner| evolution.count(func, inner).max.is_some() || evolution.must_progress(func, inner))
-    {
+    } else if !nest.inner_loops_end(func, evolution) {
         return Err("an inner loop may never end".into());
     }
     const UNCOUNTED: &str = "none of its exits has a count that is known before it starts";
     let (counted, _) = counted_exits(func, evolution, id).pop().ok_or(UNCOUNTED)?;
     let probe = Probe::of(func, &nest, nest.exits.iter().copied().filter(|&exit| exit != counted).collect())?;
     let carried = Carried::of(func, &nest)?;
-    let checks = order::checks(&mut Dependences { func, evolution, alias, nest: id }, &nest, &probe, count);
-    let Checks { conditions, apart } = checks.map_err(|obstacle| match obstacle {
-        Obstacle::TooMany => "it has too many accesses to check".into(),
-        Obstacle::Conflict(first, second) => {
-            format!(
-                "{} and, in a later iteration, {} may touch the same memory",
-                name_access(func, first),
-                name_access(func, second)
-            )
-        }
-    })?;
+    let checks = Checks::of(&mut Dependences { func, evolution, alias, nest: id }, &nest, &probe, count)?;
     let at = func.terminator(nest.shape.entry.from);
-    let allowed = check(func, evolution, &conditions, at)
-        .ok_or("the check that its accesses need cannot be computed before it")?;
+    let allowed =
+        checks.compute(func, evolution, at).ok_or("the check that its accesses need cannot be computed before it")?;
     let exit = CountedExit::prepare(func, evolution, id, &nest.shape).ok_or(UNCOUNTED)?;
-    let inner_headers = nest.loops[1..].iter().map(|&inner| loops.header(inner)).collect();
-    Ok(Jam { nest, carried, probe, count, exit, allowed, apart, inner_headers })
+    let inner_loops = nest.inner_loops(&loops);
+    Ok(Jam { nest, carried, probe, count, exit, allowed, apart: checks.apart, inner_loops })
 }
 
-/// Whether the innermost loop loads from addresses that are the same in every outer iteration.
+/// Whether the deepest loop loads from addresses that are the same in every outer iteration.
 fn shares_a_load(func: &Function, evolution: &mut ScalarEvolution, nest: &Nest) -> bool {
     let (outer, inner) = (nest.loops[0], nest.loops[nest.loops.len() - 1]);
-    nest.accesses.iter().filter(|&&access| matches!(func.op(access), Op::Load(_))).any(|&load| {
+    nest.accesses.iter().map(|access| access.inst).filter(|&inst| matches!(func.op(inst), Op::Load(_))).any(|load| {
         let walk = evolution.of(func, func.operand(load, 0)).and_then(|address| evolution.as_affine(address, inner));
         walk.is_some_and(|walk| evolution.is_invariant(walk.start, outer) && evolution.is_invariant(walk.step, outer))
     })
-}
-
-/// Computes whether all conditions hold. `Some(None)` if there are none.
-fn check(
-    func: &mut Function,
-    evolution: &mut ScalarEvolution,
-    conditions: &[Condition],
-    at: Inst,
-) -> Option<Option<Value>> {
-    let sides: Vec<Expr> = conditions.iter().flatten().flat_map(|&(left, right)| [left, right]).collect();
-    let mut values = compute_before(func, evolution, &sides, at)?.into_iter();
-    let mut builder = func.before(at);
-    let mut all = None;
-    for condition in conditions {
-        let mut any = None;
-        for _ in condition {
-            let holds = builder.icmp(IntPredicate::Sge, values.next()?, values.next()?);
-            any = Some(any.map_or(holds, |any| builder.binary(BinaryOp::Or, any, holds)));
-        }
-        let any = any?;
-        all = Some(all.map_or(any, |all| builder.binary(BinaryOp::And, all, any)));
-    }
-    Some(all)
-}
-
-fn name_access(func: &Function, access: Inst) -> String {
-    let (address, _) = func.accessed(access).expect("a load or a store");
-    let place =
-        func.location(access).and_then(|location| func.module.source_location(location)).filter(|place| place.line > 0);
-    let kind = func.op(access).name();
-    match (place, func.value_name(address)) {
-        (Some(place), _) => format!("the {kind} at {place}"),
-        (_, Some(name)) => format!("the {kind} through %{}", String::from_utf8_lossy(name.stem)),
-        _ => format!("the {kind} through {}", backedge_text::LocalNames::new(func).value(func, address)),
-    }
 }

@@ -4,19 +4,26 @@
 //! whole before the next lane does, so branches inside it may go differently in each. The branches between segments, which
 //! enter and leave inner loops, are taken once for all lanes, and so must be *uniform*: the same in every outer iteration.
 
+use backedge_analysis::dependence::Access;
+use backedge_analysis::memory::{AliasAnalysis, Iterations};
+use backedge_analysis::scev::ScalarEvolution;
 use backedge_ir::{Block, Edge, Function, Inst, Intrinsic, Loop, LoopForest, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::calls::Call;
+use super::order::name;
 use crate::unroll::shape::Shape;
 
 /// A nest with more instructions than this is not looked into.
 const MAX_SIZE: u64 = 5000;
-/// The greatest depth of a nest, its outer loop included.
-const MAX_DEPTH: usize = 8;
+/// The most loops in a nest, its outer loop included.
+const MAX_LOOPS: usize = 8;
+/// The number of pairs grows with the square of this.
+const MAX_ACCESSES: usize = 256;
 
 pub struct Nest {
     pub shape: Shape,
-    /// From the outer loop to the innermost.
+    /// Each comes before those inside it.
     pub loops: Vec<Loop>,
     /// The edges that leave the outer loop, in the order that an iteration meets them.
     pub exits: Vec<Edge>,
@@ -24,21 +31,21 @@ pub struct Nest {
     pub segments: Vec<Vec<Block>>,
     segment_of: FxHashMap<Block, usize>,
     varying: FxHashSet<Inst>,
-    /// The loads and stores.
-    pub accesses: Vec<Inst>,
+    pub accesses: Vec<Access>,
+    /// The other calls that touch memory.
+    pub calls: Vec<Call>,
 }
 
 impl Nest {
     pub fn of(func: &Function, forest: &LoopForest, outer: Loop) -> Result<Self, String> {
-        let loops: Vec<Loop> = std::iter::successors(Some(outer), |&id| forest.children(id).first().copied())
-            .take(MAX_DEPTH + 1)
-            .collect();
+        let (mut loops, mut visited) = (vec![outer], 0);
+        while let Some(&id) = loops.get(visited).filter(|_| loops.len() <= MAX_LOOPS) {
+            loops.extend(forest.children(id).iter().take(MAX_LOOPS));
+            visited += 1;
+        }
         match loops.len() {
             1 => return Err("it has no inner loop".into()),
-            depth if depth > MAX_DEPTH => return Err(format!("the nest is more than {MAX_DEPTH} loops deep")),
-            _ if loops.iter().any(|&id| forest.children(id).len() > 1) => {
-                return Err("it has several inner loops".into());
-            }
+            count if count > MAX_LOOPS => return Err(format!("the nest has more than {MAX_LOOPS} loops")),
             _ if forest.holds_irreducible_cycle(outer) => return Err("it holds a cycle with several entries".into()),
             _ => {}
         }
@@ -46,22 +53,49 @@ impl Nest {
         if shape.size > MAX_SIZE {
             return Err(format!("it has more than {MAX_SIZE} instructions"));
         }
-        let (exits, accesses) = (exits(func, forest, outer, &shape)?, accesses(func, &shape)?);
+        let (exits, (accesses, calls)) = (exits(func, forest, outer, &shape)?, effects(func, &shape)?);
         let (segments, segment_of, varying) = Default::default();
-        let mut nest = Self { shape, loops, exits, segments, segment_of, varying, accesses };
+        let mut nest = Self { shape, loops, exits, segments, segment_of, varying, accesses, calls };
         nest.find_segments(func, forest);
-        nest.find_varying(func);
-        for &end in nest.segments.iter().filter_map(|segment| segment.last()) {
-            let branch = func.terminator(end);
-            if !nest.is_exiting(end) && nest.varying.contains(&branch) {
-                return Err(match nest.loops[1..].iter().any(|&inner| forest.contains(inner, end)) {
-                    true => "the bounds of an inner loop depend on the outer index, or on memory",
-                    false => "whether the inner loop runs depends on the outer index, or on memory",
-                }
-                .into());
+        Ok(nest)
+    }
+
+    /// Finds what is uniform, which the branches between segments must be.
+    pub fn keep_in_step(
+        &mut self,
+        func: &Function,
+        evolution: &mut ScalarEvolution,
+        alias: &AliasAnalysis,
+    ) -> Result<(), &'static str> {
+        self.find_varying(func, alias);
+        let (forest, outer) = (evolution.loops().clone(), self.loops[0]);
+        for end in self.segment_ends() {
+            if self.is_exiting(end) || self.is_uniform(func.terminator(end)) {
+                continue;
+            }
+            let left = forest.innermost(end).filter(|&id| id != outer && forest.is_exiting(func, id, end));
+            let inner = left.ok_or("whether an inner loop runs depends on the outer index, or on memory")?;
+            // Lanes that each walk to the end of their own row still get there together.
+            let count = evolution.exit_count(func, inner, end).exact;
+            if func.op(func.terminator(end)) != Op::Branch || !count.is_some_and(|it| evolution.is_invariant(it, outer))
+            {
+                return Err("the bounds of an inner loop depend on the outer index, or on memory");
             }
         }
-        Ok(nest)
+        Ok(())
+    }
+
+    pub fn inner_loops_end(&self, func: &Function, evolution: &mut ScalarEvolution) -> bool {
+        self.loops[1..].iter().all(|&id| evolution.count(func, id).max.is_some() || evolution.must_progress(func, id))
+    }
+
+    /// The header of each inner loop, and whether it is innermost.
+    pub fn inner_loops(&self, forest: &LoopForest) -> Vec<(Block, bool)> {
+        self.loops[1..].iter().map(|&id| (forest.header(id), forest.children(id).is_empty())).collect()
+    }
+
+    pub fn segment_ends(&self) -> impl Iterator<Item = Block> {
+        self.segments.iter().map(|segment| segment[segment.len() - 1])
     }
 
     pub fn is_exiting(&self, block: Block) -> bool {
@@ -120,9 +154,11 @@ impl Nest {
         }
     }
 
-    fn find_varying(&mut self, func: &Function) {
+    fn find_varying(&mut self, func: &Function, alias: &AliasAnalysis) {
+        let effects = || self.accesses.iter().map(|it| it.inst).chain(self.calls.iter().map(|it| it.inst));
         let is_source = |inst: Inst, block: Block| match func.op(inst) {
             Op::Phi => block == self.shape.header || self.segments[self.segment_of[&block]][0] != block,
+            Op::Load(_) => effects().any(|it| alias.may_clobber(func, it, inst, Iterations::Of(self.loops[0]))),
             Op::Freeze | Op::Call(_) if func.intrinsic(inst).is_none() => true,
             _ => !func.memory_access(inst).is_empty(),
         };
@@ -165,24 +201,31 @@ fn exits(func: &Function, forest: &LoopForest, outer: Loop, shape: &Shape) -> Re
     Ok(exits)
 }
 
-/// The loads and stores, if nothing else in the nest has an effect whose order could matter.
-fn accesses(func: &Function, shape: &Shape) -> Result<Vec<Inst>, &'static str> {
+/// All that touches memory, if nothing else in the nest has an effect whose order could matter.
+fn effects(func: &Function, shape: &Shape) -> Result<(Vec<Access>, Vec<Call>), String> {
     if shape.is_convergent {
-        return Err("it has a convergent call");
+        return Err("it has a convergent call".into());
     }
-    let mut accesses = Vec::new();
+    let (mut accesses, mut calls) = (Vec::new(), Vec::new());
     for inst in shape.blocks.iter().flat_map(|&block| func.insts(block)) {
-        match func.op(inst) {
-            Op::Load(access) | Op::Store(access) if access.is_simple() => accesses.push(inst),
-            Op::Call(_)
-                if matches!(
-                    func.intrinsic(inst),
-                    Some(Intrinsic::Assume | Intrinsic::NoAliasScopeDecl | Intrinsic::PseudoProbe)
-                ) => {}
-            op if op.is_plain_branch() || (func.memory_access(inst).is_empty() && !func.has_side_effects(inst)) => {}
-            Op::Call(_) | Op::Invoke(_) => return Err("it has a call that may touch memory or not return"),
-            _ => return Err("it has a volatile or atomic access"),
+        let own = Access::all_of(func, inst);
+        match (func.op(inst), func.intrinsic(inst)) {
+            _ if !own.is_empty() => accesses.extend(own),
+            (Op::Call(_), Some(Intrinsic::Assume | Intrinsic::NoAliasScopeDecl | Intrinsic::PseudoProbe)) => {}
+            (op, _)
+                if op.is_plain_branch() || (func.memory_access(inst).is_empty() && !func.has_side_effects(inst)) => {}
+            (_, Some(it)) if it.is_lifetime_marker() => {
+                return Err("its iterations would share a local variable that lives in memory".into());
+            }
+            (Op::Call(_), _) if let Some(call) = Call::of(func, inst) => calls.push(call),
+            (Op::Call(_) | Op::Invoke(_), _) if !func.is_volatile(inst) => {
+                return Err(format!("{} may write memory or not return", name(func, inst)));
+            }
+            _ => return Err("it has a volatile or atomic access".into()),
         }
     }
-    Ok(accesses)
+    match accesses.len() + calls.len() {
+        ..=MAX_ACCESSES => Ok((accesses, calls)),
+        _ => Err("it has too many accesses to check".into()),
+    }
 }

@@ -8,6 +8,21 @@ use smallvec::SmallVec;
 
 use super::float_constant;
 
+/// The name of the callee, if it may be taken for the C library's function of that name.
+pub fn library_name<'m>(func: &Function<'m>, site: &CallSiteData, id: GlobalId) -> Option<&'m str> {
+    let (module, global) = (func.module, func.module.global(id));
+    let (header, name) = (global.header()?, str::from_utf8(module.global_name_bytes(id)).ok()?);
+    let forbids = |key: &str| module.string_attr(func.header().attributes.function, key).is_some();
+    let is_own = header.body.is_some()
+        || global.linkage != Linkage::External
+        || [site.attributes.function, header.attributes.function]
+            .iter()
+            .any(|&it| module.has_attr(it, Attr::NoBuiltin))
+        || forbids("no-builtins")
+        || forbids(&format!("no-builtin-{name}"));
+    (!is_own && !func.has_attr(Attr::StrictFp)).then_some(name)
+}
+
 /// Folds a call that is sure to leave `errno` alone.
 pub fn fold_library_call(
     func: &Function,
@@ -24,17 +39,8 @@ pub fn fold_library_call(
     let name = match header.intrinsic {
         Some(intrinsic) => intrinsic.name(),
         None => {
-            let name = str::from_utf8(module.global_name_bytes(id)).ok()?;
-            let forbids = |key: &str| module.string_attr(func.header().attributes.function, key).is_some();
-            let is_own = header.body.is_some()
-                || global.linkage != Linkage::External
-                || [site.attributes.function, header.attributes.function]
-                    .iter()
-                    .any(|&it| module.has_attr(it, Attr::NoBuiltin))
-                || forbids("no-builtins")
-                || forbids(&format!("no-builtin-{name}"));
-            let name = if kind == FloatKind::Float { name.strip_suffix('f')? } else { name };
-            Some(name).filter(|_| !is_own && !func.has_attr(Attr::StrictFp))?
+            let name = library_name(func, site, id)?;
+            if kind == FloatKind::Float { name.strip_suffix('f')? } else { name }
         }
     };
     let exact = Intrinsic::from_name(name.as_bytes()).filter(|it| !it.is_commutative());

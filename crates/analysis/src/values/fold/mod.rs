@@ -7,6 +7,7 @@ mod scalar;
 
 use backedge_ir::{CastOp, Constant, Flags, Function, Int, Intrinsic, Module, Op, Type, Value, eval};
 pub(super) use library::fold_library_call;
+pub use library::library_name;
 pub use memory::{fold_load, read_constant};
 pub(super) use scalar::{float_constant, with_undef};
 use smallvec::SmallVec;
