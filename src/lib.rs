@@ -11,7 +11,7 @@ use std::num::NonZeroUsize;
 use std::thread;
 
 use backedge_passes::pipeline::{Pipeline, STACK_BYTES, Settings, optimize_module};
-use backedge_text::{ParseError, Writer, read_module};
+use backedge_text::{ParseError, Writer, read_module_on};
 
 /// The result of [`optimize`].
 #[derive(Debug)]
@@ -60,8 +60,9 @@ pub fn optimize(source: impl Into<Vec<u8>>, passes: &str) -> Result<Optimized, E
     let source = source.into();
     let located = |ParseError { line, column, message, .. }| Error::Input { line, column, message };
     let work = move || {
-        let module = read_module(source).map_err(located)?;
-        let (writer, threads) = (Writer::new(&module), thread::available_parallelism().unwrap_or(NonZeroUsize::MIN));
+        let threads = thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+        let module = read_module_on(source, threads).map_err(located)?;
+        let writer = Writer::new(&module);
         let outcome = optimize_module(&module, &writer, &pipeline, &Settings::default(), threads).map_err(located)?;
         if outcome.report.failed {
             return Err(Error::Pass(outcome.report.log));

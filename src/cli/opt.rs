@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use backedge_passes::pipeline::{PassFilter, Pipeline, Report, Settings, optimize_module};
 use backedge_passes::registry::PASSES;
-use backedge_text::{Writer, read_module};
+use backedge_text::{Writer, read_module_on};
 use regex_lite::Regex;
 
 use super::arguments::OptArguments;
@@ -33,9 +33,9 @@ pub fn run(arguments: &OptArguments) -> Result<(), Failure> {
 
     let started = Instant::now();
     let Input { name, source, llvm_version } = Input::read(&arguments.input)?;
-    let module = read_module(source).map_err(|error| Failure::in_input(&name, &error))?;
-    let writer = Writer::new(&module);
     let threads = arguments.jobs.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
+    let module = read_module_on(source, threads).map_err(|error| Failure::in_input(&name, &error))?;
+    let writer = Writer::new(&module);
     let outcome = optimize_module(&module, &writer, &pipeline, &settings, threads)
         .map_err(|error| Failure::in_input(&name, &error))?;
 

@@ -64,8 +64,7 @@ pub fn can_speculate_after(func: &Function, inst: Inst, at: Inst, moving: &[Inst
 /// Whether the instruction is sure to pass control on, with no input or output. Only then may what follows it, and
 /// perhaps has undefined behaviour, run before it.
 pub fn is_quiet(func: &Function, inst: Inst) -> bool {
-    func.always_continues(inst)
-        && func.call(inst).is_none_or(|call| call.intrinsic().is_some() || !call.memory_effects().inaccessible.writes())
+    func.always_continues(inst) && (!func.writes_hidden_state(inst) || func.intrinsic(inst).is_some())
 }
 
 /// Whether `size` bytes at `address` can be read just before `at`, with this alignment.

@@ -78,7 +78,7 @@ impl<'m> Function<'m> {
 
     #[inline]
     pub fn intrinsic(&self, inst: Inst) -> Option<Intrinsic> {
-        self.call(inst)?.intrinsic()
+        self.call_traits(inst)?.intrinsic()
     }
 }
 

@@ -3,7 +3,7 @@
 use num_bigint::{BigInt, BigUint};
 
 use crate::intern::hash_of;
-use crate::{Flags, GlobalId, Identifier, Int, MdOperand, Module, Op, Symbol, Type, TypeData, Value};
+use crate::{EntityRef, Flags, GlobalId, Identifier, Int, MdOperand, Module, Op, Symbol, Type, TypeData, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Constant {
@@ -88,8 +88,12 @@ impl Module {
     }
 
     /// Like [`int`](Self::int), but also for a vector whose lanes are all the same.
+    #[inline]
     pub fn splat_int(&self, value: Value) -> Option<Int> {
-        self.int(self.splat_element(value)?)
+        match *self.constant(value)? {
+            Constant::Int(int) => Some(int),
+            _ => self.int(self.splat_element(value)?),
+        }
     }
 
     /// The one element that fills a constant vector. A constant that is not a vector is its own element.
@@ -103,6 +107,7 @@ impl Module {
     }
 
     /// Whether every bit of the value is known to be zero because it is that constant.
+    #[inline]
     pub fn is_zero(&self, value: Value) -> bool {
         match self.constant(value) {
             Some(Constant::Int(int)) => int.is_zero(),
@@ -112,10 +117,12 @@ impl Module {
         }
     }
 
+    #[inline]
     pub fn is_poison(&self, value: Value) -> bool {
         matches!(self.constant(value), Some(Constant::Poison))
     }
 
+    #[inline]
     pub fn is_undef_or_poison(&self, value: Value) -> bool {
         matches!(self.constant(value), Some(Constant::Undef | Constant::Poison))
     }
@@ -126,7 +133,21 @@ impl Module {
     }
 
     /// `value`, wrapped to fit, as a constant of an integer type of any width or of a vector of them.
+    #[inline]
     pub fn const_signed(&self, ty: Type, value: i128) -> Value {
+        let row = Some(ty.index().wrapping_sub(Type::I1.index()));
+        match row
+            .filter(|_| matches!(ty, Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::I64))
+            .zip(u8::try_from(value).ok())
+        {
+            Some((row, small)) => {
+                *self.small_ints[row * 256 + usize::from(small)].get_or_init(|| self.intern_signed(ty, value))
+            }
+            None => self.intern_signed(ty, value),
+        }
+    }
+
+    fn intern_signed(&self, ty: Type, value: i128) -> Value {
         match *self.type_data(ty) {
             TypeData::Vector { element, .. } => self.const_splat(ty, self.const_signed(element, value)),
             TypeData::Int(width @ ..=Int::MAX_WIDTH) => {

@@ -26,6 +26,12 @@ pub struct DomTree {
 
 impl DomTree {
     pub(crate) fn compute(func: &Function) -> Self {
+        let entry = func.entry();
+        if func.successor_count(entry) == 0 {
+            let mut nodes = vec![UNREACHABLE; func.block_capacity()];
+            nodes[entry.index()] = Node { parent: None, rank: 0, first: 0, end: 1, depth: 0 };
+            return Self { nodes, reverse_postorder: vec![entry], preorder: vec![entry] };
+        }
         let search = DepthFirstSearch::run(func);
         let dominators = search.immediate_dominators(func);
         let mut reverse_postorder = search.postorder;
@@ -152,7 +158,8 @@ impl DepthFirstSearch {
         };
         search.visit(func.entry(), 0);
         // Successors are taken last first, so that the reverse postorder follows the text where it can.
-        let mut stack = vec![(func.entry(), func.successors(func.entry()))];
+        let mut stack = Vec::with_capacity(capacity.min(64));
+        stack.push((func.entry(), func.successors(func.entry())));
         while let Some((block, successors)) = stack.last_mut() {
             match successors.rfind(|next| search.numbers[next.index()] == NONE) {
                 Some(next) => {

@@ -1,5 +1,6 @@
 //! What running an instruction can do besides giving a result, and what may be done to it.
 
+use crate::call_traits::CallTraits;
 use crate::{
     AllocaRole, Attr, Block, Function, Inst, Intrinsic, Op, ReadWrite, Tail, Type, TypeData, Value, ValueKind,
 };
@@ -13,8 +14,8 @@ impl Function<'_> {
             Op::Store(access) if access.is_unordered() => ReadWrite::WRITE,
             Op::Load(_) | Op::Store(_) | Op::Fence(..) | Op::CmpXchg { .. } | Op::AtomicRmw(..) => ReadWrite::all(),
             Op::VaArg | Op::CatchPad | Op::CatchRet => ReadWrite::all(),
-            Op::Call(_) | Op::Invoke(_) | Op::CallBr(_) => match self.call(inst) {
-                Some(call) if !self.is_volatile(inst) => call.memory_effects().overall(),
+            Op::Call(_) | Op::Invoke(_) | Op::CallBr(_) => match self.call_traits(inst) {
+                Some(traits) if !self.is_volatile_call(inst, traits) => traits.access(),
                 _ => ReadWrite::all(),
             },
             _ => ReadWrite::empty(),
@@ -25,11 +26,19 @@ impl Function<'_> {
     pub fn is_volatile(&self, inst: Inst) -> bool {
         match self.op(inst).access() {
             Some(access) => access.volatile,
-            None => {
-                self.intrinsic(inst).is_some_and(|intrinsic| intrinsic.is_copy() || intrinsic.is_fill())
-                    && self.operand(inst, 3) != Value::FALSE
-            }
+            None => self.call_traits(inst).is_some_and(|traits| self.is_volatile_call(inst, traits)),
         }
+    }
+
+    #[inline]
+    fn is_volatile_call(&self, inst: Inst, traits: CallTraits) -> bool {
+        traits.contains(CallTraits::TRANSFER) && self.operand(inst, 3) != Value::FALSE
+    }
+
+    /// Whether this is a call that may write state which no load can read, such as that of a stream.
+    #[inline]
+    pub fn writes_hidden_state(&self, inst: Inst) -> bool {
+        self.call_traits(inst).is_some_and(|traits| traits.contains(CallTraits::WRITES_HIDDEN_STATE))
     }
 
     /// The address that a load, store, `cmpxchg` or `atomicrmw` uses, and the type that it moves.
@@ -47,7 +56,7 @@ impl Function<'_> {
     pub fn may_unwind(&self, inst: Inst) -> bool {
         match self.op(inst) {
             Op::Resume | Op::CleanupRet | Op::CatchSwitch { .. } => true,
-            _ => self.call(inst).is_some_and(|call| !call.has(Attr::NoUnwind)),
+            _ => self.call_traits(inst).is_some_and(|traits| !traits.contains(CallTraits::NO_UNWIND)),
         }
     }
 
@@ -56,10 +65,9 @@ impl Function<'_> {
     pub fn always_continues(&self, inst: Inst) -> bool {
         match self.op(inst) {
             Op::Return | Op::Resume | Op::Unreachable | Op::CleanupRet | Op::CatchSwitch { .. } | Op::CatchPad => false,
-            Op::Call(_) | Op::Invoke(_) | Op::CallBr(_) => {
-                self.call(inst).is_some_and(|call| call.has(Attr::NoUnwind) && call.has(Attr::WillReturn))
-                    && !self.is_volatile(inst)
-            }
+            Op::Call(_) | Op::Invoke(_) | Op::CallBr(_) => self.call_traits(inst).is_some_and(|traits| {
+                traits.contains(CallTraits::NO_UNWIND | CallTraits::WILL_RETURN) && !self.is_volatile_call(inst, traits)
+            }),
             // A volatile store may be the one that halts the machine.
             op => op.access().is_none_or(|access| !access.volatile || matches!(op, Op::Load(_))),
         }
@@ -74,15 +82,15 @@ impl Function<'_> {
 
     /// Whether the instruction may be deleted once nothing uses it.
     pub fn is_removable(&self, inst: Inst) -> bool {
-        let Op::Call(_) = self.op(inst) else { return !self.has_side_effects(inst) };
-        let Some(call) = self.call(inst) else { return false };
-        match call.intrinsic() {
-            Some(Intrinsic::Assume) => self.operand(inst, 0) == Value::TRUE && call.site.bundles.is_empty(),
+        let Op::Call(site) = self.op(inst) else { return !self.has_side_effects(inst) };
+        let site = self.module.call_site(site);
+        match self.intrinsic(inst) {
+            Some(Intrinsic::Assume) => self.operand(inst, 0) == Value::TRUE && site.bundles.is_empty(),
             Some(Intrinsic::LaunderInvariantGroup) => true,
             Some(marker) if marker.is_lifetime_marker() => {
-                self.module.is_undef_or_poison(self.operand(inst, call.argument_count() - 1))
+                self.module.is_undef_or_poison(self.operand(inst, site.attributes.parameters.len() - 1))
             }
-            _ => call.site.tail != Some(Tail::Must) && !self.has_side_effects(inst),
+            _ => !self.has_side_effects(inst) && site.tail != Some(Tail::Must),
         }
     }
 
@@ -93,17 +101,13 @@ impl Function<'_> {
 
     /// Whether the set of threads that run this together must not change.
     pub fn is_convergent(&self, inst: Inst) -> bool {
-        self.call(inst).is_some_and(|call| call.has(Attr::Convergent))
+        self.call_traits(inst).is_some_and(|traits| traits.contains(CallTraits::CONVERGENT))
     }
 
     /// Whether a second copy of this may be made on another path, with a phi joining the two results.
     pub fn can_duplicate(&self, inst: Inst) -> bool {
         let op = self.op(inst);
-        let pinned_call = self.call(inst).is_some_and(|call| {
-            [Attr::NoDuplicate, Attr::Convergent, Attr::ReturnsTwice].into_iter().any(|attr| call.has(attr))
-                || call.site.tail == Some(Tail::Must)
-                || call.name() == b"llvm.localescape"
-        });
+        let pinned_call = self.call_traits(inst).is_some_and(|traits| traits.contains(CallTraits::UNIQUE));
         let pinned = matches!(op, Op::Alloca { .. } | Op::IndirectBr | Op::CallBr(_)) || op.is_exception_pad();
         !pinned && !pinned_call && self.module.can_merge_values_of(self.ty(inst))
     }

@@ -9,6 +9,7 @@ mod macros;
 mod attachments;
 mod attributes;
 mod call;
+mod call_traits;
 mod constant;
 mod data_layout;
 mod debug_info;

@@ -88,6 +88,11 @@ impl SourceMetadata {
         Self { nodes: Vec::new(), dense: Vec::new(), sparse: FxHashMap::default(), next_number: 0, decoder }
     }
 
+    pub fn reserve(&mut self, nodes: usize) {
+        self.nodes.reserve_exact(nodes);
+        self.dense.reserve_exact(nodes);
+    }
+
     /// Records a definition. False if the number already has one.
     pub fn define(&mut self, number: u32, text: Span) -> bool {
         if self.find(number).is_some() {

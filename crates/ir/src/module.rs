@@ -9,6 +9,7 @@ use std::sync::{Mutex, OnceLock};
 use rustc_hash::FxHashMap;
 
 use crate::attributes::AttrSetData;
+use crate::call_traits::TraitCache;
 use crate::global::GlobalSlot;
 use crate::intern::Interner;
 use crate::symbol::SymbolData;
@@ -57,6 +58,9 @@ pub struct Module {
     pub(crate) globals: Interner<GlobalSlot>,
     pub(crate) attribute_sets: Interner<AttrSetData>,
     pub(crate) call_sites: Interner<CallSiteData>,
+    pub(crate) call_traits: TraitCache,
+    /// The constants from 0 to 255 of each common integer type, once they have been asked for.
+    pub(crate) small_ints: Box<[OnceLock<Value>]>,
     pub(crate) index_lists: Interner<Box<[u32]>>,
     pub(crate) sync_scopes: Interner<Symbol>,
     pub(crate) attachment_lists: Interner<Box<[Attachment]>>,
@@ -81,6 +85,8 @@ impl Module {
             globals: Interner::default(),
             attribute_sets: Interner::default(),
             call_sites: Interner::default(),
+            call_traits: TraitCache::default(),
+            small_ints: vec![OnceLock::new(); 5 * 256].into(),
             index_lists: Interner::default(),
             sync_scopes: Interner::default(),
             attachment_lists: Interner::default(),

@@ -114,6 +114,14 @@ common_types! {
     11 TOKEN = TypeData::Token;
 }
 
+impl Type {
+    /// Whether it is one of those above, which need not be looked up.
+    #[inline]
+    fn is_common(self) -> bool {
+        self.index() <= Self::TOKEN.index()
+    }
+}
+
 impl Module {
     pub fn intern_type(&self, data: &TypeData) -> Type {
         let make = || TypeEntry { data: data.clone(), definition: OnceLock::new(), layout: OnceLock::new() };
@@ -190,8 +198,11 @@ impl Module {
     /// The width of a scalar integer type.
     #[inline]
     pub fn int_width(&self, ty: Type) -> Option<u32> {
-        match *self.type_data(ty) {
-            TypeData::Int(width) => Some(width),
+        match ty {
+            Type::I32 => Some(32),
+            Type::I64 => Some(64),
+            Type::PTR => None,
+            _ if let TypeData::Int(width) = *self.type_data(ty) => Some(width),
             _ => None,
         }
     }
@@ -207,8 +218,8 @@ impl Module {
     /// The address space of a scalar pointer type.
     #[inline]
     pub fn address_space(&self, ty: Type) -> Option<u32> {
-        if ty == Type::PTR {
-            return Some(0);
+        if ty.is_common() {
+            return (ty == Type::PTR).then_some(0);
         }
         match *self.type_data(ty) {
             TypeData::Pointer(space) => Some(space),
@@ -224,6 +235,9 @@ impl Module {
     /// A vector's length, and whether that is scaled at run time.
     #[inline]
     pub fn vector_shape(&self, ty: Type) -> Option<(u32, bool)> {
+        if ty.is_common() {
+            return None;
+        }
         match *self.type_data(ty) {
             TypeData::Vector { length, scalable, .. } => Some((length, scalable)),
             _ => None,
@@ -241,6 +255,9 @@ impl Module {
     /// A vector's element type, or the type itself.
     #[inline]
     pub fn scalar_type(&self, ty: Type) -> Type {
+        if ty.is_common() {
+            return ty;
+        }
         match *self.type_data(ty) {
             TypeData::Vector { element, .. } => element,
             _ => ty,

@@ -3,7 +3,7 @@
 //! The new phis merge copies of one value, so nothing changes but the names. Tokens cannot pass through phis, nor can
 //! an `alloca` on its way to a lifetime marker; those uses stay. The work is one scan and then grows with the phis added.
 
-use backedge_ir::{Block, DomTree, Function, Inst, Loop, LoopForest, Op, SecondaryMap};
+use backedge_ir::{Block, DomTree, Function, Inst, Loop, LoopForest, Op, SecondaryMap, Value};
 use rustc_hash::FxHashMap;
 
 use crate::pipeline::Context;
@@ -19,10 +19,17 @@ pub fn close_loops(func: &mut Function) -> usize {
         return 0;
     }
     let mut pending = Vec::new();
-    for user in func.all_insts() {
-        pending.extend(
-            (0..func.operand_count(user)).filter(|&it| escape(func, &loops, user, it).is_some()).map(|it| (user, it)),
-        );
+    for block in func.blocks() {
+        let own = loops.innermost(block);
+        let is_of_other_loop = |it: Inst| loops.innermost(func.block_of(it)).is_some_and(|id| Some(id) != own);
+        for user in func.insts(block) {
+            // A phi uses its operands in other blocks.
+            if matches!(func.op(user), Op::Phi) || func.operands(user).filter_map(Value::as_inst).any(is_of_other_loop)
+            {
+                let escaping = (0..func.operand_count(user)).filter(|&it| escape(func, &loops, user, it).is_some());
+                pending.extend(escaping.map(|position| (user, position)));
+            }
+        }
     }
     pending.reverse();
 

@@ -10,6 +10,6 @@ mod spelling;
 mod write;
 
 pub use error::ParseError;
-pub use read::{MAX_NESTING, MAX_SOURCE_BYTES, read_function, read_module};
+pub use read::{MAX_NESTING, MAX_SOURCE_BYTES, STACK_BYTES, read_function, read_module, read_module_on};
 pub use spelling::unescape;
 pub use write::{Chunk, LocalNames, Part, Writer, describe_constant, describe_inst, describe_node, describe_type};

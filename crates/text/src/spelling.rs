@@ -96,8 +96,16 @@ pub(crate) fn push_quoted(out: &mut Vec<u8>, bytes: &[u8]) {
 
 /// Writes a name without its sigil, in quotes if it needs them.
 pub(crate) fn push_name(out: &mut Vec<u8>, name: &[u8]) {
-    let is_bare = |&byte: &u8| is_name_byte(byte) && byte != b'$';
-    if name.first().is_some_and(|first| !first.is_ascii_digit()) && name.iter().all(is_bare) {
+    // Written without a table or a branch, so that it becomes vector code.
+    let is_bare = |&byte: &u8| {
+        ((byte | 32).wrapping_sub(b'a') < 26)
+            | (byte.wrapping_sub(b'0') < 10)
+            | (byte == b'_')
+            | (byte.wrapping_sub(b'-') < 2)
+    };
+    if name.first().is_some_and(|first| !first.is_ascii_digit())
+        && name.iter().fold(true, |all, byte| all & is_bare(byte))
+    {
         out.extend_from_slice(name);
     } else {
         push_quoted(out, name);

@@ -11,10 +11,8 @@ const ARGUMENT_BUDGET: usize = 32;
 /// Like [`Function::memory_access`], without the writes that are declared only to keep an instruction in its place.
 #[inline]
 pub fn visible_access(func: &Function, inst: Inst) -> ReadWrite {
-    match func.call(inst) {
-        Some(call) => pretended_write(&call).unwrap_or_else(|| func.memory_access(inst)),
-        None => func.memory_access(inst),
-    }
+    let declared = func.memory_access(inst);
+    declared.writes().then(|| pretended_write(&func.call(inst)?)).flatten().unwrap_or(declared)
 }
 
 /// What a call really does, if its declared write is only a pretence.

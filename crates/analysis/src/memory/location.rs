@@ -1,5 +1,6 @@
 //! The bytes that an access touches, and what its metadata says of them.
 
+use backedge_ir::AttachmentKind::Known;
 use backedge_ir::{Function, Inst, Md, MdKind, Type, Value, tbaa};
 use smallvec::SmallVec;
 
@@ -37,19 +38,22 @@ pub struct Tags {
 
 impl Tags {
     pub fn of(func: &Function, inst: Inst) -> Self {
-        if func.attachments(inst).is_empty() {
-            return Self::default();
-        }
-        let tbaa = func.attached(inst, MdKind::Tbaa);
         let is_immutable = |tag| {
             func.module.md_operands(tag).len() > 3 && tbaa::Tag::read(func.module, tag).is_some_and(|it| it.immutable)
         };
-        Self {
-            tbaa,
-            scopes: func.attached(inst, MdKind::AliasScope),
-            no_alias: func.attached(inst, MdKind::NoAlias),
-            is_invariant: func.attached(inst, MdKind::InvariantLoad).is_some() || tbaa.is_some_and(is_immutable),
+        let mut tags = Self::default();
+        for &(kind, node) in func.attachments(inst) {
+            match kind {
+                Known(MdKind::Tbaa) => {
+                    (tags.tbaa, tags.is_invariant) = (Some(node), tags.is_invariant || is_immutable(node))
+                }
+                Known(MdKind::AliasScope) => tags.scopes = Some(node),
+                Known(MdKind::NoAlias) => tags.no_alias = Some(node),
+                Known(MdKind::InvariantLoad) => tags.is_invariant = true,
+                _ => {}
+            }
         }
+        tags
     }
 
     /// What holds for both.

@@ -22,8 +22,11 @@ impl Sign {
     }
 
     pub fn limits(self, width: u32) -> Interval {
-        let min = if self == Self::Signed { -1 << (width - 1) } else { 0 };
-        Interval { min, max: min + (1 << width) - 1 }
+        let unused = 64 - width;
+        match self {
+            Self::Signed => Interval { min: (i64::MIN >> unused).into(), max: (i64::MAX >> unused).into() },
+            Self::Unsigned => Interval { min: 0, max: (u64::MAX >> unused).into() },
+        }
     }
 
     pub fn less(self) -> IntPredicate {
@@ -81,9 +84,15 @@ impl Interval {
     }
 
     /// What these integers become when they are wrapped to a type.
+    #[inline]
     fn wrapped(self, sign: Sign, width: u32) -> Self {
+        let unused = 64 - width;
+        let wrap = |end: i128| match sign {
+            Sign::Signed => i128::from((end as i64) << unused >> unused),
+            Sign::Unsigned => i128::from((end as u64) << unused >> unused),
+        };
         let is_exact = self.min > i128::MIN / 2 && self.max < i128::MAX / 2;
-        let [min, max] = [self.min, self.max].map(|end| sign.read(Int::from_signed(width, end)));
+        let (min, max) = (wrap(self.min), wrap(self.max));
         if is_exact && max - min == self.max - self.min { Self { min, max } } else { sign.limits(width) }
     }
 }
@@ -102,8 +111,7 @@ impl Bounds {
 
     /// The bounds of what is congruent to one of these integers.
     pub(super) fn of(interval: Interval, width: u32) -> Self {
-        let [signed, unsigned] = Sign::BOTH.map(|sign| interval.wrapped(sign, width));
-        Self { signed, unsigned, width }
+        Self { signed: interval.wrapped(Sign::Signed, width), unsigned: interval.wrapped(Sign::Unsigned, width), width }
     }
 
     pub fn get(self, sign: Sign) -> Interval {
@@ -126,10 +134,17 @@ impl Bounds {
     }
 
     pub(super) fn meet(self, other: Self) -> Self {
+        let covers = |outer: Interval, inner: Interval| outer.min <= inner.min && inner.max <= outer.max;
+        if covers(other.signed, self.signed) && covers(other.unsigned, self.unsigned) {
+            return self;
+        }
         self.within(other.signed).within(other.unsigned)
     }
 
     pub(super) fn shifted(self, amount: Int) -> Self {
+        if amount.is_zero() {
+            return self;
+        }
         let [signed, unsigned] = Sign::BOTH.map(|sign| self.get(sign).plus(Interval::point(amount.signed())));
         Self::of(signed, self.width).within(unsigned)
     }

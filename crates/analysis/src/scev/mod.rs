@@ -53,6 +53,10 @@ pub struct ScalarEvolution {
     counts: SecondaryMap<Loop, Option<trip_count::LoopCount>>,
     /// The expressions whose bounds are cached, oldest first.
     bounded: Vec<Expr>,
+    /// Bounds under guards, each with what `findings` was then.
+    guarded: FxHashMap<(Expr, u32, bool), (Bounds, u32)>,
+    /// Rises whenever a count or a recurrence has been worked out, which may tighten any bounds.
+    findings: u32,
     depth: u32,
 }
 
@@ -64,14 +68,16 @@ impl ScalarEvolution {
             dominators: func.dominators(),
             summaries: summary::summarize(func, &loops),
             loops,
-            expressions: PrimaryMap::new(),
-            interned: FxHashMap::default(),
-            of_inst: SecondaryMap::new(),
+            expressions: PrimaryMap::with_capacity(64),
+            interned: FxHashMap::with_capacity_and_hasher(64, Default::default()),
+            of_inst: SecondaryMap::with_capacity(func.inst_capacity()),
             extended: FxHashMap::default(),
             guards: Vec::new(),
             guards_of: SecondaryMap::new(),
             counts: SecondaryMap::new(),
             bounded: Vec::new(),
+            guarded: FxHashMap::default(),
+            findings: 0,
             depth: 0,
         }
     }

@@ -25,6 +25,7 @@ impl ScalarEvolution {
             };
             this.expressions[expr].bounds = Some(bounds);
             this.bounded.push(expr);
+            this.findings += u32::from(matches!(this.node(expr), Node::Recurrence(_)));
             bounds
         });
         computed.unwrap_or(Bounds::full(width))
@@ -46,10 +47,20 @@ impl ScalarEvolution {
         if guards.indices().is_empty() || bounds.signed.min == bounds.signed.max {
             return bounds;
         }
-        bounds = bounds.meet(self.combine_bounds(expr, |this, it| this.guarded_bounds(func, it, guards, follows)));
+        let question = (expr, guards.indices().start as u32, follows);
+        if let Some(&(known, _)) = self.guarded.get(&question).filter(|answer| answer.1 == self.findings) {
+            return known;
+        }
+        if matches!(self.node(expr), Node::Add(_) | Node::Mul(_) | Node::UDiv(_) | Node::Extremum(..) | Node::Cast(..))
+        {
+            bounds = bounds.meet(self.combine_bounds(expr, |this, it| this.guarded_bounds(func, it, guards, follows)));
+        }
         let (rest, offset) = self.split_offset(expr);
         // Outermost first: `n != 0` helps only once `n >= 0` is known.
         for index in guards.indices().rev() {
+            if self.guards[index].left.rest != rest && self.guards[index].right.rest != rest {
+                continue;
+            }
             for guard in self.guards[index].both_ways().into_iter().filter(|guard| guard.left.rest == rest) {
                 let other_guards = if follows { guards } else { Guards::NONE };
                 let other = self.guarded_bounds(func, guard.right.expr, other_guards, false);
@@ -57,6 +68,7 @@ impl ScalarEvolution {
                 bounds = bounds.meet(bounds.shifted(shift).given(guard.predicate, other).shifted(-shift));
             }
         }
+        self.guarded.insert(question, (bounds, self.findings));
         bounds
     }
 

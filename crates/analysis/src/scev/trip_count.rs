@@ -56,6 +56,7 @@ impl ScalarEvolution {
                 let already_bounded = this.bounded.len();
                 this.counts[id] = Some(LoopCount::default());
                 this.counts[id] = Some(this.count_exits(func, id));
+                this.findings += 1;
                 // These were bounded while the count was still unknown.
                 for expr in this.bounded.split_off(already_bounded.min(this.bounded.len())) {
                     if !this.is_invariant(expr, id) {

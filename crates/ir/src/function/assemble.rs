@@ -62,10 +62,11 @@ impl<'m> Assembler<'m> {
             records: PrimaryMap::new(),
             written_phi_orders: Default::default(),
             hints: HintTable::default(),
-            forwarded: Vec::new(),
+            forwarded: Vec::with_capacity(size / 2),
             records_need_salvage: false,
             version: 0,
             cfg_version: 0,
+            all_reached_at: None,
             dominators: OnceCell::new(),
             loops: OnceCell::new(),
         };

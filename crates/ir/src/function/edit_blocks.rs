@@ -169,6 +169,9 @@ impl Function<'_> {
 
     /// Deletes all code that the entry does not lead to. Returns whether there was any.
     pub fn remove_unreachable_blocks(&mut self) -> bool {
+        if self.all_reached_at == Some(self.cfg_version) {
+            return false;
+        }
         let reached = match self.dominators.get() {
             Some(dominators) => Err(dominators.clone()),
             None => Ok(self.reachable_blocks()),
@@ -182,6 +185,7 @@ impl Function<'_> {
         if !dead.is_empty() {
             self.delete_blocks(&dead);
         }
+        self.all_reached_at = Some(self.cfg_version);
         !dead.is_empty()
     }
 

@@ -193,18 +193,13 @@ impl Function<'_> {
     pub fn settle(&mut self) {
         if !self.forwarded.is_empty() {
             let mut pool = std::mem::take(&mut self.operand_pool);
-            for inst in self.all_insts() {
-                let data = &self.insts[inst];
-                for value in &mut pool[data.first_operand as usize..][..data.operand_count as usize] {
-                    *value = self.resolve(*value);
-                }
-            }
+            pool.iter_mut().for_each(|value| *value = self.resolve(*value));
             self.operand_pool = pool;
         }
         if std::mem::take(&mut self.records_need_salvage) || !self.forwarded.is_empty() {
             self.mend_records();
         }
-        for inst in std::mem::take(&mut self.forwarded) {
+        while let Some(inst) = self.forwarded.pop() {
             if self.has_inst(inst) {
                 self.insts[inst].forward.set(None);
             }

@@ -109,6 +109,8 @@ pub struct Function<'m> {
     records_need_salvage: bool,
     pub(crate) version: u64,
     cfg_version: u64,
+    /// The last version of the control flow that was seen to have no unreachable code.
+    all_reached_at: Option<u64>,
     dominators: OnceCell<Arc<DomTree>>,
     loops: OnceCell<Arc<LoopForest>>,
 }
@@ -201,7 +203,7 @@ impl<'m> Function<'m> {
         self.insts[inst].operand_count as usize
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn operand(&self, inst: Inst, position: usize) -> Value {
         self.current(self.stored_operands(inst)[position])
     }
@@ -219,8 +221,13 @@ impl<'m> Function<'m> {
     }
 
     /// A copy of the operands, to keep across edits.
+    #[inline]
     pub fn operand_list(&self, inst: Inst) -> SmallVec<[Value; 4]> {
-        self.operands(inst).collect()
+        match *self.stored_operands(inst) {
+            [a] => SmallVec::from_buf_and_len([self.current(a); 4], 1),
+            [a, b] => SmallVec::from_buf_and_len([self.current(a), self.current(b), a, a], 2),
+            _ => self.operands(inst).collect(),
+        }
     }
 
     /// How many operands name this instruction. Debug records do not count.
@@ -230,8 +237,14 @@ impl<'m> Function<'m> {
     }
 
     /// What stands for `value` now. Needed only for a value that a pass has kept across a replacement.
-    #[inline]
-    pub fn resolve(&self, mut value: Value) -> Value {
+    #[inline(always)]
+    pub fn resolve(&self, value: Value) -> Value {
+        let is_replaced = value.as_inst().is_some_and(|inst| self.insts[inst].forward.get().is_some());
+        if is_replaced { self.follow_forwards(value) } else { value }
+    }
+
+    #[inline(never)]
+    fn follow_forwards(&self, mut value: Value) -> Value {
         while let Some(inst) = value.as_inst() {
             let forward = &self.insts[inst].forward;
             let Some(next) = forward.get() else { break };
@@ -242,7 +255,7 @@ impl<'m> Function<'m> {
         value
     }
 
-    #[inline]
+    #[inline(always)]
     fn current(&self, stored: Value) -> Value {
         if self.forwarded.is_empty() { stored } else { self.resolve(stored) }
     }

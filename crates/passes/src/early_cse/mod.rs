@@ -26,7 +26,11 @@ pub fn run(func: &mut Function, cx: &mut Context) {
     let mut walk = Walk {
         values: ScopedMap::new(&dominators, func.inst_capacity() / 8),
         memory: Memory::new(func, &dominators, cx.flag("memssa") == Some(true)),
-        truths: Truths { dominators: &dominators, of_insts: SecondaryMap::new(), of_arguments: Vec::new() },
+        truths: Truths {
+            dominators: &dominators,
+            of_insts: SecondaryMap::with_capacity(func.inst_capacity()),
+            of_arguments: Vec::new(),
+        },
         maybe_dead: Vec::new(),
         func,
         cx,
@@ -97,7 +101,7 @@ impl Walk<'_, '_, '_> {
     }
 
     fn visit(&mut self, inst: Inst, block: Block) {
-        if self.func.op(inst) != Op::Phi {
+        if !matches!(self.func.op(inst), Op::Phi) {
             self.apply_truths(inst, block);
         }
         let func = &*self.func;

@@ -38,7 +38,10 @@ impl Numbering<'_, '_, '_> {
     /// Replaces `inst` with an equal instruction that dominates it, and says so, or else enters it in the table.
     pub(super) fn number(&mut self, inst: Inst) -> bool {
         let (func, block) = (&*self.func, self.func.block_of(inst));
-        let Some(key) = key_of(func, inst, func.operand_list(inst)) else { return false };
+        let has_no_key = matches!(func.op(inst), Op::Alloca { .. }) || func.memory_access(inst).writes();
+        let Some(key) = (!has_no_key).then(|| key_of(func, inst, func.operand_list(inst))).flatten() else {
+            return false;
+        };
         let opposite = key.inverse().and_then(|inverse| self.leader(&inverse, block, inst));
         if let Some(truth) = opposite.and_then(|opposite| self.known_truth(opposite.into(), block)) {
             self.cx.count("instructions simplified", 1);

@@ -35,7 +35,7 @@ impl Searcher {
         let mut searcher = Self {
             last: SecondaryMap::with_capacity(func.block_capacity()),
             previous: SecondaryMap::with_capacity(func.inst_capacity()),
-            visits: SecondaryMap::new(),
+            visits: SecondaryMap::with_capacity(func.block_capacity()),
             landmarks: EntitySet::new(),
             search_number: 0,
             budget: 0,
@@ -45,6 +45,7 @@ impl Searcher {
                 let matters = match func.op(inst) {
                     Op::Load(_) | Op::Store(_) => true,
                     Op::Select => func.module.is_pointer(func.ty(inst)),
+                    Op::Gep(_) | Op::Binary(_) | Op::Cast(_) | Op::ICmp(_) | Op::Phi | Op::Jump | Op::Branch => false,
                     _ => {
                         visible_access(func, inst).writes()
                             || func.call(inst).is_some_and(|call| call.result_has(Attr::NoAlias))

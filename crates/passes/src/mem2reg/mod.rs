@@ -39,7 +39,7 @@ pub fn promotable(func: &Function) -> (Vec<Inst>, bool) {
         return (allocas, false);
     }
     // For each alloca, the one type that it is accessed as and the number of its harmless uses.
-    let mut seen: SecondaryMap<Inst, (Option<Type>, usize)> = SecondaryMap::new();
+    let mut seen: SecondaryMap<Inst, (Option<Type>, usize)> = SecondaryMap::with_capacity(func.inst_capacity());
     let as_alloca = |value| func.definition(value).filter(|(_, op)| matches!(op, Op::Alloca { .. })).map(|it| it.0);
     let mut stores_an_address = false;
     for inst in func.all_insts() {

@@ -10,8 +10,9 @@ mod verdicts;
 use std::time::Duration;
 
 use backedge_ir::Md;
+pub use backedge_text::STACK_BYTES;
 pub use context::Context;
-pub use module::{Outcome, STACK_BYTES, optimize_module};
+pub use module::{Outcome, optimize_module};
 pub use parse::{Pipeline, Step};
 pub use remarks::{Remark, RemarkKind};
 pub use run::optimize_function;

@@ -6,13 +6,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use backedge_ir::Module;
-use backedge_text::{Chunk, ParseError, Part, Writer, read_function};
+use backedge_text::{Chunk, ParseError, Part, STACK_BYTES, Writer, read_function};
 
 use super::run::Runner;
 use super::{Pipeline, Report, Settings};
-
-/// The stack that a thread needs for input that nests as deeply as the reader allows.
-pub const STACK_BYTES: usize = 64 << 20;
 
 /// The size of function that takes about as long as a part of declarations or metadata.
 const TYPICAL_ITEMS_BYTES: usize = 30_000;

@@ -42,6 +42,7 @@ impl Graph<'_, '_> {
         }
         let mut seen: FxHashMap<SmallVec<[Value; 4]>, Inst> = FxHashMap::default();
         let phis = func.phi_list(block);
+        seen.reserve(if phis.len() > 1 { phis.len() } else { 0 });
         for &phi in &phis {
             if !func.has_inst(phi) {
                 continue;

@@ -34,8 +34,8 @@ impl<'f, 'm> Graph<'f, 'm> {
     pub fn new(func: &'f mut Function<'m>) -> Self {
         let branches = func.blocks().any(|block| func.successor_count(block) > 1);
         Self {
-            queue: VecDeque::new(),
-            queued: EntitySet::new(),
+            queue: VecDeque::with_capacity(func.block_capacity()),
+            queued: EntitySet::with_capacity(func.block_capacity()),
             visits_left: 0,
             headers: EntitySet::new(),
             has_irreducible_cycle: branches && func.loops().has_irreducible_cycle(),

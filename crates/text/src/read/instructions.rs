@@ -14,7 +14,7 @@ pub(super) fn is_opcode(word: &[u8]) -> bool {
     const OTHERS: &str = "fneg icmp fcmp select phi freeze alloca load store getelementptr fence cmpxchg atomicrmw \
         extractelement insertelement shufflevector extractvalue insertvalue call va_arg landingpad catchpad cleanuppad \
         ret br switch indirectbr invoke callbr resume catchswitch catchret cleanupret unreachable";
-    matches!(word, b"store" | b"call" | b"br" | b"ret")
+    matches!(word, b"store" | b"call" | b"br" | b"ret" | b"invoke" | b"unreachable" | b"switch")
         || BinaryOp::from_name(word).is_some()
         || CastOp::from_name(word).is_some()
         || Tail::from_name(word).is_some()

@@ -7,7 +7,7 @@ use super::types::is_type_word;
 use super::{Parser, Reference};
 use crate::ParseError;
 use crate::error::Parsed;
-use crate::spelling::{is_name_byte, unescape};
+use crate::spelling::{is_name_byte, is_word_byte, unescape};
 
 pub(super) fn decode_node(module: &Module, id: Md, text: Span) -> MdNode {
     let mut node = Parser::new(module, text).node_contents().unwrap_or_default();
@@ -20,8 +20,48 @@ pub(super) fn decode_node(module: &Module, id: Md, text: Span) -> MdNode {
 /// Checks the text of a numbered node, and tells whether it can be copied to the output as it is.
 pub(crate) fn check_node(module: &Module, text: Span) -> Result<bool, ParseError> {
     let mut parser = Parser::new(module, text);
+    if is_plain_debug_node(module, &module.source()[text.range()]) {
+        return Ok(true);
+    }
     parser.keeps_metadata = false;
     parser.node_contents().map(|_| !parser.needs_reprint).map_err(|fault| fault.locate(module.source()))
+}
+
+/// Whether this is a valid debug-info node with only the commonest kinds of field, spaced as LLVM does it. That covers
+/// most of a module's metadata, in a fraction of the parser's time.
+fn is_plain_debug_node(module: &Module, text: &[u8]) -> bool {
+    fn skip(text: &[u8], belongs: impl Fn(u8) -> bool) -> Option<&[u8]> {
+        text.iter().position(|&byte| !belongs(byte)).filter(|&length| length > 0).map(|length| &text[length..])
+    }
+    let fields = || {
+        let kind = text.strip_prefix(b"distinct ").unwrap_or(text).strip_prefix(b"!DI")?;
+        let mut rest = skip(kind, is_word_byte)?.strip_prefix(b"(")?;
+        loop {
+            rest = skip(rest, is_word_byte)?.strip_prefix(b": ")?;
+            rest = match rest {
+                [b'!', digits @ ..] => {
+                    let after = skip(digits, |byte| byte.is_ascii_digit())?;
+                    let number = decimal(&digits[..digits.len() - after.len()])?.try_into().ok()?;
+                    module.source_metadata.is_defined(number).then_some(after)?
+                }
+                [b'"', inside @ ..] => &inside[memchr::memchr(b'"', inside)? + 1..],
+                [b'0'..=b'9', ..] => skip(rest, |byte| byte.is_ascii_digit())?,
+                [b'D', ..] => {
+                    let mut after = skip(rest, is_word_byte)?;
+                    while let [b' ', b'|', b' ', flag @ ..] = after {
+                        after = skip(flag, is_word_byte)?;
+                    }
+                    after
+                }
+                _ => [&b"true"[..], b"false", b"null"].iter().find_map(|word| rest.strip_prefix(*word))?,
+            };
+            match rest {
+                b")" => return Some(()),
+                _ => rest = rest.strip_prefix(b", ")?,
+            }
+        }
+    };
+    fields().is_some()
 }
 
 impl Parser<'_> {
@@ -55,7 +95,10 @@ impl Parser<'_> {
     /// `!kind !node`
     #[inline]
     pub fn attachment(&mut self) -> Parsed<Attachment> {
-        let name = self.run(1, |byte| is_name_byte(byte) || byte == b'\\');
+        let name = match self.text[self.at..] {
+            [_, b'd', b'b', b'g', b' ', ..] => b"dbg",
+            _ => self.run(1, |byte| is_name_byte(byte) || byte == b'\\'),
+        };
         let kind = match MdKind::from_name(name) {
             _ if self.peek() != b'!' => return self.expected("metadata, such as `!dbg !1`"),
             Some(kind) => {

@@ -8,6 +8,7 @@ mod globals;
 mod instructions;
 mod metadata;
 mod scan;
+mod shares;
 mod tokens;
 mod top_level;
 mod types;
@@ -15,7 +16,8 @@ mod types;
 use backedge_ir::{GlobalId, Module, Span, Type};
 pub use body::read_function;
 pub(crate) use metadata::check_node;
-pub use top_level::read_module;
+pub use shares::STACK_BYTES;
+pub use top_level::{read_module, read_module_on};
 
 use crate::error::{Fault, Parsed};
 

@@ -26,26 +26,31 @@ fn step(text: &[u8], at: usize) -> usize {
 
 /// The position of the partner of the `(` or `{` at `start`.
 pub(super) fn closing_bracket(text: &[u8], start: usize) -> Option<usize> {
-    const STRIDE: usize = 32;
     let open = text[start];
     let close = if open == b'(' { b')' } else { b'}' };
-    let matters = |byte: u8| (byte == open) | (byte == close) | (byte == b'"') | (byte == b';') | (byte == b'/');
     let (mut at, mut depth) = (start + 1, 1usize);
     loop {
-        // The compiler turns this test into a few vector instructions.
-        while text[at..]
-            .first_chunk::<STRIDE>()
-            .is_some_and(|chunk| !chunk.iter().fold(false, |any, &it| any | matters(it)))
-        {
-            at += STRIDE;
-        }
-        at += text[at..].iter().position(|&byte| matters(byte))?;
+        at = next_of(text, at, [open, close, b'"', b';', b'/'])?;
         depth = depth + usize::from(text[at] == open) - usize::from(text[at] == close);
         if depth == 0 {
             return Some(at);
         }
         at = step(text, at);
     }
+}
+
+/// The position of the next of these bytes.
+#[inline]
+fn next_of(text: &[u8], mut at: usize, wanted: [u8; 5]) -> Option<usize> {
+    let matters = |byte: u8| wanted.iter().fold(false, |any, &it| any | (byte == it));
+    // The compiler turns each round into a few vector instructions.
+    while let Some(chunk) = text[at..].first_chunk::<16>() {
+        match u128::from_le_bytes(chunk.map(|byte| if matters(byte) { 0xff } else { 0 })) {
+            0 => at += 16,
+            hits => return Some(at + hits.trailing_zeros() as usize / 8),
+        }
+    }
+    Some(at + text[at..].iter().position(|&byte| matters(byte))?)
 }
 
 /// The position after each use of a keyword that takes parentheses, outside strings and comments.

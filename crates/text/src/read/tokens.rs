@@ -32,7 +32,7 @@ impl<'m> Parser<'m> {
     }
 
     /// Steps over a token of this length and the space after it.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, length: usize) {
         self.at += length;
         self.previous_end = self.at;
@@ -42,7 +42,13 @@ impl<'m> Parser<'m> {
         }
     }
 
+    #[inline(never)]
     fn skip_space(&mut self) {
+        // From one instruction to the next.
+        if let [b'\n', b' ', b' ', b'%' | b'a'..=b'z', ..] = self.text[self.at.min(self.text.len())..] {
+            (self.at, self.needs_reprint) = (self.at + 3, true);
+            return;
+        }
         let start = self.at;
         while let Some(&byte) = self.text.get(self.at) {
             self.at = match byte {
@@ -59,7 +65,7 @@ impl<'m> Parser<'m> {
         !self.text[self.previous_end..self.at].contains(&b'\n')
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat(&mut self, punctuation: u8) -> bool {
         let found = self.peek() == punctuation;
         if found {
@@ -68,9 +74,15 @@ impl<'m> Parser<'m> {
         found
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect(&mut self, punctuation: u8) -> Parsed<()> {
-        if self.eat(punctuation) { Ok(()) } else { self.expected(&format!("`{}`", char::from(punctuation))) }
+        if self.eat(punctuation) { Ok(()) } else { self.missing(&[punctuation]) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn missing(&self, token: &[u8]) -> Parsed<()> {
+        self.expected(&format!("`{}`", String::from_utf8_lossy(token)))
     }
 
     #[cold]
@@ -98,12 +110,12 @@ impl<'m> Parser<'m> {
         word
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn at_word(&self, word: &str) -> bool {
         self.text[self.at..].starts_with(word.as_bytes()) && !is_name_byte(self.byte(word.len()))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat_word(&mut self, word: &str) -> bool {
         let found = self.at_word(word);
         if found {
@@ -112,9 +124,9 @@ impl<'m> Parser<'m> {
         found
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect_word(&mut self, word: &str) -> Parsed<()> {
-        if self.eat_word(word) { Ok(()) } else { self.expected(&format!("`{word}`")) }
+        if self.eat_word(word) { Ok(()) } else { self.missing(word.as_bytes()) }
     }
 
     /// Takes the next word if it is one of a family of keywords.
@@ -139,7 +151,7 @@ impl<'m> Parser<'m> {
     }
 
     /// Takes a comma, but only if this word follows, and then the word too.
-    #[inline]
+    #[inline(always)]
     pub fn eat_comma_and(&mut self, word: &str) -> bool {
         let (at, previous_end) = (self.at, self.previous_end);
         let found = self.eat(b',') && self.eat_word(word);
@@ -163,20 +175,33 @@ impl<'m> Parser<'m> {
     /// The decimal number that starts `skip` bytes on. The bytes before it belong to the same token.
     #[inline]
     pub fn number_after<T: TryFrom<u64>>(&mut self, skip: usize) -> Parsed<T> {
-        let digits = self.run(skip, |byte| byte.is_ascii_digit());
-        if digits.is_empty() {
+        let (length, number) = self.digits(skip);
+        if length == 0 {
             return self.expected("a number");
         }
-        let Some(number) = decimal(digits).and_then(|number| T::try_from(number).ok()) else {
+        let Some(number) = number.and_then(|number| T::try_from(number).ok()) else {
             return self.fail("this number is too large");
         };
-        self.advance(skip + digits.len());
+        self.advance(skip + length);
         Ok(number)
+    }
+
+    /// How many digits there are `skip` bytes on, and their value if it fits.
+    #[inline(always)]
+    pub fn digits(&self, skip: usize) -> (usize, Option<u64>) {
+        let (start, mut number) = (self.at + skip, 0u64);
+        let mut end = start;
+        while let Some(digit @ 0..10) = self.text.get(end).map(|byte| byte.wrapping_sub(b'0')) {
+            (number, end) = (number.wrapping_mul(10).wrapping_add(digit.into()), end + 1);
+        }
+        (end - start, if end - start < 20 { Some(number) } else { decimal(&self.text[start..end]) })
     }
 
     #[inline]
     pub fn number<T: TryFrom<u64>>(&mut self) -> Parsed<T> {
-        if let Some(digits) = self.peek_word().strip_prefix(b"u0x") {
+        if self.peek() == b'u'
+            && let Some(digits) = self.peek_word().strip_prefix(b"u0x")
+        {
             let number =
                 u64::from_str_radix(&String::from_utf8_lossy(digits), 16).ok().and_then(|it| T::try_from(it).ok());
             return self.keyword("a number", |_| number);
@@ -220,7 +245,9 @@ impl<'m> Parser<'m> {
         let mut flags = Flags::empty();
         // No flag begins as the common types `i32`, `ptr` and `%name` do.
         while self.peek() != b'p' && self.peek() != b'%' && !self.byte(1).is_ascii_digit() {
-            let find = |word: &[u8]| FLAG_WORDS.iter().find(|entry| entry.0.as_bytes() == word);
+            let find = |word: &[u8]| {
+                FLAG_WORDS.iter().find(|entry| entry.0.len() == word.len() && entry.0.bytes().eq(word.iter().copied()))
+            };
             let Some(&(_, flag)) = self.eat_keyword(find) else { break };
             flags |= flag;
         }
@@ -264,8 +291,18 @@ impl<'m> Parser<'m> {
     }
 
     /// A name or number that starts `skip` bytes on: one for a sigil, none for a label.
-    #[inline]
+    #[inline(always)]
     pub fn raw_name(&mut self, skip: usize) -> Parsed<RawName<'m>> {
+        match self.digits(skip) {
+            (length @ 1..10, Some(number)) if !is_name_byte(self.byte(skip + length)) => {
+                self.advance(skip + length);
+                Ok(RawName::Number(number as u32))
+            }
+            _ => self.other_name(skip),
+        }
+    }
+
+    fn other_name(&mut self, skip: usize) -> Parsed<RawName<'m>> {
         let name = self.run(skip, is_name_byte);
         if name.is_empty() {
             return self.quoted_name(skip);

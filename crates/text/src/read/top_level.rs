@@ -1,12 +1,14 @@
-//! The top level of a module: the one part of reading that is serial.
+//! The top level of a module.
 
-use backedge_ir::{DataLayout, GlobalId, GlobalKind, Identifier, Item, Module, SourceMetadata, Span, Type, TypeData};
+use std::num::NonZeroUsize;
+
+use backedge_ir::{DataLayout, GlobalId, GlobalKind, Identifier, Item, Module, Span, Type, TypeData};
 use rustc_hash::FxHashMap;
 
 use super::attributes::FunctionAttributes;
 use super::globals::PendingGlobal;
 use super::types::TypeDepths;
-use super::{MAX_NESTING, MAX_SOURCE_BYTES, Parser, Reference, check_reference, metadata, scan};
+use super::{MAX_NESTING, MAX_SOURCE_BYTES, Parser, Reference, check_reference, metadata, scan, shares};
 use crate::ParseError;
 use crate::error::{Fault, Parsed};
 
@@ -14,7 +16,12 @@ use crate::error::{Fault, Parsed};
 const NODES_PER_ITEM: usize = 1024;
 
 /// Reads a module, apart from the bodies of its functions and the insides of its metadata.
-pub fn read_module(mut source: Vec<u8>) -> Result<Module, ParseError> {
+pub fn read_module(source: Vec<u8>) -> Result<Module, ParseError> {
+    read_module_on(source, NonZeroUsize::MIN)
+}
+
+/// Like [`read_module`], with the same result, on up to this many threads.
+pub fn read_module_on(mut source: Vec<u8>, threads: NonZeroUsize) -> Result<Module, ParseError> {
     if source.len() > MAX_SOURCE_BYTES {
         return Err(Fault::new(0, "the input is larger than 2 GiB").locate(&source));
     }
@@ -25,34 +32,42 @@ pub fn read_module(mut source: Vec<u8>) -> Result<Module, ParseError> {
         source.drain(..3);
     }
     let mut module = Module::new(source, metadata::decode_node);
-    match TopLevel::read(&module).and_then(|top_level| top_level.install(&mut module)) {
+    match TopLevel::read(&module, threads).and_then(|top_level| top_level.install(&mut module)) {
         Ok(()) => Ok(module),
         Err(fault) => Err(fault.locate(module.source())),
     }
 }
 
 /// What has been read, until the parser no longer borrows the module.
-struct TopLevel {
+#[derive(Default)]
+pub(super) struct TopLevel {
     items: Vec<Item>,
     globals: Vec<PendingGlobal>,
     named_types: Vec<(usize, Type)>,
-    metadata: SourceMetadata,
+    /// Each numbered node, with the place of its number.
+    nodes: Vec<(u32, u32, Span)>,
     references: Vec<(usize, Reference)>,
 }
 
 impl TopLevel {
-    fn read(module: &Module) -> Parsed<Self> {
-        let mut parser = Parser::new(module, Span::new(0, module.source().len()));
+    fn read(module: &Module, threads: NonZeroUsize) -> Parsed<Self> {
+        let (mut top, mut parser) = (Self::default(), Parser::new(module, Span::new(0, module.source().len())));
         parser.deferred = Some(Vec::new());
-        let metadata = SourceMetadata::new(metadata::decode_node);
-        let mut top =
-            Self { items: Vec::new(), globals: Vec::new(), named_types: Vec::new(), metadata, references: Vec::new() };
         top.target_definitions(&mut parser)?;
-        while !parser.at_end() {
-            top.item(&mut parser)?;
-        }
+        shares::read_items(&mut top, &mut parser, threads.get())?;
         top.references = parser.deferred.unwrap_or_default();
         Ok(top)
+    }
+
+    pub fn type_count(&self) -> usize {
+        self.named_types.len()
+    }
+
+    /// Adds what another thread has read, which defines no type.
+    pub fn append(&mut self, later: Self) {
+        self.items.extend(later.items);
+        self.globals.extend(later.globals);
+        self.nodes.extend(later.nodes);
     }
 
     /// The data layout has to be known before all else, so LLVM too wants these lines first.
@@ -86,7 +101,7 @@ impl TopLevel {
         Ok(())
     }
 
-    fn item(&mut self, parser: &mut Parser) -> Parsed<()> {
+    pub fn item(&mut self, parser: &mut Parser) -> Parsed<()> {
         let (module, at) = (parser.module, parser.at);
         let item = match parser.peek() {
             b'!' if parser.byte(1).is_ascii_digit() => return self.numbered_node(parser),
@@ -167,9 +182,7 @@ impl TopLevel {
             return parser.expected("a metadata node");
         }
         parser.skip_brackets()?;
-        if !self.metadata.define(number, Span::new(start, parser.previous_end)) {
-            return Err(Fault::new(at, format!("the metadata !{number} is already defined")));
-        }
+        self.nodes.push((at as u32, number, Span::new(start, parser.previous_end)));
         match self.items.last_mut() {
             Some(Item::Metadata(run)) if run.len() < NODES_PER_ITEM => run.push(number),
             _ => self.items.push(Item::Metadata(vec![number])),
@@ -178,7 +191,11 @@ impl TopLevel {
     }
 
     fn install(self, module: &mut Module) -> Parsed<()> {
-        (module.items, module.source_metadata) = (self.items, self.metadata);
+        module.items = self.items;
+        module.source_metadata.reserve(self.nodes.len());
+        if let Some((at, number, _)) = self.nodes.iter().find(|node| !module.source_metadata.define(node.1, node.2)) {
+            return Err(Fault::new(*at as usize, format!("the metadata !{number} is already defined")));
+        }
         for item in &module.items {
             if let Item::AttributeGroup(number, set) = *item {
                 let earlier =

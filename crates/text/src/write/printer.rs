@@ -31,7 +31,9 @@ impl<'a> Printer<'a> {
 
     #[inline]
     pub fn number(&mut self, number: impl itoa::Integer) -> &mut Self {
-        self.put(itoa::Buffer::new().format(number))
+        // Too short for a call of `memcpy` to pay.
+        itoa::Buffer::new().format(number).bytes().for_each(|digit| self.chunk.text.push(digit));
+        self
     }
 
     pub fn word(&mut self, symbol: Symbol) -> &mut Self {

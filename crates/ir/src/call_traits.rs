@@ -1,0 +1,97 @@
+//! The answers that passes want of every call, kept for each pair of call site and callee.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::{Attr, Call, CallSite, EntityRef, Function, Inst, Intrinsic, ReadWrite, Tail};
+
+const SLOTS: usize = 1 << 12;
+/// A site and a callee each take this many bits of a slot. Those with larger ids are not kept.
+const ID_BITS: u32 = 24;
+
+bitflags::bitflags! {
+    /// The low byte is the place of the intrinsic in [`Intrinsic::ALL`], plus one.
+    #[derive(Clone, Copy)]
+    pub(crate) struct CallTraits: u16 {
+        const READS = 1 << 8;
+        const WRITES = 1 << 9;
+        const NO_UNWIND = 1 << 10;
+        const WILL_RETURN = 1 << 11;
+        const CONVERGENT = 1 << 12;
+        /// It must not be copied.
+        const UNIQUE = 1 << 13;
+        /// A copy or fill, which may be volatile.
+        const TRANSFER = 1 << 14;
+        const WRITES_HIDDEN_STATE = 1 << 15;
+    }
+}
+
+const _: () = assert!(Intrinsic::ALL.len() < 256);
+
+impl CallTraits {
+    fn of(call: &Call) -> Self {
+        let (effects, intrinsic) = (call.memory_effects(), call.intrinsic());
+        let is_unique =
+            [Attr::NoDuplicate, Attr::Convergent, Attr::ReturnsTwice].into_iter().any(|attr| call.has(attr))
+                || call.site.tail == Some(Tail::Must)
+                || call.name() == b"llvm.localescape";
+        let mut traits = Self::from_bits_retain(intrinsic.map_or(0, |it| it as u16 + 1));
+        traits.set(Self::READS, effects.overall().reads());
+        traits.set(Self::WRITES, effects.overall().writes());
+        traits.set(Self::NO_UNWIND, call.has(Attr::NoUnwind));
+        traits.set(Self::WILL_RETURN, call.has(Attr::WillReturn));
+        traits.set(Self::CONVERGENT, call.has(Attr::Convergent));
+        traits.set(Self::UNIQUE, is_unique);
+        traits.set(Self::TRANSFER, intrinsic.is_some_and(|it| it.is_copy() || it.is_fill()));
+        traits.set(Self::WRITES_HIDDEN_STATE, effects.inaccessible.writes());
+        traits
+    }
+
+    #[inline]
+    pub fn intrinsic(self) -> Option<Intrinsic> {
+        Intrinsic::ALL.get(usize::from(self.bits() as u8).wrapping_sub(1)).copied()
+    }
+
+    #[inline]
+    pub fn access(self) -> ReadWrite {
+        let only = |flag, access| if self.contains(flag) { access } else { ReadWrite::empty() };
+        only(Self::READS, ReadWrite::READ) | only(Self::WRITES, ReadWrite::WRITE)
+    }
+}
+
+/// Shared by all threads. A slot holds its key and its answer in one word, so it needs no lock.
+pub(crate) struct TraitCache(Box<[AtomicU64; SLOTS]>);
+
+impl Default for TraitCache {
+    fn default() -> Self {
+        Self(Box::new([const { AtomicU64::new(0) }; SLOTS]))
+    }
+}
+
+impl Function<'_> {
+    /// `None` for what is not a call.
+    #[inline]
+    pub(crate) fn call_traits(&self, inst: Inst) -> Option<CallTraits> {
+        self.op(inst).call_site().map(|site| self.traits_at(inst, site))
+    }
+
+    fn traits_at(&self, inst: Inst, site: CallSite) -> CallTraits {
+        // All callees that are not constants are alike. No key is zero.
+        let callee = self.operand(inst, self.operand_count(inst) - 1).constant_index().map_or(1, |index| index + 2);
+        let (key, fits) = ((site.index() as u64) << ID_BITS | callee as u64, (site.index() | callee) >> ID_BITS == 0);
+        let slot = &self.module.call_traits.0[(site.index() * 61 + callee) % SLOTS];
+        let kept = slot.load(Ordering::Relaxed);
+        if kept >> u16::BITS == key && fits {
+            return CallTraits::from_bits_retain(kept as u16);
+        }
+        self.work_out_traits(inst, Some((slot, key)).filter(|_| fits))
+    }
+
+    #[cold]
+    fn work_out_traits(&self, inst: Inst, keep: Option<(&AtomicU64, u64)>) -> CallTraits {
+        let traits = CallTraits::of(&self.call(inst).expect("it has a call site"));
+        if let Some((slot, key)) = keep {
+            slot.store(key << u16::BITS | u64::from(traits.bits()), Ordering::Relaxed);
+        }
+        traits
+    }
+}
