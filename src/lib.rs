@@ -6,71 +6,22 @@
 //! assert!(!String::from_utf8_lossy(&optimized.ir).contains("%unused"));
 //! # Ok::<(), backedge::Error>(())
 //! ```
+//!
+//! For more, read a [`Module`]. Ask each [`Function`] for its [loops](Loop), [trip counts](TripCount) and
+//! [dependences](Dependence), and run a [`Pipeline`] that has passes of your own. Those make their changes through an
+//! [`Editor`], which carries loop hints, phis and branch weights along. `examples/count_iterations.rs` does all of this.
+#![deny(missing_docs)]
 
-use std::num::NonZeroUsize;
-use std::thread;
+mod library;
 
-use backedge_passes::pipeline::{Pipeline, STACK_BYTES, Settings, optimize_module};
-use backedge_text::{ParseError, Writer, read_module_on};
-
-/// The result of [`optimize`].
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct Optimized {
-    /// The module, as text.
-    pub ir: Vec<u8>,
-    /// Warnings and the output of printing passes: what `backedge opt` writes to standard error.
-    pub log: String,
-}
-
-/// Why [`optimize`] gave no result.
-#[derive(Debug)]
-#[non_exhaustive]
-pub enum Error {
-    /// The list of passes is not valid.
-    Pipeline(String),
-    /// The input is not valid IR.
-    #[non_exhaustive]
-    Input {
-        /// Counted from one.
-        line: usize,
-        /// Counted from one, in bytes.
-        column: usize,
-        /// What is wrong there.
-        message: String,
-    },
-    /// A pass reported errors, which this log holds.
-    Pass(String),
-}
-
-impl std::fmt::Display for Error {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Pipeline(message) | Self::Pass(message) => f.write_str(message.trim_end()),
-            Self::Input { line, column, message } => write!(f, "{line}:{column}: {message}"),
-        }
-    }
-}
-
-impl std::error::Error for Error {}
+pub use library::editor::Editor;
+pub use library::error::Error;
+pub use library::function::{Block, Edge, Function, Instruction, Value};
+pub use library::loops::{Dependence, Distance, Loop, TripCount};
+pub use library::module::{Module, Optimized, Pipeline};
 
 /// Runs passes, written as for `-passes`, on a module in LLVM's text format. It uses all cores.
 pub fn optimize(source: impl Into<Vec<u8>>, passes: &str) -> Result<Optimized, Error> {
-    let pipeline: Pipeline = passes.parse().map_err(Error::Pipeline)?;
-    let source = source.into();
-    let located = |ParseError { line, column, message, .. }| Error::Input { line, column, message };
-    let work = move || {
-        let threads = thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
-        let module = read_module_on(source, threads).map_err(located)?;
-        let writer = Writer::new(&module);
-        let outcome = optimize_module(&module, &writer, &pipeline, &Settings::default(), threads).map_err(located)?;
-        if outcome.report.failed {
-            return Err(Error::Pass(outcome.report.log));
-        }
-        let mut ir = Vec::new();
-        writer.join(&outcome.chunks, &mut ir).expect("writing to memory succeeds");
-        Ok(Optimized { ir, log: outcome.report.log })
-    };
-    let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn(work).expect("the system can start a thread");
-    worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    let pipeline = Pipeline::new().then(passes)?;
+    Module::read(source)?.optimize(&pipeline)
 }

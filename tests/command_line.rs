@@ -127,3 +127,20 @@ fn bitcode_comes_back_for_the_llvm_that_wrote_it() {
         assert!(llvm("opt", &["-S"], text).success().contains("ret i32 %x"));
     }
 }
+
+#[test]
+fn a_file_that_cannot_be_written_whole_leaves_nothing_behind() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut limited = std::process::Command::new("sh");
+    limited.args(["-c", "ulimit -f 1; exec \"$0\" opt -S -o out.ll", env!("CARGO_BIN_EXE_backedge")]);
+    let ran = run(limited.current_dir(&folder), include_str!("data/every_construct.ll"));
+    assert_ne!(ran.status, 0);
+    assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 0);
+}
+
+#[test]
+fn shells_get_completions_for_every_command() {
+    let script =
+        run(std::process::Command::new(env!("CARGO_BIN_EXE_backedge")).args(["completions", "bash"]), "").success();
+    assert!(["--passes", "--strict", "--max-steps", "--all-loops"].iter().all(|flag| script.contains(flag)));
+}

@@ -118,3 +118,21 @@ fn damaged_input_never_crashes() {
         if ran.status == 0 || is_located { Ok(()) } else { Err(format!("seed {seed}: {}", ran.err)) }
     });
 }
+
+#[test]
+fn threads_that_start_in_the_wrong_place_change_nothing() {
+    let functions =
+        |first: usize| (first..first + 3000).map(|n| format!("define i32 @f{n}() {{\n  ret i32 {n}, !note !{n}\n}}\n"));
+    let nodes =
+        |first: usize| (first..first + 3000).map(|n| format!("!{n} = !DINote(line: {n}, name: \"n\", next: !0)\n"));
+    let part = |first| functions(first).chain(nodes(first)).collect::<String>();
+    let lookalike = format!("module asm \"\n{}\"\n", part(50_000).replace('"', "'"));
+    for (middle, status) in
+        [("", 0), (&lookalike, 0), ("%late = type { i8 }\n@g = global %late { i8 1 }\n", 0), ("?", 1)]
+    {
+        let text = [&part(0), middle, &part(3000), &middle.replace("late", "later").replace("@g", "@h"), &part(6000)]
+            .concat();
+        let [one, five] = ["-j1", "-j5"].map(|jobs| opt(&[jobs], &text));
+        assert!(one.status == status && (&one.out, &one.err) == (&five.out, &five.err), "{}{}", one.err, five.err);
+    }
+}

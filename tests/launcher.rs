@@ -123,6 +123,15 @@ fn an_interruption_stops_the_compiler_and_leaves_no_files() {
 }
 
 #[test]
+fn a_signal_that_is_ignored_stays_so() {
+    let project = Project::new();
+    project.script("clang", "kill -HUP $PPID; sleep 0.2; echo done");
+    let mut command = Command::new("nohup");
+    command.args([env!("CARGO_BIN_EXE_backedge"), "cc", "./clang", "-O2", "-c", "main.c"]);
+    assert_eq!(project.run(&mut command, "").success(), "done\n");
+}
+
+#[test]
 #[ignore = "needs clang 19 and 22"]
 fn a_file_with_no_request_gives_the_same_bytes_and_messages() {
     let project = Project::new();

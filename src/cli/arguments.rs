@@ -4,7 +4,8 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, value_parser};
+use clap::{Args, CommandFactory, Parser, Subcommand, value_parser};
+use clap_complete::Shell;
 use regex_lite::Regex;
 
 use super::Failure;
@@ -27,6 +28,8 @@ pub enum Command {
     Cc(super::cc::CcArguments),
     /// Run a clang or opt command, and name the passes that mishandle loop hints
     Audit(super::audit::AuditArguments),
+    /// Print the script that completes these commands in a shell
+    Completions { shell: Shell },
 }
 
 #[derive(Args)]
@@ -113,6 +116,12 @@ pub struct OptArguments {
     /// Write all remarks to a file, in LLVM's YAML
     #[arg(long, value_name = "FILE", help_heading = "Reports")]
     pub pass_remarks_output: Option<PathBuf>,
+}
+
+pub fn completions(shell: Shell) -> Vec<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut CommandLine::command(), "backedge", &mut script);
+    script
 }
 
 pub fn parse(words: impl Iterator<Item = OsString>) -> Result<Command, Failure> {

@@ -20,6 +20,10 @@ pub fn run() -> Result<ExitCode, Failure> {
     match arguments::parse(std::env::args_os())? {
         Command::Audit(arguments) => Ok(audit::run(&arguments)),
         Command::Cc(arguments) => cc::run(&arguments),
+        Command::Completions { shell } => {
+            output::write_whole("-".as_ref(), |out| out.write_all(&arguments::completions(shell)))
+                .map(|()| ExitCode::SUCCESS)
+        }
         Command::Opt(arguments) => opt::run(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Run(arguments) => run::run(&arguments),
     }

@@ -4,6 +4,8 @@ use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use backedge_toolchain::process::create_temporary;
+
 use super::Failure;
 
 const BUFFER_BYTES: usize = 1 << 18;
@@ -37,7 +39,7 @@ fn replace(
     // A symbolic link stays, and what it points to is replaced.
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let folder = path.parent().unwrap_or(&path);
-    let mut file = tempfile::Builder::new().prefix(".backedge").make_in(folder, |name| fs::File::create_new(name))?;
+    let mut file = tempfile::Builder::new().prefix(".backedge").make_in(folder, create_temporary)?;
     send(file.as_file_mut())?;
     if let Some(old) = old {
         file.as_file().set_permissions(old.permissions())?;

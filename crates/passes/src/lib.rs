@@ -27,4 +27,5 @@ mod sroa;
 mod unroll;
 mod util;
 
+pub use evolution::describe_expression;
 pub use jam::DEFAULT_COUNT as DEFAULT_JAM_COUNT;

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use backedge_ir::{Function, Hints, Route};
-use backedge_passes::pipeline::{Context, Pipeline, Settings, Step, optimize_module};
+use backedge_passes::pipeline::{Context, Pipeline, Settings, optimize_module};
 use backedge_passes::registry::{Kind, Pass};
 use backedge_text::{Writer, read_module};
 
@@ -25,8 +25,8 @@ done:
 
 fn log_of(run: fn(&mut Function, &mut Context)) -> (bool, String) {
     let module = read_module(NEST.into()).unwrap();
-    let mut pipeline: Pipeline = "dce,dce".parse().unwrap();
-    pipeline.steps.insert(1, Step { pass: Pass::new("suspect", Kind::Function, run, ""), options: Vec::new() });
+    let mut pipeline: Pipeline = "dce,dce,dce".parse().unwrap();
+    pipeline.steps[1].pass = Pass::new("suspect", Kind::Function, run, "");
     let settings = Settings { loopify_each: true, verify_each: true, ..Settings::default() };
     let report =
         optimize_module(&module, &Writer::new(&module), &pipeline, &settings, NonZeroUsize::MIN).unwrap().report;

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
 /// How long a child may take to remove its own files, once it has been asked to stop.
@@ -22,17 +22,28 @@ const POLL: Duration = Duration::from_millis(4);
 struct Live {
     groups: Vec<Pid>,
     folders: Vec<PathBuf>,
+    files: Vec<PathBuf>,
 }
 
-static LIVE: Mutex<Live> = Mutex::new(Live { groups: Vec::new(), folders: Vec::new() });
+static LIVE: Mutex<Live> = Mutex::new(Live { groups: Vec::new(), folders: Vec::new(), files: Vec::new() });
 
 fn live() -> MutexGuard<'static, Live> {
     static WATCH: Once = Once::new();
     WATCH.call_once(|| {
-        let mut signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM]).expect("these signals can be caught");
+        let ignored = ignored_signals();
+        let fatal =
+            [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ].into_iter().filter(|signal| ignored >> (signal - 1) & 1 == 0);
+        let mut signals = Signals::new(fatal).expect("these signals can be caught");
         thread::spawn(move || signals.forever().for_each(clear_away));
     });
     LIVE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A bit for each signal that must stay ignored, as under `nohup`. Only Linux can tell without unsafe code.
+fn ignored_signals() -> u64 {
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    mask.unwrap_or(0)
 }
 
 fn clear_away(signal: i32) {
@@ -41,6 +52,9 @@ fn clear_away(signal: i32) {
     live.groups.iter().for_each(|&group| stop_group(group));
     for folder in &live.folders {
         _ = fs::remove_dir_all(folder);
+    }
+    for file in &live.files {
+        _ = fs::remove_file(file);
     }
     _ = signal_hook::low_level::emulate_default_handler(signal);
 }
@@ -56,6 +70,12 @@ fn stop_group(leader: Pid) {
         }
         thread::sleep(Duration::from_millis(1));
     }
+}
+
+/// Makes a file that an interruption will remove, if it is still there under this name.
+pub fn create_temporary(path: &Path) -> io::Result<fs::File> {
+    let mut live = live();
+    fs::File::create_new(path).inspect(|_| live.files.push(path.to_owned()))
 }
 
 /// A temporary folder.

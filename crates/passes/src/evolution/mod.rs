@@ -4,4 +4,4 @@ mod expander;
 mod print;
 
 pub use expander::Expander;
-pub use print::print;
+pub use print::{describe_expression, print};

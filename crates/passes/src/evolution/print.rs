@@ -68,37 +68,42 @@ impl Printer<'_> {
     }
 
     fn text(&mut self, expr: Expr) -> String {
-        let (func, node) = (self.func, self.evolution.node(expr).clone());
-        let operands: Vec<String> = node.operands().into_iter().map(|operand| self.text(operand)).collect();
-        let operator = match node {
-            Node::Constant(int) => return int.signed().to_string(),
-            Node::Unknown(value) => return self.names.value(func, value),
-            Node::Cast(op, operand) => {
-                let [from, to] = [operand, expr].map(|it| describe_type(func.module, self.evolution.ty(func, it)));
-                return format!("({} {from} {} to {to})", op.name(), operands[0]);
-            }
-            Node::Recurrence(recurrence) => {
-                let no_wrap = self.evolution.no_wrap(func, expr);
-                let rises = self.evolution.bounds(func, recurrence.step).is_non_negative();
-                let unsigned = if !no_wrap.unsigned {
-                    ""
-                } else if rises {
-                    "<nuw>"
-                } else {
-                    "<nusw>"
-                };
-                let signed = if no_wrap.signed { "<nsw>" } else { "" };
-                let header = self.names.block(self.evolution.loops().header(recurrence.id));
-                return format!("{{{}}}{unsigned}{signed}<{header}>", operands.join(",+,"));
-            }
-            Node::Add(_) => " + ",
-            Node::Mul(_) => " * ",
-            Node::UDiv(_) => " /u ",
-            Node::Extremum(Extremum::Min(Sign::Signed), _) => " smin ",
-            Node::Extremum(Extremum::Max(Sign::Signed), _) => " smax ",
-            Node::Extremum(Extremum::Min(Sign::Unsigned), _) => " umin ",
-            Node::Extremum(Extremum::Max(Sign::Unsigned), _) => " umax ",
-        };
-        format!("({})", operands.join(operator))
+        describe_expression(self.func, &mut self.evolution, &self.names, expr)
     }
+}
+
+pub fn describe_expression(func: &Function, evolution: &mut ScalarEvolution, names: &LocalNames, expr: Expr) -> String {
+    let node = evolution.node(expr).clone();
+    let operands: Vec<String> =
+        node.operands().into_iter().map(|operand| describe_expression(func, evolution, names, operand)).collect();
+    let operator = match node {
+        Node::Constant(int) => return int.signed().to_string(),
+        Node::Unknown(value) => return names.value(func, value),
+        Node::Cast(op, operand) => {
+            let [from, to] = [operand, expr].map(|it| describe_type(func.module, evolution.ty(func, it)));
+            return format!("({} {from} {} to {to})", op.name(), operands[0]);
+        }
+        Node::Recurrence(recurrence) => {
+            let no_wrap = evolution.no_wrap(func, expr);
+            let rises = evolution.bounds(func, recurrence.step).is_non_negative();
+            let unsigned = if !no_wrap.unsigned {
+                ""
+            } else if rises {
+                "<nuw>"
+            } else {
+                "<nusw>"
+            };
+            let signed = if no_wrap.signed { "<nsw>" } else { "" };
+            let header = names.block(evolution.loops().header(recurrence.id));
+            return format!("{{{}}}{unsigned}{signed}<{header}>", operands.join(",+,"));
+        }
+        Node::Add(_) => " + ",
+        Node::Mul(_) => " * ",
+        Node::UDiv(_) => " /u ",
+        Node::Extremum(Extremum::Min(Sign::Signed), _) => " smin ",
+        Node::Extremum(Extremum::Max(Sign::Signed), _) => " smax ",
+        Node::Extremum(Extremum::Min(Sign::Unsigned), _) => " umin ",
+        Node::Extremum(Extremum::Max(Sign::Unsigned), _) => " umax ",
+    };
+    format!("({})", operands.join(operator))
 }

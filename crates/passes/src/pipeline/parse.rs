@@ -3,6 +3,11 @@
 //! Every pass here works on a whole function, and a loop pass takes all its loops in one batch. So the adaptors
 //! `module(…)`, `function(…)` and `loop(…)` are checked and then flattened away.
 
+use std::sync::Arc;
+
+use backedge_ir::Function;
+
+use super::Context;
 use crate::registry::{Kind, O1, O2, PASSES, Pass};
 
 /// A pass with its options.
@@ -10,6 +15,18 @@ use crate::registry::{Kind, O1, O2, PASSES, Pass};
 pub struct Step {
     pub pass: Pass,
     pub options: Vec<String>,
+    /// What a pass does that is not in the registry.
+    pub(super) foreign: Option<ForeignPass>,
+}
+
+type ForeignPass = Arc<dyn Fn(&mut Function) + Send + Sync>;
+
+impl Step {
+    /// A pass from outside. Its output is always verified.
+    pub fn foreign(name: &'static str, run: ForeignPass) -> Self {
+        let call = |func: &mut Function, cx: &mut Context| cx.step.foreign.iter().for_each(|run| run(func));
+        Self { pass: Pass::new(name, Kind::Function, call, ""), options: Vec::new(), foreign: Some(run) }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -81,7 +98,7 @@ impl Pipeline {
             let known = if pass.options.is_empty() { "none".into() } else { pass.options.join(", ") };
             return Err(format!("'{option}' is not an option of '{name}' (its options: {known})"));
         }
-        self.steps.push(Step { pass, options });
+        self.steps.push(Step { pass, options, foreign: None });
         Ok(())
     }
 }

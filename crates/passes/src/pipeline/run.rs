@@ -45,10 +45,12 @@ impl Runner<'_> {
             };
             if catch_unwind(AssertUnwindSafe(work)).is_err() {
                 let name = step.pass.name;
-                cx.fail(
-                    func,
-                    format!("the pass '{name}' crashed; please report this bug, with the input and the command"),
-                );
+                let advice = if step.foreign.is_none() {
+                    "; please report this bug, with the input and the command"
+                } else {
+                    ""
+                };
+                cx.fail(func, format!("the pass '{name}' crashed{advice}"));
             }
             report.times.extend(started.map(|started| started.elapsed()));
             if report.failed {
@@ -90,7 +92,8 @@ impl Runner<'_> {
         }
         (pass.run)(func, cx);
         func.settle();
-        if let Some(problem) = self.settings.verify_each.then(|| inspect::invalidity(func)).flatten() {
+        let verifies = self.settings.verify_each || cx.step.foreign.is_some();
+        if let Some(problem) = verifies.then(|| inspect::invalidity(func)).flatten() {
             cx.fail(func, format!("the pass '{}' left invalid IR: {problem}", pass.name));
         }
         for fault in checks_stamps.then(|| loopify::examine(func).faults).into_iter().flatten() {

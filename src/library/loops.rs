@@ -1,0 +1,120 @@
+//! A function's loops, how often they run, and which of their accesses meet.
+
+use backedge_analysis::dependence::{Dependences, Level};
+use backedge_analysis::memory::AliasAnalysis;
+use backedge_analysis::scev::ScalarEvolution;
+use backedge_ir::{self as ir, Op, PropertyKind};
+use backedge_passes::describe_expression;
+use backedge_text::{LocalNames, describe_node};
+
+use super::function::{Block, Edge, Function, Instruction};
+
+/// A natural loop, as it was when [`Function::loops`] was called.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Loop {
+    /// The one block by which it is entered.
+    pub header: Block,
+    /// The edges from inside it to its header.
+    pub back_edges: Vec<Edge>,
+    /// One for a loop that is in no other.
+    pub depth: u32,
+    /// Its requests and promises, such as `!{!"llvm.loop.unroll.count", i32 4}`.
+    pub hints: Vec<String>,
+    /// How often it repeats.
+    pub trip_count: TripCount,
+}
+
+/// How many times a loop goes back to its header each time that it is entered. The header runs once more than that.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TripCount {
+    /// The number, if it is a constant.
+    pub constant: Option<u64>,
+    /// The number as `print<scalar-evolution>` writes it, if it is known before the loop starts.
+    pub expression: Option<String>,
+    /// A number that it never passes.
+    pub most: Option<u64>,
+}
+
+/// Two accesses that may touch the same bytes. At least one is a store.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Dependence {
+    /// The one that comes first in an iteration.
+    pub first: Instruction,
+    /// The other, or the same store again.
+    pub second: Instruction,
+    /// One for each loop around both, from the one that was asked about inwards.
+    pub distances: Vec<Distance>,
+}
+
+/// The iteration of the second access of a [`Dependence`] less that of the first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Distance {
+    /// The difference, if it is always the same.
+    pub constant: Option<i128>,
+    /// Whether the second can be in a later iteration.
+    pub may_be_positive: bool,
+    /// Whether both can be in the same iteration.
+    pub may_be_zero: bool,
+    /// Whether the second can be in an earlier iteration.
+    pub may_be_negative: bool,
+}
+
+impl Function<'_> {
+    /// Each loop comes before those inside it.
+    pub fn loops(&self) -> Vec<Loop> {
+        let (func, module, forest) = (&self.0, self.0.module, self.0.loops());
+        let (mut evolution, names) = (ScalarEvolution::new(func), LocalNames::new(func));
+        let describe = |id| {
+            let (header, count) = (forest.header(id), evolution.count(func, id));
+            let hints =
+                [PropertyKind::Request, PropertyKind::Promise].map(|it| func.loop_hints(header).of_kind(module, it));
+            Loop {
+                header: Block(header),
+                back_edges: forest.back_edges(func, id).map(Edge).collect(),
+                depth: forest.depth(id),
+                hints: hints.into_iter().flatten().map(|property| describe_node(module, property)).collect(),
+                trip_count: TripCount {
+                    constant: count.exact.and_then(|exact| evolution.as_constant(exact)?.to_u64()),
+                    expression: count.exact.map(|exact| describe_expression(func, &mut evolution, &names, exact)),
+                    most: count.max,
+                },
+            }
+        };
+        forest.all().map(describe).collect()
+    }
+
+    /// The blocks of a loop, with those of the loops inside it. The header is first.
+    pub fn blocks_of(&self, of: &Loop) -> Vec<Block> {
+        let forest = self.0.loops();
+        forest.headed_by(of.header.0).into_iter().flat_map(|id| forest.blocks(id)).copied().map(Block).collect()
+    }
+
+    /// The dependences among the loads and stores of one run of a loop. Calls and atomic updates are not looked at.
+    ///
+    /// What cannot be shown not to meet is listed. The time grows with the square of the number of accesses.
+    pub fn dependences(&self, of: &Loop) -> Vec<Dependence> {
+        let (func, forest) = (&self.0, self.0.loops());
+        let Some(nest) = forest.headed_by(of.header.0) else { return Vec::new() };
+        let is_store = |inst: ir::Inst| matches!(func.op(inst), Op::Store(_));
+        let insts = forest.blocks(nest).iter().flat_map(|&block| func.insts(block));
+        let accesses: Vec<ir::Inst> = insts.filter(|&it| is_store(it) || matches!(func.op(it), Op::Load(_))).collect();
+        let (mut evolution, alias) = (ScalarEvolution::new(func), AliasAnalysis::new(func));
+        let mut analysis = Dependences { func, evolution: &mut evolution, alias: &alias, nest };
+        let distance = |Level { directions: [may_be_positive, may_be_zero, may_be_negative], distance }| Distance {
+            constant: distance,
+            may_be_positive,
+            may_be_zero,
+            may_be_negative,
+        };
+        let dependence = |(first, second)| {
+            let distances = analysis.levels(first, second)?.into_iter().map(distance).collect();
+            Some(Dependence { first: Instruction(first), second: Instruction(second), distances })
+        };
+        let pairs = accesses.iter().enumerate().flat_map(|(index, &a)| accesses[index..].iter().map(move |&b| (a, b)));
+        pairs.filter(|&(a, b)| is_store(a) || is_store(b)).filter_map(dependence).collect()
+    }
+}
