@@ -66,7 +66,8 @@ fn finds_what_the_sources_say_and_nothing_else() {
     let data = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data");
     check_each(&[("audit.c", "-g0"), ("audit.c", "-g"), ("audit.cpp", "-g0")], |(file, debug)| {
         let source = fs::read_to_string(data.join(file)).unwrap();
-        let expected = source.lines().zip(1..).filter_map(|(it, line)| Some(format!("{line} {}", it.split_once("// FINDS ")?.1)));
+        let expected =
+            source.lines().zip(1..).filter_map(|(it, line)| Some(format!("{line} {}", it.split_once("// FINDS ")?.1)));
         let ran = audit(&data, &format!("--format=json -- clang-22 -O2 {debug} -Werror -c {file}"));
         let describe = |it: &Value| format!("{} {} {}", it["line"], it["kind"], it["pass"]).replace('"', "");
         let is_right = findings(&ran).iter().map(describe).eq(expected) && !ran.out.contains("not confirmed");
@@ -78,8 +79,12 @@ fn finds_what_the_sources_say_and_nothing_else() {
 #[ignore = "needs clang-22"]
 fn shows_the_source_and_writes_none_of_the_commands_files() {
     let folder = folder_with(&[("scan.c", LOSES_IN_C)]);
-    let ran = audit(&folder, "-- clang-22 -O2 -MD -save-temps -fsave-optimization-record -gsplit-dwarf -g scan.c -o scan");
-    assert!(ran.out.starts_with("scan.c:4:3: warning: in function 'scan': '#pragma unroll 4' is lost in simplifycfg"), "{ran:?}");
+    let ran =
+        audit(&folder, "-- clang-22 -O2 -MD -save-temps -fsave-optimization-record -gsplit-dwarf -g scan.c -o scan");
+    assert!(
+        ran.out.starts_with("scan.c:4:3: warning: in function 'scan': '#pragma unroll 4' is lost in simplifycfg"),
+        "{ran:?}"
+    );
     assert!(ran.out.contains("\n    4 |   do s = "), "{ran:?}");
     assert_eq!((ran.status, fs::read_dir(&folder).unwrap().count()), (1, 1));
 }
@@ -98,7 +103,11 @@ fn the_ban_on_unrolling_at_o1_is_no_pragma() {
 fn audits_each_opt_from_a_file_or_a_pipe() {
     let folder = folder_with(&[("in.ll", LOSES)]);
     for (opt, input) in [("opt-16", "in.ll"), ("opt-22", "in.ll"), ("opt-22", "-")] {
-        let ran = audit_with(folder.path(), &["--format=json", "--", opt, "-passes=sroa,simplifycfg", input, "-o", "out"], LOSES);
+        let ran = audit_with(
+            folder.path(),
+            &["--format=json", "--", opt, "-passes=sroa,simplifycfg", input, "-o", "out"],
+            LOSES,
+        );
         let expected = json!({
             "kind": "hint-lost", "pass": "simplifycfg", "function": "scan", "file": input, "line": 4,
             "hint": "#pragma unroll 4",
@@ -128,7 +137,8 @@ fn a_hint_that_comes_back_is_no_finding() {
                   br i1 %b, label %loop, label %done, !llvm.loop !0\ndone:\n  ret void\n}\n\
                   !0 = distinct !{!0, !1}\n!1 = !{!\"llvm.loop.unroll.disable\"}\n";
     let folder = folder_with(&[("in.ll", source)]);
-    let statuses = ["sroa", "sroa,loop-simplify"].map(|it| audit(&folder, &format!("-- opt-22 -passes={it} in.ll")).status);
+    let statuses =
+        ["sroa", "sroa,loop-simplify"].map(|it| audit(&folder, &format!("-- opt-22 -passes={it} in.ll")).status);
     assert_eq!(statuses, [1, 0]);
 }
 
@@ -143,12 +153,18 @@ fn hostile_names_stay_text() {
     let page = fs::read_to_string(folder.path().join("page.html")).unwrap();
     assert!(ran.status == 1 && !ran.out.contains('\x1b'), "{ran:?}");
     assert!(["<script", "<img", "<b>", "<i>", "http"].iter().all(|markup| !page.contains(markup)), "{page}");
-    assert!(["&lt;script&gt;", "Before simplifycfg", "latch without it", "<del>"].iter().all(|it| page.contains(it)), "{page}");
+    assert!(
+        ["&lt;script&gt;", "Before simplifycfg", "latch without it", "<del>"].iter().all(|it| page.contains(it)),
+        "{page}"
+    );
 
     let sarif = audit_with(folder.path(), &[&["--format=sarif"], &command[..]].concat(), "");
     let sarif: Value = serde_json::from_str(&sarif.out).unwrap();
     let location = &sarif["runs"][0]["results"][0]["locations"][0];
-    assert_eq!(location["physicalLocation"], json!({"artifactLocation": {"uri": "%3Ci%3E%20x.ll"}, "region": {"startLine": 4}}));
+    assert_eq!(
+        location["physicalLocation"],
+        json!({"artifactLocation": {"uri": "%3Ci%3E%20x.ll"}, "region": {"startLine": 4}})
+    );
     assert_eq!(location["logicalLocations"][0]["decoratedName"], "<script>a,b\"\x1b[0m</script>");
 }
 
@@ -157,7 +173,8 @@ fn hostile_names_stay_text() {
 fn a_reproducer_is_reduced_and_shows_the_fault_by_its_run_line() {
     let folder = folder_with(&[("in.ll", LOSES)]);
     let ran = audit(&folder, "--reproducers out -- opt-22 -passes=sroa,simplifycfg in.ll");
-    let text = fs::read_to_string(folder.path().join("out/001-hint-lost-simplifycfg.ll")).unwrap_or_else(|_| panic!("{ran:?}"));
+    let text = fs::read_to_string(folder.path().join("out/001-hint-lost-simplifycfg.ll"))
+        .unwrap_or_else(|_| panic!("{ran:?}"));
     assert!(text.contains("!llvm.loop") && !text.contains("bystander") && !text.contains("store"), "{text}");
     let run_line = text.lines().next().unwrap().replace("; RUN: opt", "opt-22").replace("%s", "-");
     let result = run(Command::new("sh").args(["-c", &run_line]), &text).success();
@@ -167,9 +184,11 @@ fn a_reproducer_is_reduced_and_shows_the_fault_by_its_run_line() {
 #[test]
 #[ignore = "needs clang-22"]
 fn a_database_is_sharded_and_audited_past_files_that_fail_or_hang() {
-    let entry = |compiler, file| json!({"directory": ".", "file": file, "command": format!("{compiler} -O2 -c '{file}'")});
+    let entry =
+        |compiler, file| json!({"directory": ".", "file": file, "command": format!("{compiler} -O2 -c '{file}'")});
     let database = json!([entry("clang-22", "b c.c"), entry("./hangs", "c.c"), entry("clang-22", "a.c")]).to_string();
-    let files = [("a.c", "int f( {"), ("b c.c", LOSES_IN_C), ("hangs", "#!/bin/sh\nsleep 600\n"), ("db.json", &database)];
+    let files =
+        [("a.c", "int f( {"), ("b c.c", LOSES_IN_C), ("hangs", "#!/bin/sh\nsleep 600\n"), ("db.json", &database)];
     let folder = folder_with(&files);
     fs::set_permissions(folder.path().join("hangs"), fs::Permissions::from_mode(0o755)).unwrap();
     let ran = audit(&folder, "--format=json --timeout 15 --compile-commands db.json");

@@ -1,4 +1,6 @@
-//! Cutting a module down to one function and what it names.
+//! Cutting a module down to some functions and what they name.
+
+use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -9,20 +11,21 @@ const LINKAGES: [&str; 7] =
     ["private ", "internal ", "available_externally ", "linkonce ", "linkonce_odr ", "weak ", "weak_odr "];
 
 /// Other functions become declarations. Types, attributes and metadata all stay: LLVM prints only those in use.
-pub fn cut_down(module: &str, function: &str) -> Option<String> {
-    let (mut kept, mut rest, mut done) = (None, String::new(), 0);
+pub fn cut_down(module: &str, functions: &BTreeSet<String>) -> Option<String> {
+    let (mut kept, mut rest, mut done) = (Vec::new(), String::new(), 0);
     for body in scan::bodies(module) {
         rest += module.get(done..body.offset)?;
         done = body.offset + body.text.len();
-        match body.name == function {
-            true => kept = Some(body.text),
+        match functions.contains(&body.name) {
+            true => kept.push(body.text),
             false => rest += &declaration(&body)?,
         }
     }
     rest += &module[done..];
-    let kept = kept?;
+
     let globals: FxHashMap<&str, &str> = rest.lines().filter_map(|line| Some((global_name(line)?, line))).collect();
-    let mut pending: Vec<&str> = rest.lines().filter(|line| line.starts_with('!')).chain([kept]).collect();
+    let mut pending: Vec<&str> =
+        rest.lines().filter(|line| line.starts_with('!')).chain(kept.iter().copied()).collect();
     let mut needed = FxHashSet::default();
     while let Some(text) = pending.pop() {
         let names = text.split('@').skip(1).map(scan::leading_name);
@@ -30,7 +33,12 @@ pub fn cut_down(module: &str, function: &str) -> Option<String> {
     }
     let lines = rest.lines().filter(|line| global_name(line).is_none_or(|name| needed.contains(name)));
     let (metadata, others): (Vec<&str>, Vec<&str>) = lines.partition(|line| line.starts_with('!'));
-    Some([others, vec![kept], metadata].concat().join("\n") + "\n")
+    // These can only name a function that has a body.
+    let has_alias =
+        others.iter().any(|line| line.starts_with('@') && (line.contains(" alias ") || line.contains(" ifunc ")));
+    let text = [others, kept, metadata].concat().join("\n") + "\n";
+    let mut owners = text.split("blockaddress(@").skip(1).map(|rest| scan::unquote(scan::leading_name(rest)));
+    (!has_alias && owners.all(|owner| functions.contains(&owner))).then_some(text)
 }
 
 fn global_name(line: &str) -> Option<&str> {
@@ -57,7 +65,7 @@ mod tests {
         let module = "@a = global ptr @b\n@b = global i8 0\n@c = global i8 0\n\
                       define internal void @g(ptr byval(i8) %p) #1 comdat($c) {\n  ret void\n}\n\
                       define void @f() {\n  call void @g(ptr @a)\n  ret void\n}\ndeclare void @h()\n";
-        let cut = super::cut_down(module, "f").unwrap();
+        let cut = super::cut_down(module, &["f".into()].into()).unwrap();
         let lines: Vec<&str> = cut.lines().filter(|line| !line.is_empty()).take(4).collect();
         let declaration = "declare void @g(ptr byval(i8) %p) #1";
         assert_eq!(lines, ["@a = global ptr @b", "@b = global i8 0", declaration, "define void @f() {"]);

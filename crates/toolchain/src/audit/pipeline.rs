@@ -88,6 +88,14 @@ impl Pipeline {
         Self { passes }
     }
 
+    /// Whether every pass works on one function at a time.
+    pub fn is_local(&self) -> bool {
+        let is_local = |pass: &Pass| pass.is_loop_pass || pass.alone.starts_with("function(") || pass.name == "verify";
+        // opt lists the pass that writes its output too.
+        let mut passes = self.passes.iter().filter(|pass| !["print", "PrintModulePass"].contains(&pass.name.as_str()));
+        !self.passes.is_empty() && passes.all(is_local)
+    }
+
     /// The name in `opt` of the pass that dumps call by its class, such as `SimplifyCFGPass`.
     pub fn name_of(&self, class: &str) -> String {
         let class = class.split('<').next().unwrap_or_default().rsplit("::").next().unwrap_or_default();

@@ -35,6 +35,11 @@ pub fn bodies(text: &str) -> impl Iterator<Item = Body<'_>> {
 }
 
 impl<'t> Body<'t> {
+    /// The name as it is written after `@`.
+    pub fn symbol(&self) -> &'t str {
+        leading_name(self.text.split_once('@').unwrap_or_default().1)
+    }
+
     pub fn define_line(&self) -> &'t str {
         self.text.lines().next().unwrap_or_default()
     }

@@ -36,12 +36,13 @@ impl Audit<'_> {
         if pipelines.is_empty() {
             return Err(io::Error::other(format!("the pipeline has no {}", finding.pass)));
         }
+        let function = [finding.function.clone()].into();
         // Most faults need no other function, and a small module is dumped far sooner.
-        for start in cut_down(&self.stamped.text, &finding.function).iter().chain([&self.stamped.text]) {
+        for start in cut_down(&self.stamped.text, &function).iter().chain([&self.stamped.text]) {
             let given =
                 if finding.pass == FRONT_END { Some(start.clone()) } else { given_to_pass(&session, start, finding)? };
             let Some(given) = given.map(|given| stamp::without_marks(&given, about)) else { continue };
-            for module in cut_down(&given, &finding.function).iter().chain([&given]) {
+            for module in cut_down(&given, &function).iter().chain([&given]) {
                 for pipeline in &pipelines {
                     let job = opt.job.clone().with([format!("-passes={pipeline}")]);
                     let alone = Compilation { job, input: session.file(module)?, ..opt.clone() };
@@ -76,8 +77,8 @@ impl Audit<'_> {
         if let Some(reduce) = alone.sibling("llvm-reduce").filter(|_| finding.pass != FRONT_END) {
             let [own_program, opt] = [own_program.as_os_str(), &alone.job.program].map(|it| it.to_string_lossy());
             let audit = shell_words::join([&own_program, "audit", "-j1", "--timeout=10", "--format=json", "--", &opt]);
-            let wanted = format!("\"kind\":\"{}\",\"pass\":\"{}\"", finding.kind.name(), finding.pass);
-            let test = format!("{audit} {flags} \"$1\" | tr -d ' \\n' | grep -qF {}\n", shell_words::quote(&wanted));
+            let wanted = format!("\"kind\":\"{}\"[^}}]*\"pass\":\"{}\"", finding.kind.name(), finding.pass);
+            let test = format!("{audit} {flags} \"$1\" | tr -d ' \\n' | grep -q {}\n", shell_words::quote(&wanted));
             let reduced = Compilation { input: session.file(&module)?, ..alone.clone() };
             let job = Job { program: reduce.into(), arguments: vec![reduced.input.clone().into()] }
                 .with(["--in-place", "--max-pass-iterations=1", &format!("--delta-passes={REDUCTIONS}")])
@@ -100,22 +101,24 @@ impl Audit<'_> {
     }
 }
 
-/// The module at the run of the guilty pass that the finding shows, or at its first run on the function.
+/// The module at the run of the guilty pass that the finding shows, or else at its first run on the function.
 fn given_to_pass(session: &Session, start: &str, finding: &Finding) -> io::Result<Option<String>> {
     let mut flags = vec![format!("-print-before={}", finding.pass), "-print-module-scope".into()];
-    flags.extend(super::function_filter(&[finding.function.clone()].into()));
+    flags.extend(super::trace::function_filter(&[finding.function.clone()].into()));
     let wanted = finding.before.as_ref().map(|view| scan::without_numbers(&view.ir));
     let is_wanted = |module: &str| match &wanted {
         Some(wanted) => scan::bodies(module).any(|body| scan::without_numbers(body.text) == *wanted),
         None => !module.is_empty(),
     };
-    let (mut module, mut in_dump) = (String::new(), false);
+    let (mut module, mut first, mut in_dump) = (String::new(), None, false);
     let ended = session.stream(&session.compilation.optimizing(&session.file(start)?, flags), |line| {
         if line.trim_start_matches("; ").starts_with("*** IR Dump Before ") {
             if is_wanted(&module) {
                 return Line::Last;
             }
-            (module, in_dump) = (String::new(), true);
+            first = first.take().or(Some(std::mem::take(&mut module)).filter(|_| in_dump));
+            module.clear();
+            in_dump = true;
         } else if in_dump && !line.starts_with("warning: ") && !line.starts_with("remark: ") {
             module += line;
         }
@@ -123,6 +126,6 @@ fn given_to_pass(session: &Session, start: &str, finding: &Finding) -> io::Resul
     });
     match ended {
         Err(error) if error.kind() == io::ErrorKind::TimedOut => Err(error),
-        _ => Ok(is_wanted(&module).then_some(module)),
+        _ => Ok(first.filter(|_| !is_wanted(&module)).or(in_dump.then_some(module))),
     }
 }

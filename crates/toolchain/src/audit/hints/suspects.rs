@@ -12,9 +12,17 @@ use crate::audit::scan;
 use crate::audit::session::Line;
 
 /// Below this many bytes of IR to dump, a further run of the whole pipeline costs more than it saves.
-const MIN_SHARE_BYTES: usize = 200_000;
+const MIN_SHARE_BYTES: usize = 100_000;
 
 pub type Functions = BTreeSet<String>;
+
+pub struct Suspects {
+    pub functions: Functions,
+    /// Those of them that a request has been in.
+    pub with_requests: Functions,
+    /// Each stamped loop that is not plainly in order at the end, with the function that it is in then.
+    pub doubtful: BTreeSet<(LoopNumber, String)>,
+}
 
 /// Which functions were inlined into which.
 #[derive(Default)]
@@ -28,6 +36,10 @@ impl Inlinings {
         self.callers.entry(callee.into()).or_default().insert(caller.into());
         self.callees.entry(caller.into()).or_default().insert(callee.into());
         Line::Taken
+    }
+
+    pub fn with_callees(&self, functions: Functions) -> Functions {
+        closure(&self.callees, functions)
     }
 
     /// These functions, and all that code passed through on its way from one of `origins` to one of `ends`.
@@ -47,13 +59,13 @@ fn closure(edges: &BTreeMap<String, Functions>, mut found: Functions) -> Functio
 
 /// Every function that a request has been in, since a request can be spoilt by what leaves no trace. For stamps, the
 /// functions with a loop that is not plainly in order at the end, and those that such a loop has come through.
-pub fn find(stamped: &Stamped, result: &str, inlinings: &Inlinings) -> Functions {
+pub fn find(stamped: &Stamped, result: &str, inlinings: &Inlinings) -> Suspects {
     let mut born_in: FxHashMap<String, LoopNumber> = FxHashMap::default();
     for (body, first) in stamped.functions() {
         born_in.extend(Graph::of(&body).blocks.into_iter().filter_map(|it| Some((it.label, first + it.cycle?))));
     }
     let marked = super::stamp::markers(result);
-    let (mut origins, mut ends, mut base) = (Functions::new(), Functions::new(), 0);
+    let (mut with_requests, mut doubtful, mut base) = (Functions::new(), BTreeSet::new(), 0);
     for body in scan::bodies(result) {
         let snapshot = Snapshot::of(&body, &stamped.pins, &mut base);
         let graph = &snapshot.graph;
@@ -68,17 +80,21 @@ pub fn find(stamped: &Stamped, result: &str, inlinings: &Inlinings) -> Functions
                 sources.is_empty() && snapshot.id_of(cycle) == Some(Id::Derived) || native == Some(&hint)
             };
             let is_in_order = hint.is_some_and(is_own) && graph.ancestors(cycle).all(|outer| hint_of(outer) != hint);
-            let involved = sources.iter().copied().chain(hint).map(|number| &stamped.loops[number]);
-            for source in involved.filter(|it| !it.requests.is_empty() || it.is_stamped && !is_in_order) {
-                origins.insert(source.function.clone());
-                ends.insert(body.name.clone());
+            for number in sources.iter().copied().chain(hint) {
+                if !stamped.loops[number].requests.is_empty() {
+                    with_requests.insert(body.name.clone());
+                } else if stamped.loops[number].is_stamped && !is_in_order {
+                    doubtful.insert((number, body.name.clone()));
+                }
             }
         }
     }
     let requesters = stamped.loops.iter().filter(|it| !it.requests.is_empty()).map(|it| it.function.clone());
-    let mut suspects = inlinings.between(origins, ends);
-    suspects.extend(closure(&inlinings.callers, requesters.collect()));
-    suspects
+    with_requests.extend(closure(&inlinings.callers, requesters.collect()));
+    let origins = doubtful.iter().map(|&(number, _)| stamped.loops[number].function.clone());
+    let ends = doubtful.iter().map(|(_, function)| function.clone());
+    let functions = &inlinings.between(origins.collect(), ends.collect()) | &with_requests;
+    Suspects { functions, with_requests, doubtful }
 }
 
 /// The name that a block or its original was given, without what passes have added.
@@ -104,7 +120,7 @@ pub fn share_out(functions: &Functions, inlinings: &Inlinings, result: &str, cou
         smallest.0 += size;
         smallest.1.insert(name.clone());
     }
-    let with_callees = |(_, part)| closure(&inlinings.callees, part).intersection(functions).cloned().collect();
+    let with_callees = |(_, part)| inlinings.with_callees(part).intersection(functions).cloned().collect();
     let mut parts: Vec<Functions> = parts.into_iter().map(with_callees).collect();
     let left_over: Vec<String> =
         functions.iter().filter(|it| !parts.iter().any(|part| part.contains(*it))).cloned().collect();

@@ -32,7 +32,7 @@ struct History {
 pub struct Tracker<'s> {
     stamped: &'s Stamped,
     wanted: &'s Functions,
-    /// Whether every pass is dumped. If so, only one that deletes what it ran on can change a function unseen.
+    /// Whether loop passes are dumped too. If so, an unseen change is that of a pass that deleted what it ran on.
     sees_all: bool,
     keeps_views: bool,
     base: u32,
@@ -42,6 +42,7 @@ pub struct Tracker<'s> {
     current: Option<Arc<str>>,
     /// Remarks do not name their function: the line for the pass that made them does.
     unplaced_remarks: Vec<Remark>,
+    /// The latest pass to have reshaped a group of functions, for which LLVM names none.
     last_deleter: Option<Arc<str>>,
     fates: Vec<Fate>,
 }
@@ -97,7 +98,7 @@ impl<'s> Tracker<'s> {
                 }
             }
             Event::Invalidated(pass) => {
-                self.last_deleter = Some(pass.clone());
+                self.last_deleter = Some(pass.clone()).filter(|pass| !pass.contains("loop"));
                 self.place_remarks().into_iter().for_each(|history| history.deleters.push(pass.clone()));
             }
             Event::Before(ir) => scan::bodies(ir).for_each(|body| self.observe(&body, None)),

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use layout::core::base::Orientation;
 use layout::core::format::{ClipHandle, RenderBackend};
-use layout::core::geometry::Point;
+use layout::core::geometry::{Point, Position};
 use layout::core::style::StyleAttr;
 use layout::std_shapes::shapes::{Arrow, Element, ShapeKind};
 use layout::topo::layout::VisualGraph;
@@ -48,7 +48,7 @@ pub fn draw(view: &View) -> Markup {
         let size = Point::new(width + MARGIN, text.lines().count() as f64 * LINE_HEIGHT + MARGIN);
         let mut element =
             Element::create(ShapeKind::new_box(&text), StyleAttr::simple(), Orientation::TopToBottom, size);
-        element.pos = layout::core::geometry::Position::new(Point::zero(), size, Point::zero(), Point::new(30.0, 26.0));
+        element.pos = Position::new(Point::zero(), size, Point::zero(), Point::new(30.0, 26.0));
         let is_inside = cycle.is_some_and(|cycle| graph.contains(cycle, block));
         element.properties = Some(format!("{} {class}", if is_inside { "inside" } else { "" }));
         handles[block] = Some(visual.add_node(element));
@@ -60,14 +60,26 @@ pub fn draw(view: &View) -> Markup {
     // The library turns round whichever edge closes a cycle, so back edges come last.
     edges.sort_by_key(|edge| (is_back_edge(edge), *edge));
     edges.dedup();
-    for (from, to) in edges {
+    let mut detours = Vec::new();
+    for &(from, to) in &edges {
         let class = if Some(to) == header && latches.contains(&from) { "back" } else { "" };
-        if let (Some(from), Some(to)) = (handles[from], handles[to]) {
-            visual.add_edge(Arrow::simple_with_properties("", class), from, to);
+        // The library would draw these over the edge that comes the other way.
+        let needs_detour = is_back_edge(&(from, to)) && edges.contains(&(to, from));
+        match handles[from].zip(handles[to]) {
+            Some(ends) if needs_detour => detours.push((ends, class)),
+            Some((from, to)) => visual.add_edge(Arrow::simple_with_properties("", class), from, to),
+            None => {}
         }
     }
     let mut canvas = Canvas::default();
     visual.do_it(false, false, false, &mut canvas);
+    for ((from, to), class) in detours {
+        let side = |node, down: f64| Point::new(visual.pos(node).left(false), visual.pos(node).center().y + down);
+        let (start, end) = (side(from, 6.0), side(to, -6.0));
+        let bend = start.x.min(end.x) - 2.5 * MARGIN;
+        let path = [(start, Point::new(bend, start.y + MARGIN)), (Point::new(bend, end.y - MARGIN), end)];
+        canvas.draw_arrow(&path, false, (false, true), &StyleAttr::simple(), Some(class.into()), "");
+    }
     let [left, top, right, bottom] = canvas.bounds.unwrap_or_default();
     let (width, height) = (right - left + 2.0 * MARGIN, bottom - top + 2.0 * MARGIN);
     html! {

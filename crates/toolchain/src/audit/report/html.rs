@@ -9,8 +9,9 @@ use crate::audit::finding::{FRONT_END, Finding, Report, View};
 use crate::audit::scan;
 use crate::excerpt::excerpt;
 
+const THE_HINT: &str = "!llvm.loop <the hint>";
 const MAX_DIFF_LINES: usize = 300;
-/// Blocks further than this from the loop's header, in lines, are left out of the comparison.
+/// Lines further than this from the loop's header are left out of the comparison.
 const MAX_COMPARED_LINES: usize = 2000;
 
 pub fn html(report: &Report) -> String {
@@ -116,8 +117,6 @@ fn comparison(before: Option<&View>, after: &View) -> Markup {
         }
     }
 }
-
-const THE_HINT: &str = "!llvm.loop <the hint>";
 
 /// Without the numbers of nodes and the lists of predecessors, which change in every dump.
 fn comparable(view: &View) -> String {
