@@ -130,8 +130,8 @@ fn threads_that_start_in_the_wrong_place_change_nothing() {
     for (middle, status) in
         [("", 0), (&lookalike, 0), ("%late = type { i8 }\n@g = global %late { i8 1 }\n", 0), ("?", 1)]
     {
-        let text = [&part(0), middle, &part(3000), &middle.replace("late", "later").replace("@g", "@h"), &part(6000)]
-            .concat();
+        let text =
+            [&part(0), middle, &part(3000), &middle.replace("late", "later").replace("@g", "@h"), &part(6000)].concat();
         let [one, five] = ["-j1", "-j5"].map(|jobs| opt(&[jobs], &text));
         assert!(one.status == status && (&one.out, &one.err) == (&five.out, &five.err), "{}{}", one.err, five.err);
     }

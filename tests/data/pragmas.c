@@ -139,6 +139,25 @@ KERNEL(short_loop_is_vectorized) {
   return 0;
 }
 
+// EXPECT short_loop_is_unrolled_instead: no-loop
+// EXPECT short_loop_is_unrolled_instead: warns vectorize(enable)' is not obeyed
+KERNEL(short_loop_is_unrolled_instead) {
+  unsigned s = n;
+#pragma clang loop vectorize(enable)
+  for (int i = 0; i < 6; i++) s = s * s + a[i];
+  return s;
+}
+
+__attribute__((always_inline)) inline unsigned only_inlined(const unsigned *a, int count) {
+  unsigned s = 0;
+#pragma clang loop unroll(full)
+  for (int i = 0; i < count; i++) s = s * 3 + a[i];
+  return s;
+}
+
+// EXPECT body_is_never_emitted: no-loop
+unsigned body_is_never_emitted(const unsigned *a) { return only_inlined(a, 70); }
+
 // EXPECT vectorized_then_unrolled: copies 3 store <8 x i32>
 KERNEL(vectorized_then_unrolled) {
 #pragma clang loop vectorize_width(8) interleave_count(1) unroll_count(3)
@@ -269,7 +288,7 @@ int main(void) {
       constant_after_inlining, triangle, inlined_loop_runs_once, short_loop_is_vectorized, vectorized_then_unrolled,
       unrolled_though_not_vectorized, odd_width, refused_yet_vectorized, outer_is_not_interleaved, two_entries,
       inner_pragma_outlives_jam, jam_of_unrolled_inner_loop, loops_of_one_macro, dead_loop, may_never_end,
-      not_optimized};
+      not_optimized, short_loop_is_unrolled_instead};
   unsigned seed = 1;
   for (int i = 0; i < N; i++) A[i] = 1 + ((seed = seed * 1664525u + 1013904223u) >> 24);
   for (unsigned k = 0; k < sizeof kernels / sizeof *kernels; k++) {

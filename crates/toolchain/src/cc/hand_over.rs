@@ -3,7 +3,7 @@
 use backedge_analysis::scev::ScalarEvolution;
 use backedge_ir::{Block, Function, Hints, Intrinsic, Loop, Md, MdOperand, Module, Op, PropertyKind, Type};
 
-use super::source_loops::{SourceLoop, SourceLoops, Verdict, untag};
+use super::source_loops::{Shield, SourceLoop, SourceLoops, Verdict, untag};
 use crate::pragma::{Factor, Request};
 
 /// Holds what our own passes must not see.
@@ -57,7 +57,7 @@ pub fn prepare(func: &mut Function, loops: &mut SourceLoops) {
     fragile.into_iter().for_each(|block| keep_from_folding(func, block));
 }
 
-fn final_hints(module: &Module, source: &SourceLoop, hints: &Hints, is_short: bool) -> Hints {
+fn final_hints(module: &Module, source: &mut SourceLoop, hints: &Hints, is_short: bool) -> Hints {
     let is_refused_unroll = source
         .asked
         .iter()
@@ -70,9 +70,10 @@ fn final_hints(module: &Module, source: &SourceLoop, hints: &Hints, is_short: bo
     };
     let held_back = hints.find(module, HELD_BACK).and_then(|it| module.md_operands(it)[1].node());
     let mut hints = held_back.into_iter().fold(hints.without(module, is_dropped), Hints::with);
-    // LLVM unrolls a short loop away before its vectorizer runs.
     let names_unrolling = |it| module.md_tag(it).is_some_and(|name| name.starts_with(b"llvm.loop.unroll."));
-    if is_short && has_work_for_llvm(source) && !hints.of_kind(module, PropertyKind::Request).any(names_unrolling) {
+    let needs_shield = is_short && has_work_for_llvm(source) && source.shield != Shield::InVain;
+    if needs_shield && !hints.of_kind(module, PropertyKind::Request).any(names_unrolling) {
+        source.shield = Shield::Raised;
         hints = hints.with(module.tuple([module.md_string("llvm.loop.unroll.disable")]));
     }
     if source.is_near_endless_loop { hints.without_progress(module) } else { hints }

@@ -1,6 +1,6 @@
 //! Our two edits of the module: before LLVM simplifies it, and after.
 
-use backedge_ir::{Attr, Block, Function, GlobalId, Hints, Item, Md, MdOperand, Module, PropertyKind};
+use backedge_ir::{Attr, Block, Function, GlobalId, Hints, Item, Linkage, Md, MdOperand, Module, PropertyKind};
 use backedge_text::{ParseError, Part, Writer, read_function, read_module};
 use rustc_hash::FxHashSet;
 
@@ -106,9 +106,12 @@ pub fn transform(ir: Vec<u8>, loops: &mut SourceLoops) -> Result<Vec<u8>, Retrea
     if !loops.has_split_flag {
         remove_flag(&mut module, SPLIT_FLAG);
     }
+    let mut unheard = loops.clone();
     print(&module, |writer, id| {
         let mut func = read_function(&module, id)?;
-        transform::run(&mut func, writer, loops)?;
+        // Such a body is there only to be inlined. No code comes of it, so nothing is said of its loops.
+        let is_dropped = module.global(id).linkage == Linkage::AvailableExternally;
+        transform::run(&mut func, writer, if is_dropped { &mut unheard } else { loops })?;
         Ok(func)
     })
 }

@@ -18,6 +18,7 @@ pub enum Verdict {
     Refused(String),
 }
 
+#[derive(Clone)]
 pub struct Asked {
     pub request: Request,
     pub verdict: Verdict,
@@ -57,7 +58,17 @@ impl Extent {
     }
 }
 
-#[derive(Default)]
+/// LLVM unrolls a short loop away before its vectorizer runs, so we forbid that where the vectorizer is asked for.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Shield {
+    #[default]
+    NotNeeded,
+    Raised,
+    /// LLVM has done nothing with the loop, which should then be unrolled after all.
+    InVain,
+}
+
+#[derive(Clone, Default)]
 pub struct SourceLoop {
     pub function: String,
     pub extent: Option<Extent>,
@@ -70,6 +81,7 @@ pub struct SourceLoop {
     pub remark_column: u64,
     /// Whether some copy of it was handed over with no loop inside.
     pub is_innermost: bool,
+    pub shield: Shield,
 }
 
 impl SourceLoop {
@@ -84,7 +96,7 @@ impl SourceLoop {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct SourceLoops {
     /// A marker names its loop by its place here.
     pub hinted: Vec<SourceLoop>,

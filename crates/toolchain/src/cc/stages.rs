@@ -10,10 +10,11 @@ use std::fs;
 use std::path::Path;
 
 use memchr::memmem;
+use rustc_hash::FxHashSet;
 use serde_json::json;
 
 use super::messages::Messages;
-use super::source_loops::SourceLoops;
+use super::source_loops::{Shield, SourceLoops};
 use super::{Launch, Retreat, Transcript, rewrite, verdicts};
 use crate::clang::{Job, Remark};
 use crate::process::{Scratch, capture};
@@ -56,6 +57,9 @@ const UNSUPPORTED: [(&str, &str); 11] = [
 /// The reasons why a request was not met name no pass.
 const LOOP_PASSES: &str = "^(loop-vectorize|loop-unroll|loop-distribute|transform-warning)?$";
 
+/// Standard output and standard error.
+type Printed = (Vec<u8>, Vec<u8>);
+
 pub struct Stages<'a> {
     pub launch: &'a Launch<'a>,
     pub scratch: &'a Scratch,
@@ -90,22 +94,26 @@ impl Stages<'_> {
         let simplifier = job.filtered(|flag| flag[0].to_str().is_some_and(is_kept));
         let simplifier = simplifier.with(SIMPLIFY_ONLY).with(["-w", "-emit-llvm", "-o", "-", "-x", "ir", "-"]);
         let (simplified, early_remarks) = self.output_of(&simplifier, marked, "LLVM's simplification")?;
-        let ir = rewrite::transform(simplified, &mut loops)?;
 
         let own_record = self.scratch.path().join("remarks.yaml");
         let record = job.value("-opt-record-file").map_or(own_record.as_path(), Path::new);
-        let mut finisher = job.clone();
+        let mut finisher = job.clone().with(["-Wno-pass-failed"]);
         if record == own_record {
             finisher = finisher.with(["-opt-record-passes", LOOP_PASSES, "-opt-record-file"]).with([record]);
         }
-        let late_remarks = self.finish(&finisher.with(["-Wno-pass-failed"]), &ir)?;
-        let is_new = |line: &&[u8]| memmem::find(&early_remarks, line).is_none();
-        self.transcript.stderr.extend(&early_remarks);
-        self.transcript.stderr.extend(late_remarks.split_inclusive(|&byte| byte == b'\n').filter(is_new).flatten());
-
+        let mut printed = self.finish(&finisher, &rewrite::transform(simplified.clone(), &mut loops)?)?;
         let remarks = Remark::read_all(&fs::read(record)?);
         let remarks = remarks.map_err(|error| Retreat(format!("LLVM's remarks cannot be read: {error}")))?;
         verdicts::judge_by_remarks(&mut loops, &remarks, job.after("-flto=").is_some());
+        if loops.hinted.iter().any(|source| source.shield == Shield::InVain) {
+            printed = self.finish(&finisher, &rewrite::transform(simplified, &mut loops.clone())?)?;
+        }
+
+        let (stdout, late_remarks) = printed;
+        let early: FxHashSet<&[u8]> = early_remarks.split_inclusive(|&byte| byte == b'\n').collect();
+        let late = late_remarks.split_inclusive(|&byte| byte == b'\n').filter(|line| !early.contains(line));
+        self.transcript.stdout.extend(stdout);
+        self.transcript.stderr.extend(early_remarks.iter().chain(late.flatten()));
         Messages::new(job, self.launch.options).write(&loops, self.transcript);
         Ok(())
     }
@@ -116,26 +124,20 @@ impl Stages<'_> {
         by_flag.or(has_other_format.then_some("a record of remarks that is not YAML"))
     }
 
-    /// The last step, which writes the user's output. Returns its diagnostics.
-    fn finish(&mut self, job: &Job, ir: &[u8]) -> Result<Vec<u8>, Retreat> {
+    /// The last step, which writes the user's output.
+    fn finish(&self, job: &Job, ir: &[u8]) -> Result<Printed, Retreat> {
         // The source positions that we have added never reach an object, but they would be seen in IR.
         let shows_positions = (job.has("-emit-llvm") || job.has("-emit-llvm-bc")) && job.after("-flto=").is_none();
-        let wants_positions = ["-debug-info-kind=", "-Rpass"].iter().any(|flag| job.after(flag).is_some());
-        let (stdout, stderr) = if shows_positions && !wants_positions {
-            let action = ["-emit-llvm", "-emit-llvm-bc", "-o"];
-            let printer =
-                job.filtered(|flag| !action.iter().any(|name| flag[0] == *name)).with(["-emit-llvm", "-o", "-"]);
-            let (optimized, stderr) = self.output_on_ir(&printer, ir)?;
-            let writer = job.without(&["-opt-record-"]).with(["-disable-llvm-passes", "-w"]);
-            (self.output_on_ir(&writer, &rewrite::disown_debug_info(optimized)?)?.0, stderr)
-        } else {
-            self.output_on_ir(job, ir)?
-        };
-        self.transcript.stdout.extend(stdout);
-        Ok(stderr)
+        if !shows_positions || ["-debug-info-kind=", "-Rpass"].iter().any(|flag| job.after(flag).is_some()) {
+            return self.output_on_ir(job, ir);
+        }
+        let printer = job.filtered(|flag| !["-emit-llvm", "-emit-llvm-bc", "-o"].iter().any(|name| flag[0] == *name));
+        let (optimized, stderr) = self.output_on_ir(&printer.with(["-emit-llvm", "-o", "-"]), ir)?;
+        let writer = job.without(&["-opt-record-"]).with(["-disable-llvm-passes", "-w"]);
+        Ok((self.output_on_ir(&writer, &rewrite::disown_debug_info(optimized)?)?.0, stderr))
     }
 
-    fn output_on_ir(&self, job: &Job, ir: &[u8]) -> Result<(Vec<u8>, Vec<u8>), Retreat> {
+    fn output_on_ir(&self, job: &Job, ir: &[u8]) -> Result<Printed, Retreat> {
         const STEP: &str = "LLVM's last step";
         // Assembly in the source may include the source itself, and must then find the real one.
         let name = job.input().and_then(|name| name.to_str()).filter(|_| memmem::find(ir, b".incbin").is_none());
@@ -150,8 +152,8 @@ impl Stages<'_> {
         self.output_of(&job.on_ir(name).with(["-ivfsoverlay"]).with([overlay]), &[], STEP)
     }
 
-    /// The standard output and error of a job that must succeed.
-    fn output_of(&self, job: &Job, input: &[u8], name: &str) -> Result<(Vec<u8>, Vec<u8>), Retreat> {
+    /// Runs a job that must succeed.
+    fn output_of(&self, job: &Job, input: &[u8], name: &str) -> Result<Printed, Retreat> {
         let output = capture(job.command().env("TMPDIR", self.scratch.path()), input, None)?;
         if output.status.success() {
             return Ok((output.stdout, output.stderr));

@@ -2,7 +2,7 @@
 //! means is for the driver to say.
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use regex_lite::Regex;
@@ -120,12 +120,9 @@ fn with_response_files(arguments: &[OsString]) -> Vec<OsString> {
         let file = word.as_bytes().strip_prefix(b"@").map(|name| Path::new(OsStr::from_bytes(name)));
         match file.filter(|file| file.is_file() && files.next().is_some()).and_then(|file| std::fs::read(file).ok()) {
             Some(text) => {
-                let text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&text);
-                // Unlike a shell, clang knows no comments here and takes a carriage return for a space.
-                let plain = |&byte: &u8| if byte == b'\r' { b' ' } else { byte };
-                let text: Vec<u8> = text.iter().map(plain).collect();
-                let inner: Vec<OsString> = shlex::bytes::Shlex::new(&text).map(OsString::from_vec).collect();
-                pending.extend(inner.into_iter().rev());
+                // Clang's quoting is near enough to a shell's, but a carriage return is a space to it.
+                let text = String::from_utf8_lossy(&text).replace(['\r', '\u{feff}'], " ");
+                pending.extend(shell_words::split(&text).unwrap_or_default().into_iter().rev().map(OsString::from));
             }
             None => words.push(word),
         }

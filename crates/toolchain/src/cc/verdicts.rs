@@ -3,7 +3,7 @@
 use backedge_ir::SourceLocation;
 use rustc_hash::FxHashMap;
 
-use super::source_loops::{SourceLoop, SourceLoops, Verdict};
+use super::source_loops::{Shield, SourceLoop, SourceLoops, Verdict};
 use crate::clang::Remark;
 use crate::pragma::{Factor, Request};
 
@@ -15,6 +15,9 @@ const MAX_INTERLEAVE: u64 = 16;
 pub fn judge_by_remarks(loops: &mut SourceLoops, remarks: &[Remark], is_for_linker: bool) {
     let accounts = accounts(loops, remarks);
     for (source, account) in loops.hinted.iter_mut().zip(accounts) {
+        if source.shield == Shield::Raised && !account.is_empty() && !account.iter().any(|remark| is_deed(remark)) {
+            source.shield = Shield::InVain;
+        }
         let said = Said(account);
         let is_unrolled_by_us = source.asked.iter().any(|asked| {
             matches!((&asked.request, &asked.verdict), (Request::Unroll(_), Verdict::Applied(_)))
