@@ -109,8 +109,8 @@ impl<'s> Tracker<'s> {
     /// What became of each cycle, given the module that the pipeline ends with.
     pub fn finish(mut self, result: &str) -> Vec<Fate> {
         let marked = std::cell::LazyCell::new(|| super::stamp::markers(result));
+        scan::bodies(result).for_each(|body| self.observe(&body, None));
         for body in scan::bodies(result) {
-            self.observe(&body, None);
             let Some((function, History { snapshot: Some(mut snapshot), remarks, .. })) =
                 self.functions.remove_entry(body.name.as_str())
             else {
@@ -163,7 +163,7 @@ impl<'s> Tracker<'s> {
         let mut new = Snapshot::of(body, &self.stamped.pins, &mut self.base);
         let history = &self.functions[&function];
         let old = history.snapshot.as_ref();
-        let lineage = ancestors(old, &new, |label| self.functions[self.homes.get(label)?].snapshot.as_ref());
+        let lineage = ancestors(old, &new, |label| self.functions.get(self.homes.get(label)?)?.snapshot.as_ref());
         let mut has_heir = vec![false; old.map_or(0, |old| old.standings.len())];
         for (cycle, &ancestor) in lineage.iter().enumerate() {
             if let Some(ancestor) = ancestor {
