@@ -88,7 +88,7 @@ pub fn without_marks(module: &str, keeper: LoopNumber) -> String {
         Some(format!("!{number} = {}{{{}}}", contents.split('{').next()?, operands.join(", ")))
     };
     let lines = module.lines().filter(|line| !line.starts_with("!backedge.ids ") && !line.starts_with("!llvm.dbg.cu "));
-    lines.map(|line| clean(line).unwrap_or_else(|| without(line, &[BASE])) + "\n").collect()
+    lines.map(|line| clean(line).unwrap_or_else(|| without(line, &[BASE, "dbg"])) + "\n").collect()
 }
 
 struct Stamper<'t> {
