@@ -78,7 +78,8 @@ fn original<'s>(
     let ancestor = snapshot.graph.blocks[block].cycle?;
     let is_alike = match new.id_of(cycle) {
         Some(Id::Pinned(owner)) => owner == snapshot.standings[ancestor].carries,
-        Some(Id::Derived) => true,
+        // Such as the remainder that unrolling leaves.
+        Some(Id::Derived) => false,
         None => snapshot.id_of(ancestor).is_none(),
     };
     // A new loop is often named after an old one, and need not have its hint.
