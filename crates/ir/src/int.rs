@@ -82,6 +82,7 @@ impl Int {
         self.signed() == -1
     }
 
+    #[inline]
     pub fn is_negative(self) -> bool {
         self.signed() < 0
     }
@@ -95,10 +96,12 @@ impl Int {
     }
 
     /// Shifts by any amount, as do the two below: by the width or more, every bit is shifted out.
+    #[inline]
     pub fn shifted_left(self, amount: u32) -> Self {
         Self::new(self.width, self.bits.unbounded_shl(amount))
     }
 
+    #[inline]
     pub fn shifted_right(self, amount: u32) -> Self {
         Self::new(self.width, self.bits.unbounded_shr(amount))
     }
@@ -108,11 +111,13 @@ impl Int {
     }
 
     /// Extends with zeros, or truncates.
+    #[inline]
     pub fn resize_unsigned(self, width: u32) -> Self {
         Self::new(width, self.bits)
     }
 
     /// Extends with the sign, or truncates.
+    #[inline]
     pub fn resize_signed(self, width: u32) -> Self {
         Self::from_signed(width, self.signed())
     }

@@ -7,7 +7,7 @@ use backedge_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::facts::root;
-use super::{Access, Call, Code, Contract, Detail, Edge, Operand, Register, Step, Term, nodes};
+use super::{Access, Call, Code, Contract, Detail, Edge, Operand, Register, Shortcut, Step, Term, nodes};
 use crate::program::Program;
 use crate::promises::loop_promises;
 use crate::shape::{Kind, Leaf};
@@ -36,7 +36,6 @@ impl Code {
             register_count: 0,
             parallel_loops: FxHashMap::default(),
             declared_scopes: FxHashSet::default(),
-            watches_edges: false,
         };
         let mut lowering = Lowering { program, func, code, operands: FxHashMap::default(), marked: EntitySet::new() };
         lowering.survey();
@@ -51,7 +50,6 @@ impl Lowering<'_, '_> {
         self.code.parameters =
             (0..func.signature().parameters.len()).map(|it| self.operand(Value::argument(it))).collect();
         for inst in func.all_insts() {
-            self.code.watches_edges |= func.attached(inst, MdKind::AliasScope).is_some();
             match func.intrinsic(inst) {
                 Some(Intrinsic::LifetimeStart) if func.operand_count(inst) >= 2 => {
                     self.marked.extend(root(func, func.operand(inst, func.operand_count(inst) - 2)).as_inst());
@@ -69,13 +67,13 @@ impl Lowering<'_, '_> {
             let groups: Vec<Md> = promises.into_iter().flat_map(|promise| nodes(module, promise)).collect();
             if !groups.is_empty() {
                 self.code.parallel_loops.insert(id, groups);
-                self.code.watches_edges = true;
             }
         }
     }
 
     fn blocks(&mut self) {
         let (func, dominators) = (self.func, self.func.dominators());
+        let has_scopes = func.all_insts().any(|inst| func.attached(inst, MdKind::AliasScope).is_some());
         let mut starts: SecondaryMap<Block, (u32, u32)> = SecondaryMap::new();
         for &block in dominators.reverse_postorder() {
             starts[block] = (self.code.steps.len() as u32, func.insts(block).count() as u32);
@@ -83,7 +81,9 @@ impl Lowering<'_, '_> {
             for edge in func.out_edges(block) {
                 let (target, moves) = (func.target(edge), self.moves(edge));
                 let retreats = dominators.rank(target) <= dominators.rank(block);
-                self.code.edges.push(Edge { target, step: 0, cost: 0, moves, retreats });
+                let enters_loop = !retreats && func.loops().headed_by(target).is_some();
+                let is_watched = !self.code.parallel_loops.is_empty() || (has_scopes && enters_loop);
+                self.code.edges.push(Edge { target, step: 0, cost: 0, moves, retreats, is_watched });
             }
             for inst in func.insts(block).filter(|&inst| func.op(inst) != Op::Phi || !func.flags(inst).is_empty()) {
                 let result = self.operand(inst.into());
@@ -161,12 +161,19 @@ impl Lowering<'_, '_> {
                 }
                 None => Step::Unsupported(allocated),
             },
-            (op @ (Op::Call(site) | Op::Invoke(site)), ..) => Step::Call(Box::new(Call {
-                callee: func.call(inst).and_then(|call| self.program.callee(call.target?.0)),
-                contract: Contract::read(self.program, &module.call_site(site).attributes),
-                access: access(),
-                edges: op.is_terminator().then_some(edges),
-            })),
+            (op @ (Op::Call(site) | Op::Invoke(site)), ..) => {
+                let callee = func.call(inst).and_then(|call| self.program.callee(call.target?.0));
+                let contract = Contract::read(self.program, &module.call_site(site).attributes);
+                let mut call = Call {
+                    callee,
+                    contract,
+                    access: access(),
+                    edges: op.is_terminator().then_some(edges),
+                    shortcut: None,
+                };
+                call.shortcut = self.shortcut(detail, &call);
+                Step::Call(Box::new(call))
+            }
             (Op::Jump, ..) => Step::Jump(edges),
             (Op::Branch, ..) => Step::Branch { condition: at(0), edges },
             (Op::Switch, _, Some(_)) => {
@@ -179,6 +186,31 @@ impl Lowering<'_, '_> {
             (Op::Return, ..) => Step::Return,
             (_, Some(result), Some(first)) => self.arithmetic(detail, result, first).unwrap_or(Step::General),
             _ => Step::General,
+        }
+    }
+
+    fn shortcut(&self, detail: &Detail, call: &Call) -> Option<Shortcut> {
+        let (intrinsic, contracts) =
+            (self.func.intrinsic(detail.inst)?, [&call.contract, &call.callee.as_ref()?.contract]);
+        let facts = contracts.iter().flat_map(|it| it.parameters.iter().map(|it| &it.value).chain([&it.result]));
+        let mut limits = facts.chain([&call.access.value]).filter_map(|it| it.limits.as_ref());
+        let (to, result) = (detail.result.at, self.scalar(&detail.result));
+        let leaves: Vec<_> =
+            detail.operands.iter().map(|it| self.scalar(it).map(|leaf| (leaf, it.at))).collect::<Option<_>>()?;
+        let is_bare = call.edges.is_none() && detail.flags.is_empty() && !contracts.iter().any(|it| it.no_return);
+        match (&leaves[..], result) {
+            _ if !is_bare => None,
+            (&[.., (Leaf { kind: Kind::Pointer, .. }, pointer), _], None) if intrinsic.is_lifetime_marker() => {
+                Some(Shortcut::Lifetime { starts: intrinsic == Intrinsic::LifetimeStart, pointer })
+            }
+            _ if limits.next().is_some() => None,
+            (&[a, b, c, _], Some(Leaf { kind: Kind::Float(kind), .. })) if intrinsic == Intrinsic::FMulAdd => {
+                Some(Shortcut::MultiplyAdd { kind, to, operands: [a.1, b.1, c.1] })
+            }
+            (&[(_, a), (_, b), _], Some(Leaf { width, .. })) => {
+                Some(Shortcut::Extreme { keeps_first: intrinsic.preference()?, width, to, a, b })
+            }
+            _ => None,
         }
     }
 

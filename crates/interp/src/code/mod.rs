@@ -142,6 +142,14 @@ pub struct Call {
     pub access: Access,
     /// The edges of an `invoke`.
     pub edges: Option<u32>,
+    pub shortcut: Option<Shortcut>,
+}
+
+/// A common intrinsic, which needs none of the work of a call while its operands are ordinary.
+pub enum Shortcut {
+    Lifetime { starts: bool, pointer: Register },
+    MultiplyAdd { kind: FloatKind, to: Register, operands: [Register; 3] },
+    Extreme { keeps_first: IntPredicate, width: u32, to: Register, a: Register, b: Register },
 }
 
 /// What the general path and reports need to know of a step.
@@ -161,6 +169,8 @@ pub struct Edge {
     pub moves: Box<[(Register, Register)]>,
     /// Every cycle has such an edge.
     pub retreats: bool,
+    /// Whether the checks of parallel loops or of alias scopes must hear of it.
+    pub is_watched: bool,
 }
 
 pub struct Code {
@@ -177,6 +187,4 @@ pub struct Code {
     pub parallel_loops: FxHashMap<Loop, Vec<Md>>,
     /// The alias scopes that the function declares.
     pub declared_scopes: FxHashSet<Md>,
-    /// Whether there are parallel loops or alias scopes, whose checks must hear of each edge.
-    pub watches_edges: bool,
 }

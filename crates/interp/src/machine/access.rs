@@ -35,23 +35,42 @@ impl Machine<'_, '_> {
     pub const BYTES_PER_STEP: u64 = 64;
 
     /// Checks that the pointer may be used so, and takes note that it was.
-    #[inline(always)]
     pub fn admit(&mut self, pointer: &Scalar, size: u64, access: &Access, mode: ReadWrite) -> Run<Spot> {
-        let (slot, address) = (pointer.provenance.slot as usize, pointer.address());
-        let allocation = &self.memory.slots[slot];
-        let is_ordinary = pointer.is_plain()
-            && allocation.generation == pointer.provenance.generation
-            && address & access.misalignment == 0
-            && !(mode.writes() && (allocation.constant || allocation.dormant));
-        let spot = match allocation.offset_of(address, size) {
-            Some(offset) if is_ordinary => Spot { slot, offset, size: size as usize },
-            _ => self.locate(pointer, size, access, mode)?,
+        let spot = match self.ordinary_spot(pointer, size, access, mode) {
+            Some(spot) => spot,
+            None => self.locate(pointer, size, access, mode)?,
         };
-        if self.promises.are_watching || access.rare.is_some() || !self.memory.slots[spot.slot].guards.is_empty() {
+        if self.is_watched(spot, access) {
             self.check_promises(spot, pointer, access, mode)?;
         }
-        self.check_tag(spot, access.tag, mode)?;
+        if !self.has_tag(spot, access.tag, mode) || self.wary {
+            self.check_tag(spot, access.tag, mode)?;
+        }
         Ok(spot)
+    }
+
+    #[inline(always)]
+    fn ordinary_spot(&self, pointer: &Scalar, size: u64, access: &Access, mode: ReadWrite) -> Option<Spot> {
+        let (allocation, address) = (self.memory.get(pointer.provenance)?, pointer.address());
+        let is_ordinary = pointer.is_plain()
+            && address & access.misalignment == 0
+            && !(mode.writes() && (allocation.constant || allocation.dormant));
+        let offset = allocation.offset_of(address, size).filter(|_| is_ordinary)?;
+        Some(Spot { slot: pointer.provenance.slot as usize, offset, size: size as usize })
+    }
+
+    #[inline(always)]
+    fn is_watched(&self, spot: Spot, access: &Access) -> bool {
+        self.promises.are_watching || access.rare.is_some() || !self.memory.slots[spot.slot].guards.is_empty()
+    }
+
+    /// [`admit`](Self::admit) for the pointer in a register, which is not copied if there is nothing to note.
+    #[inline(always)]
+    fn admit_register(&mut self, address: usize, leaf: Leaf, access: &Access, mode: ReadWrite) -> Run<Spot> {
+        match self.ordinary_spot(&self.registers[address], leaf.bytes() as u64, access, mode) {
+            Some(spot) if !self.is_watched(spot, access) && self.has_tag(spot, access.tag, mode) => Ok(spot),
+            _ => self.admit(&{ self.registers[address] }, leaf.bytes() as u64, access, mode),
+        }
     }
 
     #[cold]
@@ -114,8 +133,7 @@ impl Machine<'_, '_> {
 
     #[inline(always)]
     pub(super) fn load_register(&mut self, to: usize, address: usize, leaf: Leaf, access: &Access) -> Run {
-        let pointer = self.registers[address];
-        let spot = self.admit(&pointer, leaf.bytes() as u64, access, ReadWrite::READ)?;
+        let spot = self.admit_register(address, leaf, access, ReadWrite::READ)?;
         let plain = self.memory.slots[spot.slot].contents.read_plain(spot.offset, leaf);
         match plain {
             Some(value) if !self.big_endian && !self.wary && access.value.limits.is_none() && access.rare.is_none() => {
@@ -123,7 +141,7 @@ impl Machine<'_, '_> {
             }
             _ => {
                 let mut value = [self.read(spot, leaf)?];
-                self.check_group(access, &pointer, &value)?;
+                self.check_group(access, &{ self.registers[address] }, &value)?;
                 self.apply_facts(&[&access.value], &[leaf], &mut value, "the loaded value")?;
                 if self.wary {
                     self.profile(&value);
@@ -136,10 +154,9 @@ impl Machine<'_, '_> {
 
     #[inline(always)]
     pub(super) fn store_register(&mut self, value: usize, address: usize, leaf: Leaf, access: &Access) -> Run {
-        let pointer = self.registers[address];
-        let spot = self.admit(&pointer, leaf.bytes() as u64, access, ReadWrite::WRITE)?;
+        let spot = self.admit_register(address, leaf, access, ReadWrite::WRITE)?;
         if self.promises.are_watching_writes || access.rare.is_some() {
-            let value = self.registers[value];
+            let (pointer, value) = (self.registers[address], self.registers[value]);
             self.check_group(access, &pointer, &[value])?;
             return self.write(spot, leaf, &value);
         }

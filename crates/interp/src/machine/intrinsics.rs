@@ -119,7 +119,7 @@ impl Machine<'_, '_> {
         }
     }
 
-    fn set_lifetime(&mut self, pointer: &Scalar, starts: bool) -> Run {
+    pub(super) fn set_lifetime(&mut self, pointer: &Scalar, starts: bool) -> Run {
         if pointer.is_poison() || pointer.is_undef() {
             return Ok(());
         }

@@ -6,7 +6,7 @@ use backedge_ir::{AtomicOrdering, BinaryOp, Flags, Op};
 use backedge_text::describe_type;
 
 use super::Machine;
-use crate::code::{Code, Register, Step, Term};
+use crate::code::{Call, Code, Register, Shortcut, Step, Term};
 use crate::compute::{Lanes, Operation};
 use crate::memory::Origin;
 use crate::stop::{Run, undefined, unsupported};
@@ -91,6 +91,10 @@ impl<'p> Machine<'p, '_> {
                     step = self.take_edge(code, found.map_or(default, |index| cases[index].1))?;
                     continue;
                 }
+                Step::Call(ref call) if !self.wary && self.take_shortcut(call)? => {
+                    step += 1;
+                    continue;
+                }
                 ref other => return self.uncommon_step(other),
             };
             match value {
@@ -105,6 +109,39 @@ impl<'p> Machine<'p, '_> {
     fn plain_pair(&self, a: usize, b: usize) -> Option<(&Scalar, &Scalar)> {
         let (a, b) = (&self.registers[a], &self.registers[b]);
         (a.state | b.state).is_empty().then_some((a, b))
+    }
+
+    /// False if the call must be made after all.
+    #[inline(always)]
+    fn take_shortcut(&mut self, call: &Call) -> Run<bool> {
+        let plain =
+            |register: Register| Some(&self.registers[self.base + register as usize]).filter(|it| it.is_plain());
+        let (to, bits) = match call.shortcut {
+            Some(Shortcut::Lifetime { starts, pointer }) => {
+                return plain(pointer)
+                    .copied()
+                    .map_or(Ok(false), |pointer| self.set_lifetime(&pointer, starts).map(|()| true));
+            }
+            Some(Shortcut::MultiplyAdd { kind, to, operands: [a, b, c] }) => {
+                let number = |register| Float::new(kind, plain(register)?.bits);
+                let sum = || {
+                    Some(float::binary(
+                        BinaryOp::FAdd,
+                        float::binary(BinaryOp::FMul, number(a)?, number(b)?),
+                        number(c)?,
+                    ))
+                };
+                (to, sum().map(Float::bits))
+            }
+            Some(Shortcut::Extreme { keeps_first, width, to, a, b }) => {
+                let pick = |(a, b): (&Scalar, &Scalar)| {
+                    if a.int(width).compare(keeps_first, b.int(width)) { a.bits } else { b.bits }
+                };
+                (to, plain(a).zip(plain(b)).map(pick))
+            }
+            None => return Ok(false),
+        };
+        Ok(bits.map(|bits| self.registers[self.base + to as usize] = Scalar::new(bits)).is_some())
     }
 
     /// A `getelementptr` that surely breaks no flag.
@@ -140,7 +177,7 @@ impl<'p> Machine<'p, '_> {
         for &(to, from) in &edge.moves {
             window[to as usize] = window[from as usize];
         }
-        if code.watches_edges {
+        if edge.is_watched {
             self.cross(code, edge);
         }
         self.steps_taken += u64::from(edge.cost);

@@ -30,7 +30,7 @@ pub fn loop_promises(func: &Function, id: Loop, name: &str) -> Vec<Md> {
 }
 
 impl<'p> Machine<'p, '_> {
-    /// Takes note of an edge of a function that [watches its edges](Code::watches_edges).
+    /// Takes note of an edge that [is watched](Edge::is_watched).
     #[inline(never)]
     pub fn cross(&mut self, code: &'p Code, edge: &Edge) {
         let (loops, depth) = (self.func().loops(), self.frames.len());

@@ -74,7 +74,9 @@ impl<'p> Machine<'p, '_> {
 
     #[inline(never)]
     pub fn check_promises(&mut self, spot: Spot, pointer: &Scalar, access: &Access, mode: ReadWrite) -> Run {
-        self.check_guards(spot, pointer, mode)?;
+        if !self.memory.slots[spot.slot].guards.is_empty() {
+            self.check_guards(spot, pointer, mode)?;
+        }
         self.check_limits(spot, mode)?;
         let object = &self.memory.slots[spot.slot];
         let base = object.base;

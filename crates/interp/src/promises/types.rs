@@ -7,18 +7,22 @@ use crate::program::TagId;
 use crate::stop::{Check, Run, broken};
 
 impl Machine<'_, '_> {
+    /// True only if an access needs no [check](Self::check_tag).
     #[inline(always)]
-    pub fn check_tag(&mut self, spot: Spot, tag: TagId, mode: ReadWrite) -> Run {
-        let is_settled = match self.memory.slots[spot.slot].tags.get(spot.range()) {
-            _ if tag == 0 && !mode.writes() => return Ok(()),
-            Some(tags) => tags.iter().fold(0, |difference, &known| difference | (known ^ tag)) == 0,
+    pub fn has_tag(&self, spot: Spot, tag: TagId, mode: ReadWrite) -> bool {
+        match self.memory.slots[spot.slot].tags.get(spot.range()) {
             None => tag == 0 || !mode.writes(),
-        };
-        if is_settled && !self.wary { Ok(()) } else { self.meet_other_tags(spot, tag, mode) }
+            Some(_) if tag == 0 && !mode.writes() => true,
+            Some(tags) => match spot.size {
+                1 => *tags == [tag],
+                2 => *tags == [tag; 2],
+                4 => *tags == [tag; 4],
+                _ => *tags == [tag; 8],
+            },
+        }
     }
 
-    #[inline(never)]
-    fn meet_other_tags(&mut self, spot: Spot, tag: TagId, mode: ReadWrite) -> Run {
+    pub fn check_tag(&mut self, spot: Spot, tag: TagId, mode: ReadWrite) -> Run {
         let (program, object) = (self.program, &self.memory.slots[spot.slot]);
         let clash = |tags: &[TagId]| {
             let runs = tags.get(spot.range())?.chunk_by(|a, b| a == b);

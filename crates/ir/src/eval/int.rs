@@ -8,20 +8,17 @@ use crate::{BinaryOp, CastOp, Flags, Int, IntPredicate, Intrinsic};
 pub fn binary(op: BinaryOp, flags: Flags, a: Int, b: Int) -> Result<Int, Fault> {
     use BinaryOp::*;
     let width = a.width();
-    let wraps = || {
-        (flags.contains(Flags::NUW) && overflows(op, false, a, b))
-            || (flags.contains(Flags::NSW) && overflows(op, true, a, b))
-    };
+
     let exact = flags.contains(Flags::EXACT);
     let loses_bits = || exact && u128::from(a.trailing_zeros()) < b.unsigned() && !a.is_zero();
     match op {
         UDiv | URem | SDiv | SRem if b.is_zero() => Err(Fault::Undefined),
         SDiv | SRem if b.is_all_ones() && a == Int::signed_min(width) => Err(Fault::Undefined),
         Shl | LShr | AShr if b.unsigned() >= width.into() => Err(Fault::Poison),
-        Add => poison_if(wraps(), a + b),
-        Sub => poison_if(wraps(), a - b),
-        Mul => poison_if(wraps(), a * b),
-        Shl => poison_if(wraps(), a.shifted_left(b.unsigned() as u32)),
+        Add => poison_if(wraps(op, flags, a, b), a + b),
+        Sub => poison_if(wraps(op, flags, a, b), a - b),
+        Mul => poison_if(wraps(op, flags, a, b), a * b),
+        Shl => poison_if(wraps(op, flags, a, b), a.shifted_left(b.unsigned() as u32)),
         LShr => poison_if(loses_bits(), a.shifted_right(b.unsigned() as u32)),
         AShr => poison_if(loses_bits(), a.shifted_right_signed(b.unsigned() as u32)),
         UDiv => {
@@ -38,8 +35,14 @@ pub fn binary(op: BinaryOp, flags: Flags, a: Int, b: Int) -> Result<Int, Fault> 
     }
 }
 
+#[inline(always)]
+fn wraps(op: BinaryOp, flags: Flags, a: Int, b: Int) -> bool {
+    (flags.contains(Flags::NUW) && overflows(op, false, a, b))
+        || (flags.contains(Flags::NSW) && overflows(op, true, a, b))
+}
+
 /// Whether the true result of an `add`, `sub`, `mul` or `shl` does not fit. A shift must be less than the width.
-#[inline]
+#[inline(always)]
 pub fn overflows(op: BinaryOp, signed: bool, a: Int, b: Int) -> bool {
     let (width, shift) = (a.width(), b.unsigned() as u32);
     let misfits_signed = |exact: Option<i128>| exact.is_none_or(|it| Int::from_signed(width, it).signed() != it);

@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 
 use indicatif::ProgressBar;
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use super::bisect::{Outcome, Runs};
-use super::{Check, Subject, passes};
+use super::passes::{self, Pass};
+use super::{Check, Subject};
 use crate::audit::compilation::{Compilation, Tool, UserCommand};
 use crate::audit::finding::Report;
 use crate::audit::session::Session;
@@ -79,26 +81,23 @@ pub fn audit_each_pass(
                 },
             ));
         }
-        let runs_alone = |passes: &&String| {
+        let runs_alone = |passes: &String| {
             let compilation = with_passes(&from_text(HARMLESS), passes);
             Session::new(&compilation, options.time_limit).and_then(|it| it.output(&compilation.unchanged())).is_ok()
         };
-        let each = |spellings: &Vec<String>| {
-            progress.set_message(spellings[0].clone());
-            let report = spellings
-                .iter()
-                .find(runs_alone)
-                .map(|it| joined(files.iter().map(|file| file.try_pass(it, options)).collect()));
+        let each = |pass: &Pass| {
+            progress.set_message(pass.variants[0].clone());
+            let spelling = |variant| pass.adaptors.iter().map(|it| format!("{it}({variant})")).find(runs_alone);
+            let pipelines: Vec<String> = pass.variants.iter().filter_map(spelling).collect();
+            let report = joined(files.iter().map(|file| file.try_pass(&pipelines, options)).collect());
             progress.inc(1);
-            report
+            (!pipelines.is_empty()).then_some(report)
         };
         let reports: Vec<Option<Report>> = listed.par_iter().with_max_len(1).map(each).collect();
-        let skipped: Vec<&str> =
-            listed.iter().zip(&reports).filter(|it| it.1.is_none()).map(|it| it.0[0].as_str()).collect();
-        let (tried, loops) =
-            (listed.len() - skipped.len(), reports.iter().flatten().map(|it| it.loops).max().unwrap_or(0));
-        report.absorb(Report { loops, ..joined(reports.into_iter().flatten().collect()) });
-        report.notes.push(format!("tried {tried} passes and options of passes"));
+        let skipped = listed.iter().zip(&reports).filter(|it| it.1.is_none());
+        let skipped: Vec<&str> = skipped.map(|(pass, _)| pass.variants[0].as_str()).collect();
+        report.absorb(Report { loops: 0, ..joined(reports.into_iter().flatten().collect()) });
+        report.notes.push(format!("tried {} passes", listed.len() - skipped.len()));
         if !skipped.is_empty() {
             report.notes.push(format!("these cannot be run alone: {}", skipped.join(", ")));
         }
@@ -113,44 +112,52 @@ impl File {
         let subject = Subject::new(&session.output(&compilation.front_end())?, options.facts);
         let print = |text: &str| session.output(&compilation.optimizing(&session.file(text)?, [""; 0]));
         let unchanged = subject.probes.iter().map(|probe| print(&probe.text)).collect::<io::Result<Vec<_>>>()?;
-        let counts = Report { files: 1, ..subject.count(&subject.probes[0].verdicts(&unchanged[0])) };
+        let idle = with_passes(&compilation, "verify");
+        let loops =
+            hints::audit(&Session::new(&idle, options.time_limit)?, &subject.probes[0].text, options, &|_| ())?.loops;
+        let counts = Report { files: 1, loops, ..subject.count(&subject.probes[0].verdicts(&unchanged[0])) };
         drop(session);
         Ok((Self { name: name.into(), compilation, subject, unchanged }, counts))
     }
 
-    /// A pass that refuses a file, or takes too long over it, gets a note.
-    fn try_pass(&self, passes: &str, options: &Options) -> Report {
-        let mut report = self.audit(&with_passes(&self.compilation, passes), options).unwrap_or_else(|error| {
-            let reason: Vec<String> = error.to_string().lines().take(2).map(str::to_owned).collect();
-            Report {
-                notes: vec![format!("{passes} on {}: {}", self.name.display(), reason.join(": "))],
-                ..Report::default()
+    /// Tries the variants of one pass. One that refuses the file, or takes too long over it, gets a note.
+    fn try_pass(&self, pipelines: &[String], options: &Options) -> Report {
+        let mut known = self.unchanged.iter().map(|result| contents(result).to_owned()).collect();
+        let each = |passes: &String| {
+            let audit = self.audit(&with_passes(&self.compilation, passes), &mut known, options);
+            let mut report = audit.unwrap_or_else(|error| {
+                let reason: Vec<String> = error.to_string().lines().take(2).map(str::to_owned).collect();
+                Report {
+                    notes: vec![format!("{passes} on {}: {}", self.name.display(), reason.join(": "))],
+                    ..Report::default()
+                }
+            });
+            for finding in &mut report.findings {
+                finding.notes.push(format!("found with -passes='{passes}'"));
+                if finding.place.file == Path::new("-") {
+                    finding.place.file.clone_from(&self.name);
+                }
             }
-        });
-        for finding in &mut report.findings {
-            finding.notes.push(format!("found with -passes='{passes}'"));
-            if finding.place.file == Path::new("-") {
-                finding.place.file.clone_from(&self.name);
-            }
-        }
-        report
+            report
+        };
+        joined(pipelines.iter().map(each).collect())
     }
 
-    fn audit(&self, compilation: &Compilation, options: &Options) -> io::Result<Report> {
+    /// Most passes change nothing in most files, and most options nothing in a pass. A `known` result is not looked at.
+    fn audit(&self, compilation: &Compilation, known: &mut FxHashSet<String>, options: &Options) -> io::Result<Report> {
         let (session, mut report) = (Session::new(compilation, options.time_limit)?, Report::default());
-        for (probe, unchanged) in self.subject.probes.iter().zip(&self.unchanged) {
+        for probe in &self.subject.probes {
             let check = Check { runs: Runs::new(&session, &probe.text)?, probe, options };
             let outcome = check.runs.all()?;
             let verdicts = match &outcome {
-                Outcome::Ir(result) if contents(result) != contents(unchanged) => {
-                    probe.verdicts(result).unwrap_or_default()
-                }
-                _ => Vec::new(),
+                Outcome::Ir(result) if !known.insert(contents(result).into()) => continue,
+                Outcome::Ir(result) => probe.verdicts(result).unwrap_or_default(),
+                Outcome::Broken(_) => Vec::new(),
             };
             report.findings.extend(check.findings(outcome, verdicts)?);
-        }
-        if report.has_result() {
-            report.absorb(hints::audit(&session, &self.subject.probes[0].text, options, &|_| ())?);
+            if !probe.is_decorated && report.has_result() {
+                report.absorb(hints::audit(&session, &probe.text, options, &|_| ())?);
+            }
         }
         Ok(report)
     }

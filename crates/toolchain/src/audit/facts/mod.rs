@@ -206,7 +206,7 @@ impl Check<'_> {
             };
             match reproducer::reproducer(session, &pipeline, &finding, given, self.options.time_limit, shows_fault) {
                 Ok(text) => finding.reproducer = Some(text),
-                Err(error) => finding.notes.push(format!("there is no reproducer: {error}")),
+                Err(error) => finding.notes.push(format!("no reproducer: {error}")),
             }
         }
         Ok(finding)

@@ -22,10 +22,15 @@ const LEFT_OUT: [&str; 15] = [
 /// Without this, `instcombine` stops `opt` whenever one round was not enough.
 const NO_FIXPOINT: &str = "no-verify-fixpoint";
 
-/// For each pass, with no option and with each that turns something on: the pipelines that might run it alone.
-///
+pub struct Pass {
+    /// Those that might run it; the first that does is used.
+    pub adaptors: &'static [&'static str],
+    /// With no option, and then with each that turns something on.
+    pub variants: Vec<String>,
+}
+
 /// The text is what `--print-passes` prints.
-pub fn listed(text: &str) -> Vec<Vec<String>> {
+pub fn listed(text: &str) -> Vec<Pass> {
     let (mut adaptors, mut passes): (&[&str], _) = (&[], Vec::new());
     for line in text.lines() {
         let Some(entry) = line.strip_prefix(' ').map(str::trim) else {
@@ -45,8 +50,7 @@ pub fn listed(text: &str) -> Vec<Vec<String>> {
             true => vec![format!("{name}<{NO_FIXPOINT}>")],
             false => [name.to_owned()].into_iter().chain(switches.map(|option| format!("{name}<{option}>"))).collect(),
         };
-        passes
-            .extend(variants.iter().map(|pass| adaptors.iter().map(|it| format!("{it}({pass})")).collect::<Vec<_>>()));
+        passes.push(Pass { adaptors, variants });
     }
     passes
 }
@@ -57,7 +61,10 @@ mod tests {
     fn only_transforms_of_functions_and_loops_are_taken() {
         let text = "Module passes:\n  ipsccp\nFunction passes:\n  dce\n  view-cfg\n  print<da>\nFunction passes with params:\n  \
                     gvn<no-pre;pre;limit=N>\nFunction analyses:\n  aa\nLoop passes:\n  indvars\n";
-        let expected = ["function(dce)", "function(gvn)", "function(gvn<pre>)", "loop(indvars)", "loop-mssa(indvars)"];
-        assert_eq!(super::listed(text).concat(), expected);
+        let passes: Vec<_> = super::listed(text).iter().map(|it| (it.adaptors[0], it.variants.join(" "))).collect();
+        assert_eq!(
+            passes,
+            [("function", "dce".into()), ("function", "gvn gvn<pre>".into()), ("loop", "indvars".into())]
+        );
     }
 }
