@@ -79,7 +79,9 @@ impl Machine<'_, '_> {
         let (provenance, address) = (self.memory.resolve(pointer), pointer.address());
         let what = format_args!("a {} of {size} bytes", if mode.writes() { "write" } else { "read" });
         let Some(allocation) = self.memory.get(provenance) else {
-            let may_be_device = access.rare.as_ref().is_some_and(|rare| rare.volatile);
+            // Instrumentation reaches its shadow memory by an integer, in the world around a function that is checked.
+            let is_foreign = self.world.is_some() && provenance == Provenance::WILD;
+            let may_be_device = is_foreign || access.rare.as_ref().is_some_and(|rare| rare.volatile);
             return match provenance.is_known() {
                 true => undefined(format!("{what} in memory that has been freed, or whose function has returned")),
                 false if may_be_device || self.null_is_valid() => {

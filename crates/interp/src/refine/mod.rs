@@ -17,7 +17,7 @@ use std::fmt;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use backedge_ir::{Item, Linkage};
+use backedge_ir::{GlobalKind, Item, Linkage};
 pub use decorate::{Decorated, decorate};
 pub(crate) use input::Fate;
 use input::Input;
@@ -89,16 +89,18 @@ impl fmt::Display for Witness {
     }
 }
 
-/// The functions that the source leaves to the world, in order.
-fn unknown_functions(source: &Program) -> Arc<[Vec<u8>]> {
-    let declared = source
-        .module
-        .items
-        .iter()
-        .filter_map(|item| if let Item::Global(id) = *item { source.callee(id) } else { None });
-    let names = declared.filter(|it| matches!(it.body, Body::Unknown)).map(|it| source.module.global_name_bytes(it.id));
-    let mut names: Vec<_> =
-        names.filter(|name| !name.is_empty() && !known::is_known_to_llvm(name)).map(<[u8]>::to_vec).collect();
+/// The functions and variables that the source leaves to the world, in order. One that a pass declares is not the world's.
+fn unknown_globals(source: &Program) -> Arc<[Vec<u8>]> {
+    let (module, mut names) = (source.module, Vec::new());
+    for item in &module.items {
+        let Item::Global(id) = *item else { continue };
+        let name = module.global_name_bytes(id);
+        let is_unknown = match source.callee(id) {
+            Some(callee) => matches!(callee.body, Body::Unknown) && !known::is_known_to_llvm(name),
+            None => matches!(module.global(id).kind, GlobalKind::Variable { initializer: None, .. }),
+        };
+        names.extend((is_unknown && !name.is_empty()).then(|| name.to_vec()));
+    }
     names.sort_unstable();
     names.into()
 }
@@ -107,7 +109,7 @@ fn unknown_functions(source: &Program) -> Arc<[Vec<u8>]> {
 ///
 /// A pass may change an internal function to suit its callers, so that is checked only through them.
 pub fn observe<'a>(source: &'a Program, effort: Effort) -> impl Iterator<Item = Behaviour> + 'a {
-    let unknown = unknown_functions(source);
+    let unknown = unknown_globals(source);
     let blank = move |position: usize, is_program, limits| {
         let func = &source.functions[position];
         let (function, name) = (func.name().into_owned(), source.module.global_name_bytes(func.id).to_vec());

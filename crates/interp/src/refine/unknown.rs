@@ -41,8 +41,7 @@ impl<'p> Machine<'p, '_> {
         let site = self.func().call(self.detail().inst).expect("this step is a call");
         let is_special = [Attr::AllocKind, Attr::AllocSize, Attr::ReturnsTwice].into_iter().any(|attr| site.has(attr))
             || (0..site.argument_count()).any(|at| site.argument_has(at, Attr::Initializes));
-        let is_outside =
-            |world: &World| !is_named || world.unknown.binary_search_by(|known| known[..].cmp(name)).is_ok();
+        let is_outside = |world: &World| !is_named || world.supplies(name);
         if is_special
             || call.contract.is_opaque
             || callee.contract.is_opaque

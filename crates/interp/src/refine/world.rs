@@ -26,7 +26,7 @@ pub struct World<'p> {
     pub inventor: Option<Inventor>,
     /// The address of each object of the input, once it has one.
     pub objects: Vec<Option<Scalar>>,
-    /// The functions that the source does not define, in order.
+    /// The functions and variables that the source does not define, in order.
     pub unknown: &'p [Vec<u8>],
     /// Whether others may have changed the module's public variables.
     pub shares_variables: bool,
@@ -81,7 +81,7 @@ impl<'p> Machine<'p, '_> {
     /// A variable that the module declares, if the world can supply it.
     pub fn outside_variable(&mut self, id: GlobalId, align: u64) -> Run<Option<Scalar>> {
         let module = self.program.module;
-        if self.world.is_none() {
+        if !self.world.as_ref().is_some_and(|world| world.supplies(module.global_name_bytes(id))) {
             return Ok(None);
         }
         let size = module.alloc_size(module.global(id).value_type).filter(|&size| size > 0).unwrap_or(UNKNOWN_SIZE);
@@ -159,6 +159,10 @@ impl<'p> Machine<'p, '_> {
 }
 
 impl World<'_> {
+    pub fn supplies(&self, name: &[u8]) -> bool {
+        self.unknown.binary_search_by(|known| known[..].cmp(name)).is_ok()
+    }
+
     pub fn scalar(&self, datum: Datum) -> Scalar {
         match datum {
             Datum::Bits(bits) => Scalar::new(bits),

@@ -5,7 +5,7 @@ use std::io;
 use super::session::Session;
 
 /// Classes, without `Pass`, whose names in `opt` are not just their words.
-const IRREGULAR: [(&str, &str); 31] = [
+const IRREGULAR: [(&str, &str); 32] = [
     ("AlwaysInliner", "always-inline"),
     ("ArgumentPromotion", "argpromotion"),
     ("BreakCriticalEdges", "break-crit-edges"),
@@ -36,6 +36,7 @@ const IRREGULAR: [(&str, &str); 31] = [
     ("RegToMem", "reg2mem"),
     ("SanitizerCoverage", "sancov-module"),
     ("Sinking", "sink"),
+    ("StructurizeCFG", "structurizecfg"),
     ("WarnMissedTransformations", "transform-warning"),
 ];
 
@@ -94,6 +95,13 @@ impl Pipeline {
         // opt lists the pass that writes its output too.
         let mut passes = self.passes.iter().filter(|pass| !["print", "PrintModulePass"].contains(&pass.name.as_str()));
         !self.passes.is_empty() && passes.all(is_local)
+    }
+
+    /// The name of the one pass that the command asks for, if there is only one.
+    pub fn only_pass(&self) -> Option<String> {
+        let is_asked_for = |name: &&str| !IMPLIED.contains(name) && !["verify", "print"].contains(name);
+        let mut names = self.passes.iter().map(|pass| pass.name.as_str()).filter(is_asked_for);
+        names.next().filter(|_| names.next().is_none()).map(str::to_owned)
     }
 
     /// The name in `opt` of the pass that dumps call by its class, such as `SimplifyCFGPass`.

@@ -164,7 +164,9 @@ impl Check<'_> {
     ) -> io::Result<Finding> {
         let (session, text) = (self.runs.session, &self.probe.text);
         let pipeline = Pipeline::of(session)?;
-        let pass = blame.pass.as_ref().map_or("unknown".into(), |class| pipeline.name_of(class));
+        let pass = blame.pass.as_ref().map(|class| pipeline.name_of(class));
+        // Bisection does not see a pass that cannot be skipped.
+        let pass = pass.or_else(|| pipeline.only_pass()).unwrap_or("unknown".into());
         let faulty = seen.and_then(|(_, witness)| witness.place.as_ref());
         let candidates = [blame.function.as_ref(), faulty.map(|it| &it.function), seen.map(|it| &it.0.function)];
         let function = candidates.into_iter().flatten().next().cloned().unwrap_or_default();
@@ -183,7 +185,10 @@ impl Check<'_> {
             let body = scan::bodies(outcome.as_ref()?.ir()?).find(|body| body.name == function)?;
             Some(View { ir: body.text.into(), header: None, carriers: Vec::new() })
         };
-        let (place, message) = (place(session.compilation, source, &function), format!("{pass} {deed}"));
+        let (place, message) = (
+            place(session.compilation, source, &function),
+            format!("{} {deed}", if pass == "unknown" { "a pass that cannot be skipped" } else { &pass }),
+        );
         let (views, hint) = ((view(&before), view(&after)), None);
         let mut finding = Finding {
             kind,

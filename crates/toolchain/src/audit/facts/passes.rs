@@ -1,7 +1,7 @@
 //! The function and loop passes that an `opt` lists.
 
 /// Passes that only show or check something, that fail on purpose, or whose very job is to change what code does.
-const LEFT_OUT: [&str; 15] = [
+const LEFT_OUT: [&str; 16] = [
     "aa-eval",
     "bounds-checking",
     "dot-",
@@ -14,6 +14,8 @@ const LEFT_OUT: [&str; 15] = [
     "no-op-",
     "print",
     "require",
+    // It needs an analysis that only a module pass can ask for, and crashes without.
+    "select-optimize",
     "trigger-",
     "verify",
     "view-",
