@@ -72,7 +72,7 @@ fn a_broken_module_is_a_finding_and_a_refused_command_is_not() {
 #[ignore = "needs LLVM 22"]
 fn clang_is_checked_on_request() {
     // The inner loop's promise to end spreads to the outer one, which C allows to run for ever.
-    let source = "int f(int key, int width) {\n  for (int at = 0;; at = (at + 2) & 7) {\n    if (at == key) return 1;\n\
+    let source = "int f(int key, int width) {\n  for (int at = 0;;) {\n    if (at == key) return 1;\n    at = (at + 2) & 7;\n\
                   int j = 0;\n    do j++; while (j < width);\n  }\n}\n";
     let command = "-- clang-22 -O2 -c -xc - -o /dev/null";
     assert!(!audit(command, source).success().contains("before and after"));

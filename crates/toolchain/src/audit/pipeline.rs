@@ -99,7 +99,8 @@ impl Pipeline {
 
     /// The name of the one pass that the command asks for, if there is only one.
     pub fn only_pass(&self) -> Option<String> {
-        let is_asked_for = |name: &&str| !IMPLIED.contains(name) && !["verify", "print"].contains(name);
+        let is_asked_for =
+            |name: &&str| !IMPLIED.contains(name) && !["verify", "print", "PrintModulePass"].contains(name);
         let mut names = self.passes.iter().map(|pass| pass.name.as_str()).filter(is_asked_for);
         names.next().filter(|_| names.next().is_none()).map(str::to_owned)
     }
