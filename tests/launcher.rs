@@ -218,7 +218,13 @@ fn warnings_follow_clangs_form_and_flags() {
         assert!(ran.status == 1 && ran.err.starts_with("refused.c:4:3: error: "), "{ran:?}");
         assert!(!project.path("refused.o").exists() && !project.path("a.out").exists());
     }
+    assert!(project.cc("clang-22 -O2 -Werror -c refused.c main.c").status == 1 && project.path("main.o").exists());
+    project.write("quiet.c", format!("_Pragma(\"clang diagnostic ignored \\\"-Wpass-failed\\\"\")\n{REFUSED}"));
+    assert_eq!(project.cc("clang-22 -O2 -Werror -c quiet.c").err, "");
     fs::create_dir(project.path("build")).unwrap();
+    let mut above = cc_command();
+    above.args(["clang-22", "-O2", "-c", "../refused.c"]).current_dir(project.path("build"));
+    assert_eq!(run(&mut above, "").err, format!("../{expected}"));
     let mut elsewhere = cc_command();
     elsewhere.args(["clang-22", "-O2", "-c"]).arg(project.path("refused.c")).current_dir(project.path("build"));
     assert_eq!(run(&mut elsewhere, "").err, format!("{}/{expected}", project.folder.path().display()));
@@ -232,9 +238,18 @@ fn clangs_own_diagnostics_appear_once_with_its_status() {
     project.write("late.c", "#include \"warns.c\"\n");
     project.write("wrong.c", format!("{JAMMED}int x = y;\n"));
     project.write("assembly.c", format!("{JAMMED}void f(void) {{ __asm__(\"no such thing\"); }}\n"));
-    for files in
-        ["-c warns.c -lm", "-c late.c", "-c wrong.c", "-c assembly.c", "-c absent.c", "-shared -lnone jammed.c"]
-    {
+    project
+        .write("back.c", format!("{JAMMED}void g(void) __attribute__((warning(\"no\")));\nvoid f(void) {{ g(); }}\n"));
+    for files in [
+        "-c warns.c -lm",
+        "-c late.c",
+        "-c back.c",
+        "-Wfoo -c jammed.c",
+        "-c wrong.c",
+        "-c assembly.c",
+        "-c absent.c",
+        "-shared -lnone jammed.c",
+    ] {
         let line = format!("clang-22 -O2 -Wno-pass-failed {files}");
         let (ours, plain) = (project.cc(&line), project.plain(&line));
         assert_eq!((ours.status, &ours.err), (plain.status, &plain.err));

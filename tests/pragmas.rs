@@ -72,7 +72,7 @@ fn programs_print_what_they_print_unoptimized() {
         let folder = tempfile::tempdir().unwrap();
         let program = folder.path().join("program");
         let [plain, ours] = ["-O0", level].map(|level| {
-            let built = run(cc_command().args(["--report-hints", clang, level, file, "-o"]).arg(&program), "");
+            let built = run(cc_command().args(["--report-hints", clang, level, file, "-lm", "-o"]).arg(&program), "");
             assert_eq!((built.status, built.err.contains("applied: ")), (0, level != "-O0"), "{}", built.err);
             run(&mut Command::new(&program), "").success()
         });

@@ -118,6 +118,41 @@ KERNEL(triangle) {
   return s;
 }
 
+// EXPECT bound_from_short_outer_loop: no-loop
+KERNEL(bound_from_short_outer_loop) {
+  for (int half = 8; half > 0; half >>= 1)
+#pragma clang loop unroll(full)
+    for (int i = 0; i < half; i++) b[i] += b[i + half];
+  return b[0];
+}
+
+// EXPECT unrolled_yet_scalar: scalar
+// EXPECT unrolled_yet_scalar: copies 4 store
+KERNEL(unrolled_yet_scalar) {
+#pragma clang loop vectorize(disable) unroll_count(4)
+  for (int i = 0; i < n; i++) b[i] = a[i] + 1;
+  return 0;
+}
+
+// EXPECT wider_than_its_loop: warns it runs at most 4 times, and one step would take 8
+// EXPECT wider_than_its_loop: no-loop
+KERNEL(wider_than_its_loop) {
+#pragma clang loop vectorize_width(8)
+  for (int i = 0; i < 4; i++) b[i] = a[i] + 1;
+  return 0;
+}
+
+// EXPECT needs_its_promise: width 4
+void needs_its_promise(unsigned *restrict a, const unsigned *restrict b, unsigned long last) {
+#pragma clang loop vectorize_width(4)
+  for (unsigned long i = 0; i <= last; i++) a[i] += b[i];
+}
+
+// EXPECT serves_for_ever: width 4
+void serves_for_ever(unsigned *restrict a, const unsigned *restrict b, volatile unsigned long *last) {
+  for (;;) needs_its_promise(a, b, *last);
+}
+
 static unsigned sum(const unsigned *a, int count) {
   unsigned s = 0;
 #pragma unroll 8
@@ -272,6 +307,15 @@ KERNEL(may_never_end) {
   }
 }
 
+void ping(unsigned *a, unsigned n);
+static void pong(unsigned *a, unsigned n) { ping(a, n); }
+
+// EXPECT ping: no-promise
+void ping(unsigned *a, unsigned n) {
+  do a[n] = a[n] / 3; while (a[n] > n);
+  pong(a, n);
+}
+
 // EXPECT not_optimized: warns the function is not optimized
 __attribute__((optnone)) KERNEL(not_optimized) {
 #pragma unroll 2
@@ -288,7 +332,8 @@ int main(void) {
       constant_after_inlining, triangle, inlined_loop_runs_once, short_loop_is_vectorized, vectorized_then_unrolled,
       unrolled_though_not_vectorized, odd_width, refused_yet_vectorized, outer_is_not_interleaved, two_entries,
       inner_pragma_outlives_jam, jam_of_unrolled_inner_loop, loops_of_one_macro, dead_loop, may_never_end,
-      not_optimized, short_loop_is_unrolled_instead};
+      not_optimized, short_loop_is_unrolled_instead, bound_from_short_outer_loop, unrolled_yet_scalar,
+      wider_than_its_loop};
   unsigned seed = 1;
   for (int i = 0; i < N; i++) A[i] = 1 + ((seed = seed * 1664525u + 1013904223u) >> 24);
   for (unsigned k = 0; k < sizeof kernels / sizeof *kernels; k++) {

@@ -21,12 +21,13 @@ fn has_work_for_llvm(source: &SourceLoop) -> bool {
     })
 }
 
-/// A loop that is to be vectorized and unrolled is vectorized first, so its unrolling is left to LLVM.
+/// A loop that is to be vectorized and unrolled is vectorized first, so its unrolling is left to LLVM. So is that of a
+/// loop that must stay scalar, whose copies LLVM would otherwise pack into vectors.
 pub fn holding_back(module: &Module, source: &SourceLoop, properties: Vec<Md>) -> Vec<Md> {
     let comes_later = |&property: &Md| {
         let unrolls =
             matches!(Request::of(module, property, false), Some(Request::Unroll(Factor::Any | Factor::Count(_))));
-        unrolls && has_work_for_llvm(source)
+        unrolls && (has_work_for_llvm(source) || source.asked.iter().any(|it| it.request == Request::Vectorize(false)))
     };
     let (later, mut now): (Vec<Md>, Vec<Md>) = properties.into_iter().partition(comes_later);
     now.extend(later.into_iter().map(|it| module.tuple([module.md_string(HELD_BACK), MdOperand::Node(it)])));
@@ -36,13 +37,24 @@ pub fn holding_back(module: &Module, source: &SourceLoop, properties: Vec<Md>) -
 pub fn prepare(func: &mut Function, loops: &mut SourceLoops) {
     func.lift_edge_data();
     let (module, forest) = (func.module, func.loops());
-    let (mut evolution, mut fragile) = (ScalarEvolution::new(func), Vec::new());
+    let (mut evolution, mut fragile, mut fences) = (ScalarEvolution::new(func), Vec::new(), Vec::new());
     for id in forest.all() {
         let header = forest.header(id);
         let Some((number, hints)) = untag(module, func.loop_hints(header)) else { continue };
         let source = &mut loops.hinted[number];
-        let is_short = evolution.count(func, id).max.is_some_and(|most| most < MOST_UNROLLED_UNASKED);
-        let hints = final_hints(module, source, &hints, is_short);
+        let most = evolution.count(func, id).max.filter(|&most| most < MOST_UNROLLED_UNASKED);
+        let is_too_short = most.is_some_and(|most| refuse_if_wider(source, most + 1));
+        let is_for_vectorizer =
+            |name: &[u8]| name.starts_with(b"llvm.loop.vectorize") || name.starts_with(b"llvm.loop.interleave");
+        let hints = hints.without(module, |name| is_too_short && is_for_vectorizer(name));
+        let mut hints = final_hints(module, source, &hints, most.is_some() && !is_too_short);
+        source.is_short |= most.is_some();
+        if source.is_near_endless_loop && has_work_for_llvm(source) {
+            // The vectorizer may need the promise. It cannot spread if nothing is folded into the loop's latch.
+            fences.extend(forest.unique_exit_blocks(func, id));
+        } else if source.is_near_endless_loop {
+            hints = hints.without_progress(module);
+        }
 
         let remaining = Request::all_of(module, &hints);
         source.is_innermost |= forest.children(id).is_empty();
@@ -54,7 +66,24 @@ pub fn prepare(func: &mut Function, loops: &mut SourceLoops) {
         }
         func.set_loop_hints(header, hints);
     }
+    for at in fences.into_iter().filter_map(|block| func.first_insertion_point(block)).collect::<Vec<_>>() {
+        func.before(at).intrinsic(Intrinsic::SideEffect, &[], Type::VOID, &[]);
+    }
     fragile.into_iter().for_each(|block| keep_from_folding(func, block));
+}
+
+/// LLVM would make a vector loop that never runs, and report success.
+fn refuse_if_wider(source: &mut SourceLoop, iterations: u64) -> bool {
+    let factor = |request: &Request| match *request {
+        Request::Width { lanes: factor, .. } | Request::Interleave(factor) => factor,
+        Request::Predicate(true) => 0,
+        _ => 1,
+    };
+    let needed = source.asked.iter().fold(1_u64, |all, asked| all.saturating_mul(factor(&asked.request)));
+    for asked in source.asked.iter_mut().filter(|asked| needed > iterations && factor(&asked.request) > 1) {
+        asked.record(Verdict::Refused(format!("it runs at most {iterations} times, and one step would take {needed}")));
+    }
+    needed > iterations
 }
 
 fn final_hints(module: &Module, source: &mut SourceLoop, hints: &Hints, is_short: bool) -> Hints {
@@ -76,7 +105,7 @@ fn final_hints(module: &Module, source: &mut SourceLoop, hints: &Hints, is_short
         source.shield = Shield::Raised;
         hints = hints.with(module.tuple([module.md_string("llvm.loop.unroll.disable")]));
     }
-    if source.is_near_endless_loop { hints.without_progress(module) } else { hints }
+    hints
 }
 
 /// LLVM folds an empty latch or header into its neighbours, and then two loops share a branch or one is split in two.

@@ -10,6 +10,7 @@ mod messages;
 mod probe;
 mod progress;
 mod rewrite;
+mod severity;
 mod source_loops;
 mod stages;
 mod transform;
@@ -20,7 +21,6 @@ use std::ffi::{OsStr, OsString};
 use std::io::{self, IsTerminal, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
 use std::process::{Command, Output};
 
 use triage::{Route, Triage};
@@ -85,27 +85,20 @@ impl Launch<'_> {
     fn run(&self) -> io::Result<Transcript> {
         let mut jobs = Vec::new();
         let attempt = catch_unwind(AssertUnwindSafe(|| self.attempt(&mut jobs)));
-        let transcript = match attempt.unwrap_or_else(|_| Err(Retreat("backedge crashed; please report this".into()))) {
-            Ok(transcript) => transcript,
-            Err(Retreat(reason)) => {
-                let mut plain = Transcript::from(capture(&mut self.driver(&[]), &self.stdin, None)?);
-                if plain.status != 0 {
-                    return Ok(plain);
-                }
-                let severity = if self.options.strict { "error" } else { "warning" };
-                writeln!(plain.stderr, "backedge: {severity}: loop pragmas are left to plain clang: {reason}")?;
-                Transcript { status: self.options.strict.into(), ..plain }
-            }
+        let reason = match attempt.unwrap_or_else(|_| Err(Retreat("backedge crashed; please report this".into()))) {
+            Ok(transcript) => return Ok(transcript),
+            Err(Retreat(reason)) => reason,
         };
-        if transcript.status == 0 {
-            return Ok(transcript);
+        let mut plain = Transcript::from(capture(&mut self.driver(&[]), &self.stdin, None)?);
+        if plain.status == 0 {
+            let severity = if self.options.strict { "error" } else { "warning" };
+            writeln!(plain.stderr, "backedge: {severity}: loop pragmas are left to plain clang: {reason}")?;
+            if self.options.strict {
+                (plain.status, plain.stdout) = (1, Vec::new());
+                jobs.iter().try_for_each(Job::remove_output)?;
+            }
         }
-        // A build tool must not take what a failed command has left for its result.
-        let outputs = jobs.iter().filter_map(|job| job.value("-o")).filter(|&output| output != "-").map(Path::new);
-        for output in outputs.filter(|output| output.symlink_metadata().is_ok_and(|it| it.is_file())) {
-            std::fs::remove_file(output)?;
-        }
-        Ok(Transcript { stdout: Vec::new(), ..transcript })
+        Ok(plain)
     }
 
     /// Leaves the driver's jobs in `jobs`, once it has asked for them.

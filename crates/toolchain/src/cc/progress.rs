@@ -1,7 +1,7 @@
 //! Which loops could lend their `mustprogress` to a loop that is allowed to run for ever.
 //!
 //! LLVM moves a loop's properties to a loop that it holds, or that holds it, when it folds an empty latch. Inlining
-//! makes new nests, so calls count as nesting too, and an indirect call may reach any function.
+//! makes new nests, so calls count as nesting too, and an indirect call may reach any function whose address is taken.
 
 use backedge_ir::{Attr, Block, Call, Function, GlobalId, Hints, Loop, LoopForest, MdKind, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -30,7 +30,9 @@ impl Nesting {
     fn of(functions: &[(GlobalId, Function)]) -> Self {
         let node_of: FxHashMap<GlobalId, usize> = functions.iter().map(|entry| entry.0).zip(0..).collect();
         let mut graph = Self::default();
-        let any_function = functions.len();
+        let (any_function, mut tail_calls) = (functions.len(), Vec::new());
+        let named =
+            functions.first().map(|(_, func)| names_used_as_addresses(func.module.source())).unwrap_or_default();
         (0..=any_function).for_each(|_| _ = graph.add_node());
         for (node, (_, func)) in functions.iter().enumerate() {
             let (loops, may_run_for_ever) = (func.loops(), !func.has_attr(Attr::MustProgress));
@@ -45,23 +47,22 @@ impl Nesting {
             if may_run_for_ever && loops.has_irreducible_cycle() {
                 graph.endless.push(node);
             }
-            for inst in func.all_insts() {
-                let Some(call) = func.call(inst).filter(may_be_inlined) else {
-                    continue;
-                };
+            for (inst, call) in func.all_insts().filter_map(|inst| Some((inst, func.call(inst)?))) {
                 let callee = call.target.map_or(Some(any_function), |(id, _)| node_of.get(&id).copied());
+                let Some(callee) = callee.filter(|&callee| callee == node || may_be_inlined(&call)) else { continue };
                 let around = loops.innermost(func.block_of(inst)).map_or(node, |id| nodes[id]);
-                callee.into_iter().for_each(|callee| graph.nest(around, callee));
-                // LLVM turns recursion into a loop.
-                if callee == Some(node) && may_run_for_ever {
-                    graph.endless.push(node);
+                graph.nest(around, callee);
+                if around == node && callee != any_function && may_run_for_ever {
+                    tail_calls.push((node, callee));
                 }
             }
-            if !func.has_attr(Attr::NoInline) {
+            if !func.has_attr(Attr::NoInline) && named.contains(func.module.global_name_bytes(func.id)) {
                 graph.nest(any_function, node);
             }
             graph.loop_nodes.push(nodes);
         }
+        // LLVM turns recursion into a loop.
+        graph.endless.extend(recursive(functions.len(), &tail_calls));
         graph
     }
 
@@ -84,6 +85,35 @@ impl Nesting {
         }
         reached
     }
+}
+
+/// The names that stand after an `@` anywhere but in a call or a definition. A quoted one counts wherever it stands.
+fn names_used_as_addresses(text: &[u8]) -> FxHashSet<&[u8]> {
+    let name = |at: usize| match &text[at + 1..] {
+        [b'"', rest @ ..] => rest.split(|&byte| byte == b'"').next(),
+        rest => {
+            let length = rest.iter().position(|byte| !byte.is_ascii_alphanumeric() && !b"_.$-".contains(byte))?;
+            (rest[length] != b'(').then(|| &rest[..length])
+        }
+    };
+    memchr::memchr_iter(b'@', text).filter_map(name).collect()
+}
+
+/// The functions on cycles of these calls, and some that lead to such a cycle.
+fn recursive(count: usize, calls: &[(usize, usize)]) -> impl Iterator<Item = usize> {
+    let (mut callers, mut open_calls) = (vec![Vec::new(); count], vec![0_usize; count]);
+    for &(caller, callee) in calls {
+        callers[callee].push(caller);
+        open_calls[caller] += 1;
+    }
+    let mut ending: Vec<usize> = (0..count).filter(|&node| open_calls[node] == 0).collect();
+    while let Some(node) = ending.pop() {
+        for &caller in &callers[node] {
+            open_calls[caller] -= 1;
+            ending.extend((open_calls[caller] == 0).then_some(caller));
+        }
+    }
+    (0..count).filter(move |&node| open_calls[node] > 0 && callers[node].iter().any(|&it| open_calls[it] > 0))
 }
 
 fn may_be_inlined(call: &Call) -> bool {

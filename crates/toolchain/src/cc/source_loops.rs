@@ -81,6 +81,8 @@ pub struct SourceLoop {
     pub remark_column: u64,
     /// Whether some copy of it was handed over with no loop inside.
     pub is_innermost: bool,
+    /// Whether some copy of it was handed over with few iterations.
+    pub is_short: bool,
     pub shield: Shield,
 }
 

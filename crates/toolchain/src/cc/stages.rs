@@ -7,14 +7,15 @@
 //! 5. Clang runs as the user asked, on that IR. Its remarks show what it did with each loop.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use memchr::memmem;
 use rustc_hash::FxHashSet;
 use serde_json::json;
 
 use super::messages::Messages;
-use super::source_loops::{Shield, SourceLoops};
+use super::severity::DiagnosticPragmas;
+use super::source_loops::{Shield, SourceLoops, Verdict};
 use super::{Launch, Retreat, Transcript, rewrite, verdicts};
 use crate::clang::{Job, Remark};
 use crate::process::{Scratch, capture};
@@ -70,14 +71,13 @@ impl Stages<'_> {
     /// Does one job of the driver's plan.
     pub fn run(&mut self, job: &Job) -> Result<(), Retreat> {
         if self.transcript.status != 0 && !job.has("-cc1") {
-            return Ok(());
+            return Ok(job.remove_output()?);
         }
         let is_skipped = job.has("-disable-llvm-passes") && job.after("-save-temps=").is_none();
         if job.generates_code() && !is_skipped && job.value("-x").is_some_and(|language| language != "ir") {
             let (ir, diagnostics) = self.output_of(&job.front_end(), &self.launch.stdin, "the front end")?;
             if let Some((marked, loops)) = rewrite::mark(ir, unrolls(job))? {
-                self.transcript.stderr.extend(diagnostics);
-                return self.compile(job, &marked, loops);
+                return self.compile(job, &marked, loops, diagnostics);
             }
         }
         let (stdout, stderr) = self.output_of(job, &self.launch.stdin, &job.program.to_string_lossy())?;
@@ -86,7 +86,13 @@ impl Stages<'_> {
         Ok(())
     }
 
-    fn compile(&mut self, job: &Job, marked: &[u8], mut loops: SourceLoops) -> Result<(), Retreat> {
+    fn compile(
+        &mut self,
+        job: &Job,
+        marked: &[u8],
+        mut loops: SourceLoops,
+        diagnostics: Vec<u8>,
+    ) -> Result<(), Retreat> {
         if let Some(mode) = self.unsupported_mode(job) {
             return Err(Retreat(format!("{mode} is not supported")));
         }
@@ -97,7 +103,7 @@ impl Stages<'_> {
 
         let own_record = self.scratch.path().join("remarks.yaml");
         let record = job.value("-opt-record-file").map_or(own_record.as_path(), Path::new);
-        let mut finisher = job.clone().with(["-Wno-pass-failed"]);
+        let mut finisher = job.without(&["-Werror"]).with(["-Wno-pass-failed", "-Wno-unknown-warning-option"]);
         if record == own_record {
             finisher = finisher.with(["-opt-record-passes", LOOP_PASSES, "-opt-record-file"]).with([record]);
         }
@@ -113,8 +119,33 @@ impl Stages<'_> {
         let early: FxHashSet<&[u8]> = early_remarks.split_inclusive(|&byte| byte == b'\n').collect();
         let late = late_remarks.split_inclusive(|&byte| byte == b'\n').filter(|line| !early.contains(line));
         self.transcript.stdout.extend(stdout);
-        self.transcript.stderr.extend(early_remarks.iter().chain(late.flatten()));
-        Messages::new(job, self.launch.options).write(&loops, self.transcript);
+        let diagnostics = match memmem::find(&late_remarks, b"warning: ") {
+            None => diagnostics.iter().chain(&early_remarks).chain(late.flatten()).copied().collect(),
+            // Only with the source at hand can the back end place a warning, or know that it has been silenced.
+            Some(_) => {
+                let plain = job.without(&["-opt-record-", "-split-dwarf-output"]).with(["-Wno-pass-failed", "-o", "-"]);
+                self.output_of(&plain, &self.launch.stdin, "clang")?.1
+            }
+        };
+        self.transcript.stderr.extend(diagnostics);
+        self.tell_verdicts(job, &loops)
+    }
+
+    fn tell_verdicts(&mut self, job: &Job, loops: &SourceLoops) -> Result<(), Retreat> {
+        let mut messages = Messages { job, options: self.launch.options, pragmas: DiagnosticPragmas::default() };
+        if loops.hinted.iter().flat_map(|it| &it.asked).any(|asked| matches!(asked.verdict, Verdict::Refused(_))) {
+            let preprocessor = job.printing_ir().without_front_end_files().with(["-E"]);
+            let (preprocessed, _) =
+                self.output_of(&preprocessor.without(&["-emit-llvm"]), &self.launch.stdin, "clang")?;
+            messages.pragmas = DiagnosticPragmas::read(&String::from_utf8_lossy(&preprocessed));
+        }
+        let earlier = std::mem::take(&mut self.transcript.status);
+        messages.write(loops, self.transcript);
+        if self.transcript.status != 0 {
+            self.transcript.stdout.clear();
+            job.remove_output()?;
+        }
+        self.transcript.status |= earlier;
         Ok(())
     }
 
@@ -146,7 +177,12 @@ impl Stages<'_> {
             return self.output_of(&job.on_ir("-"), ir, STEP);
         };
         // A module is named after its file, and sanitizers report that name. So the IR poses as the source.
-        let roots = [json!({"type": "file", "name": name, "external-contents": path})];
+        // Clang looks a file up by its whole path, which starts with `PWD` if that is the working directory.
+        let folders = std::env::var_os("PWD").map(PathBuf::from).into_iter().chain(std::env::current_dir());
+        let names = folders.map(|folder| without_dots(&folder.join(name))).filter(|name| name.is_absolute());
+        let roots =
+            names.map(|name| json!({"type": "file", "name": name.to_string_lossy(), "external-contents": path}));
+        let roots: Vec<_> = roots.collect();
         fs::write(&overlay, json!({"version": 0, "use-external-names": false, "roots": roots}).to_string())?;
         fs::write(&file, ir)?;
         self.output_of(&job.on_ir(name).with(["-ivfsoverlay"]).with([overlay]), &[], STEP)
@@ -162,6 +198,17 @@ impl Stages<'_> {
         let cause = said.lines().find(|line| line.contains("error")).or(said.lines().next());
         Err(Retreat(format!("{name} failed: {}", cause.map_or(output.status.to_string(), str::to_owned))))
     }
+}
+
+fn without_dots(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut plain, part| {
+        if part == Component::ParentDir {
+            _ = plain.pop()
+        } else {
+            plain.push(part)
+        }
+        plain
+    })
 }
 
 fn unrolls(job: &Job) -> bool {

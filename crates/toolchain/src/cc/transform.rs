@@ -1,19 +1,25 @@
 //! Putting a function's requests back on its loops, and carrying out those that are ours.
 
+use backedge_analysis::scev::ScalarEvolution;
 use backedge_ir::{Function, Hints, Md, Module, PropertyKind};
 use backedge_passes::pipeline::{Pipeline, optimize_function};
 use backedge_text::Writer;
 
 use super::markers::{self, Fate, Marker};
-use super::source_loops::{SourceLoops, Verdict, tag, untag};
+use super::source_loops::{Asked, SourceLoops, Verdict, tag, untag};
 use super::{Retreat, hand_over};
 use crate::pragma::{Factor, Request};
 
-/// This does to each loop's control flow what LLVM would, since LLVM may drop hints in doing so. Unrolling a loop fully
-/// can make the bounds of those inside it constant, hence the repeats.
+/// This does to each loop's control flow what LLVM would, since LLVM may drop hints in doing so.
 const FIRST_PASSES: &str = "jump-threading,simplifycfg,loop-mssa(loop-rotate,licm),jump-threading,simplifycfg,\
-    loop(indvars,loop-deletion,loop-unroll-full),sroa,early-cse<memssa>,simplifycfg,\
+    loop(indvars,loop-deletion)";
+
+/// Unrolling a loop fully can make the bounds of those inside it constant, hence the repeats.
+const FULL_UNROLLING: &str = "loop-unroll-full,sroa,early-cse<memssa>,simplifycfg,\
     loop(loop-deletion,loop-unroll-full),instsimplify,loop(loop-deletion,loop-unroll-full),simplifycfg";
+
+/// The most instructions that a loop with no pragma is turned into for the sake of one inside it.
+const MAX_OPENED_SIZE: u64 = 1000;
 
 /// A loop with no request is left for LLVM, which knows the target.
 const LAST_PASSES: &str =
@@ -24,6 +30,8 @@ pub fn run(func: &mut Function, writer: &Writer, loops: &mut SourceLoops) -> Res
     if !markers.is_empty() {
         markers.into_iter().for_each(|marker| restore(func, marker, loops));
         run_passes(FIRST_PASSES, func, writer, loops)?;
+        open_short_outer_loops(func, loops);
+        run_passes(FULL_UNROLLING, func, writer, loops)?;
         unroll_emptied_nests(func, loops);
         run_passes(LAST_PASSES, func, writer, loops)?;
         hand_over::prepare(func, loops);
@@ -42,6 +50,27 @@ fn restore(func: &mut Function, marker: Marker, loops: &mut SourceLoops) {
             let properties = hand_over::holding_back(module, source, properties);
             let all = start.into_iter().chain(properties).chain([tag(module, marker.number)]);
             func.set_loop_hints(header, all.fold(Hints::EMPTY, Hints::with));
+        }
+    }
+}
+
+/// LLVM would unroll a short loop whose index bounds a loop that asks to be unrolled fully, and so meet that request.
+fn open_short_outer_loops(func: &mut Function, loops: &SourceLoops) {
+    func.lift_edge_data();
+    let (module, forest, mut evolution) = (func.module, func.loops(), ScalarEvolution::new(func));
+    for inner in forest.all() {
+        let Some((number, _)) = untag(module, func.loop_hints(forest.header(inner))) else { continue };
+        let wants_all = |asked: &Asked| matches!(asked.request, Request::Unroll(Factor::Any | Factor::Full));
+        let count = loops.hinted[number].asked.iter().any(wants_all).then(|| evolution.count(func, inner).exact);
+        let Some(count) = count.flatten() else { continue };
+        for outer in forest.enclosing(forest.header(inner)).skip(1) {
+            let (header, trips) = (forest.header(outer), evolution.count(func, outer).max);
+            let size = forest.blocks(outer).iter().flat_map(|&block| func.insts(block)).take(MAX_OPENED_SIZE as usize);
+            let is_small = trips.is_some_and(|trips| trips.saturating_mul(size.count() as u64) < MAX_OPENED_SIZE);
+            if is_small && !evolution.is_invariant(count, outer) && !func.loop_hints(header).has_request(module) {
+                let request = module.tuple([module.md_string("llvm.loop.unroll.full")]);
+                func.set_loop_hints(header, func.loop_hints(header).clone().with(request));
+            }
         }
     }
 }

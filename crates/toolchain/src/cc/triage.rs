@@ -61,7 +61,12 @@ impl Triage {
         let words = with_response_files(arguments);
         let (flags, inputs) = flags_and_inputs(&words);
         let any = |accepts: fn(&str) -> bool| flags.iter().any(|flag| accepts(flag));
-        let level = flags.iter().rev().find_map(|flag| flag.strip_prefix("-O").filter(|it| !it.starts_with("bjC")));
+        let level = flags.iter().rev().find_map(|flag| {
+            let long = || Some(flag.strip_prefix("--optimize")?.trim_start_matches('='));
+            flag.strip_prefix("-O").filter(|it| !it.starts_with("bjC")).or_else(long)
+        });
+        // A file of flags may set a level.
+        let level = level.or(any(|flag| flag.starts_with("--config")).then_some("2"));
         let names_language = any(|flag| flag.starts_with("-x") && !flag.starts_with("-xassembler"));
         let is_stdin = |input: &Path| ["-", "/dev/stdin", "/dev/fd/0"].iter().any(|name| input == Path::new(name));
         let is_source = |input: &&Path| input.extension().is_some_and(|it| SOURCE_EXTENSIONS.iter().any(|x| it == *x));

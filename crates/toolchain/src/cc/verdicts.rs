@@ -29,7 +29,12 @@ pub fn judge_by_remarks(loops: &mut SourceLoops, remarks: &[Remark], is_for_link
                     said.unrolling().map(|how| refused(format!("LLVM has then {how}")))
                 }
                 _ if !asked.is_handed_over => None,
-                _ if is_for_linker && said.0.is_empty() => Some(Verdict::PassedOn),
+                _ if (is_for_linker || source.extent.is_none()) && said.0.is_empty() => Some(Verdict::PassedOn),
+                Request::Unroll(Factor::Any | Factor::Count(_))
+                    if source.is_short && said.named("Vectorized").is_some() && said.unrolling().is_none() =>
+                {
+                    Some(Verdict::Applied("one step of the vector loop does it all".into()))
+                }
                 _ => said.verdict(&asked.request, source.is_innermost),
             };
             verdict.into_iter().for_each(|verdict| asked.record(verdict));
@@ -52,6 +57,13 @@ fn accounts<'a>(loops: &SourceLoops, remarks: &'a [Remark]) -> Vec<Vec<&'a Remar
             Some(&number) => accounts[number].extend(story),
             None if !loops.others.contains(place) => unclaimed.push((place, story)),
             None => {}
+        }
+    }
+    // A `nodebug` function has no positions at all.
+    for (source, account) in loops.hinted.iter().zip(&mut accounts).filter(|it| it.0.extent.is_none()) {
+        let own = remarks.iter().filter(|remark| remark.location.is_none() && remark.function == source.function);
+        if own.clone().any(|remark| remark.pass == "transform-warning") {
+            account.extend(own);
         }
     }
     // A loop that has lost its id is named by some instruction of its own.

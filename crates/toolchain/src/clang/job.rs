@@ -108,6 +108,12 @@ impl Job {
         Some(&self.flags().skip_while(|flag| flag[0] != "-x").nth(1)?[0])
     }
 
+    /// A build tool must not take what a failed command has left for its result.
+    pub fn remove_output(&self) -> std::io::Result<()> {
+        let is_file = |name: &&OsStr| *name != "-" && std::fs::symlink_metadata(name).is_ok_and(|it| it.is_file());
+        self.value("-o").filter(is_file).map_or(Ok(()), std::fs::remove_file)
+    }
+
     /// Without the flags that start with any of these.
     pub fn without(&self, prefixes: &[&str]) -> Self {
         let is_unwanted = |flag: &OsStr| prefixes.iter().any(|it| flag.as_encoded_bytes().starts_with(it.as_bytes()));

@@ -7,6 +7,7 @@ pub struct Remark {
     /// Empty for a reason why a request was not met.
     pub pass: String,
     pub name: String,
+    pub function: String,
     pub location: Option<SourceLocation>,
     /// The parts of the message, each with its key.
     parts: Vec<(String, String)>,
@@ -25,6 +26,7 @@ impl Remark {
         Self {
             pass: text(&remark["Pass"]),
             name: text(&remark["Name"]),
+            function: text(&remark["Function"]),
             location: location.map(|(line, column)| SourceLocation { file: text(&place["File"]), line, column }),
             parts: parts.map(|(key, value)| (text(key), text(value))).collect(),
         }
