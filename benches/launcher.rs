@@ -5,7 +5,7 @@ mod support;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use support::programs::{BZIP2, LUA, ZLIB, enter_workshop};
+use support::programs::{BZIP2, ZLIB, enter_workshop};
 use support::{Cost, command, race};
 
 /// A request on every `for` loop that follows.
@@ -16,7 +16,7 @@ const VISIBLE: &str =
 
 fn main() {
     enter_workshop();
-    let mut programs = Vec::from([BZIP2, LUA, ZLIB].map(|program| (program.name, program.files())));
+    let mut programs = Vec::from([BZIP2, ZLIB].map(|program| (program.name, program.files())));
     programs.push(("C++", vec![PathBuf::from("containers.cpp")]));
     println!("Time against plain clang with the same pragmas, and in brackets processor time");
     println!("{:8} {:>14} {:>14} {:>14} {:>14}", "", "no request", "the same, -g", "one request", "on each `for`");

@@ -54,20 +54,23 @@ fn restore(func: &mut Function, marker: Marker, loops: &mut SourceLoops) {
     }
 }
 
-/// LLVM would unroll a short loop whose index bounds a loop that asks to be unrolled fully, and so meet that request.
+/// LLVM would unroll a short loop whose index may bound a loop that asks to be unrolled fully, and so meet that request.
 fn open_short_outer_loops(func: &mut Function, loops: &SourceLoops) {
     func.lift_edge_data();
     let (module, forest, mut evolution) = (func.module, func.loops(), ScalarEvolution::new(func));
     for inner in forest.all() {
         let Some((number, _)) = untag(module, func.loop_hints(forest.header(inner))) else { continue };
         let wants_all = |asked: &Asked| matches!(asked.request, Request::Unroll(Factor::Any | Factor::Full));
-        let count = loops.hinted[number].asked.iter().any(wants_all).then(|| evolution.count(func, inner).exact);
-        let Some(count) = count.flatten() else { continue };
+        if !loops.hinted[number].asked.iter().any(wants_all) {
+            continue;
+        }
+        let count = evolution.count(func, inner).exact;
         for outer in forest.enclosing(forest.header(inner)).skip(1) {
             let (header, trips) = (forest.header(outer), evolution.count(func, outer).max);
             let size = forest.blocks(outer).iter().flat_map(|&block| func.insts(block)).take(MAX_OPENED_SIZE as usize);
             let is_small = trips.is_some_and(|trips| trips.saturating_mul(size.count() as u64) < MAX_OPENED_SIZE);
-            if is_small && !evolution.is_invariant(count, outer) && !func.loop_hints(header).has_request(module) {
+            let may_bound_it = count.is_none_or(|count| !evolution.is_invariant(count, outer));
+            if is_small && may_bound_it && !func.loop_hints(header).has_request(module) {
                 let request = module.tuple([module.md_string("llvm.loop.unroll.full")]);
                 func.set_loop_hints(header, func.loop_hints(header).clone().with(request));
             }
