@@ -110,7 +110,7 @@ impl Stages<'_> {
         let mut printed = self.finish(&finisher, &rewrite::transform(simplified.clone(), &mut loops)?)?;
         let remarks = Remark::read_all(&fs::read(record)?);
         let remarks = remarks.map_err(|error| Retreat(format!("LLVM's remarks cannot be read: {error}")))?;
-        verdicts::judge_by_remarks(&mut loops, &remarks, job.after("-flto=").is_some());
+        verdicts::record_from_remarks(&mut loops, &remarks, job.after("-flto=").is_some());
         if loops.hinted.iter().any(|source| source.shield == Shield::InVain) {
             printed = self.finish(&finisher, &rewrite::transform(simplified, &mut loops.clone())?)?;
         }

@@ -12,7 +12,7 @@ const MAX_WIDTH: u64 = 64;
 const MAX_INTERLEAVE: u64 = 16;
 
 /// With `is_for_linker`, loop passes are still to come, so no remark does not mean no loop.
-pub fn judge_by_remarks(loops: &mut SourceLoops, remarks: &[Remark], is_for_linker: bool) {
+pub fn record_from_remarks(loops: &mut SourceLoops, remarks: &[Remark], is_for_linker: bool) {
     let accounts = accounts(loops, remarks);
     for (source, account) in loops.hinted.iter_mut().zip(accounts) {
         if source.shield == Shield::Raised && !account.is_empty() && !account.iter().any(|remark| is_deed(remark)) {
