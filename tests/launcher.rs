@@ -112,9 +112,9 @@ fn a_clang_that_we_cannot_use_does_the_work_itself_and_we_say_so() {
 #[test]
 fn an_interruption_stops_the_compiler_and_leaves_no_files() {
     let project = Project::new();
-    project.script("clang", "touch \"$TMPDIR/half\"; sleep 600 & echo $! >sleeper; kill -INT $PPID; wait");
+    project.script("clang", "touch \"$TMPDIR/half\"; sleep 600 & echo $! >sleeper; kill -TERM $PPID; wait");
     let output = project.prepare(cc_command().args(["./clang", "-O2", "-c", "main.c"])).output().unwrap();
-    assert_eq!((output.status.signal(), names_in(project.temporary.path()).len()), (Some(2), 0));
+    assert_eq!((output.status.signal(), names_in(project.temporary.path()).len()), (Some(15), 0));
     let sleeper = String::from_utf8(project.read("sleeper")).unwrap();
     let is_running =
         || fs::read_to_string(format!("/proc/{}/stat", sleeper.trim())).is_ok_and(|it| !it.contains(") Z "));
