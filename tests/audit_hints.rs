@@ -130,6 +130,18 @@ fn all_loops_stamps_a_loop_without_a_hint_and_ends_with_a_table() {
 
 #[test]
 #[ignore = "needs opt-22"]
+fn a_stamp_that_the_vectorizer_keeps_is_no_finding() {
+    let source = "define void @f(ptr %a, i64 %n) {\nentry:\n  br label %loop\nloop:\n  \
+                  %i = phi i64 [ 0, %entry ], [ %next, %loop ]\n  %p = getelementptr i32, ptr %a, i64 %i\n  \
+                  store i32 1, ptr %p\n  %next = add i64 %i, 1\n  %more = icmp ne i64 %next, %n\n  \
+                  br i1 %more, label %loop, label %done\ndone:\n  ret void\n}\n";
+    let command = "--all-loops -- opt-22 -passes=loop-vectorize -force-vector-width=4 in.ll";
+    let ran = audit(&folder_with(&[("in.ll", source)]), command);
+    assert!(ran.status == 0 && ran.out.contains("1 loop"), "{ran:?}");
+}
+
+#[test]
+#[ignore = "needs opt-22"]
 fn a_hint_that_comes_back_is_no_finding() {
     // Only one of two latches has the hint, until loop-simplify merges them.
     let source = "declare i1 @g()\ndefine void @f() {\nentry:\n  br label %loop\nloop:\n  %a = call i1 @g()\n  \

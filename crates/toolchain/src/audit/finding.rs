@@ -66,7 +66,7 @@ pub struct View {
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub kind: Kind,
-    /// By its name in `opt`, or [`FRONT_END`].
+    /// By its name in `opt`, or `front-end`.
     pub pass: String,
     /// As in the IR.
     pub function: String,

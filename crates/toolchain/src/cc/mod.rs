@@ -1,7 +1,7 @@
 //! `backedge cc`: a launcher for clang under which each loop pragma is obeyed or gets a warning.
 //!
-//! A command first meets [`triage`], and most then run as they are under the eye of [`probe`]. Only a file whose IR has
-//! a request goes through [`stages`]. Nothing is printed until the end, so that whatever goes wrong, plain clang can do
+//! A command first meets `triage`, and most then run as they are under the eye of `probe`. Only a file whose IR has
+//! a request goes through `stages`. Nothing is printed until the end, so that whatever goes wrong, plain clang can do
 //! the whole command again and have the last word.
 
 mod hand_over;

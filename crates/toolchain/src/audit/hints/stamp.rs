@@ -67,7 +67,11 @@ impl Stamped {
 /// For each node of a module that holds a marker, the loop that the marker names.
 pub fn markers(module: &str) -> FxHashMap<u32, LoopNumber> {
     let nodes = || module.lines().filter_map(scan::node_definition);
-    let line = |contents: &str| contents.strip_prefix("!DILocation(line: ")?.split(',').next()?.parse::<usize>().ok();
+    // LLVM 22's vectorizer keeps a stamp but drops all locations, so a stamp has the number too.
+    let starts = ["!DILocation(line: ".to_owned(), format!("!{{!\"{STAMP}\", i32 ")];
+    let line = |contents: &str| {
+        starts.iter().find_map(|start| contents.strip_prefix(start))?.split([',', '}']).next()?.parse::<usize>().ok()
+    };
     let markers: FxHashMap<u32, LoopNumber> =
         nodes().filter_map(|(number, contents)| Some((number, line(contents)?.checked_sub(1)?))).collect();
     let held = |contents| scan::tuple_operands(contents)?.iter().find_map(|it| markers.get(&scan::node_number(it)?));
@@ -114,12 +118,11 @@ pub fn stamp(text: &str, settings: Settings, unasked: &BTreeSet<Place>) -> Stamp
         "distinct !{}".into(),
         format!(
             "distinct !DISubprogram(name: \"\", file: !{}, spFlags: DISPFlagDefinition, unit: !{})",
-            base + 3,
-            base + 4
+            base + 2,
+            base + 3
         ),
-        format!("!{{!\"{STAMP}\"}}"),
         format!("!DIFile(filename: \"{MARKER_FILE}\", directory: \"\")"),
-        format!("distinct !DICompileUnit(language: DW_LANG_C, file: !{}, emissionKind: NoDebug)", base + 3),
+        format!("distinct !DICompileUnit(language: DW_LANG_C, file: !{}, emissionKind: NoDebug)", base + 2),
     ];
     let addresses = text.split("blockaddress(@").skip(1);
     let fixed_labels = addresses.filter_map(|rest| rest[scan::leading_name(rest).len()..].strip_prefix(", %"));
@@ -230,7 +233,7 @@ impl Stamper<'_> {
         let line = owner.map_or(0, |number| number + 1);
         let marker = self.add(format!("!DILocation(line: {line}, scope: !{})", self.base + 1));
         let mut operands = model.map(|model| self.without_locations(model, marker, 0)).unwrap_or_default();
-        operands.extend(with_stamp.then(|| format!("!{}", self.base + 2)));
+        operands.extend(with_stamp.then(|| format!("!{}", self.add(format!("!{{!\"{STAMP}\", i32 {line}}}")))));
         if operands.is_empty() && !self.settings.has_locations {
             return None;
         }
@@ -284,7 +287,7 @@ impl Stamper<'_> {
         let operands = self.add(format!("!{{{}}}", self.operands.join(", ")));
         let ids: String = self.out.pin_numbers.iter().map(|id| format!(", !{id}")).collect();
         _ = writeln!(self.out.text, "!backedge.ids = !{{!{operands}, !{}{ids}}}", self.base);
-        _ = writeln!(self.out.text, "!llvm.dbg.cu = !{{!{}}}", self.base + 4);
+        _ = writeln!(self.out.text, "!llvm.dbg.cu = !{{!{}}}", self.base + 3);
         if !has_version {
             let flag = self.add("!{i32 2, !\"Debug Info Version\", i32 3}".into());
             _ = writeln!(self.out.text, "!llvm.module.flags = !{{!{flag}}}");
