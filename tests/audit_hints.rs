@@ -136,7 +136,7 @@ fn a_stamp_that_the_vectorizer_keeps_is_no_finding() {
                   store i32 1, ptr %p\n  %next = add i64 %i, 1\n  %more = icmp ne i64 %next, %n\n  \
                   br i1 %more, label %loop, label %done\ndone:\n  ret void\n}\n";
     let command = "--all-loops -- opt-22 -passes=loop-vectorize -force-vector-width=4 in.ll";
-    let ran = audit(&folder_with(&[("in.ll", source)]), command);
+    let ran = audit(folder_with(&[("in.ll", source)]), command);
     assert!(ran.status == 0 && ran.out.contains("1 loop"), "{ran:?}");
 }
 
