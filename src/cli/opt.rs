@@ -5,14 +5,14 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::time::Instant;
 
-use backedge_passes::pipeline::{PassFilter, Pipeline, Report, Settings, optimize_module};
+use backedge_passes::pipeline::{Outcome, PassFilter, Pipeline, Report, Settings, optimize_module};
 use backedge_passes::registry::PASSES;
-use backedge_text::{Writer, read_module_on};
+use backedge_text::read_module_on;
 use regex_lite::Regex;
 
 use super::arguments::OptArguments;
 use super::input::Input;
-use super::output::write_whole;
+use super::output::{Draft, write_whole};
 use super::{Failure, bitcode, tables};
 
 /// Most file systems allow 255 bytes.
@@ -32,30 +32,30 @@ pub fn run(arguments: &OptArguments) -> Result<(), Failure> {
     }
 
     let started = Instant::now();
-    let Input { name, source, llvm_version } = Input::read(&arguments.input)?;
     let threads = arguments.jobs.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
+    let Input { name, source, llvm_version } = Input::read_on(&arguments.input, threads)?;
     let module = read_module_on(source, threads).map_err(|error| Failure::in_input(&name, &error))?;
-    let writer = Writer::new(&module);
-    let outcome = optimize_module(&module, &writer, &pipeline, &settings, threads)
+    let writes_text = arguments.text && !arguments.disable_output;
+    let mut draft = writes_text.then(|| Draft::new(&arguments.output, module.source().len())).transpose()?;
+    let mut text = Vec::new();
+    let out = draft.as_mut().map_or(&mut text as _, Draft::out);
+    let Outcome { report, written } = optimize_module(&module, &pipeline, &settings, threads, out)
         .map_err(|error| Failure::in_input(&name, &error))?;
 
-    deliver_report(arguments, &outcome.report)?;
-    if outcome.report.failed {
+    deliver_report(arguments, &report)?;
+    if report.failed {
         return Err(Failure::silent());
     }
-    if writes_bitcode {
-        let mut text = Vec::new();
-        writer.join(&outcome.chunks, &mut text)?;
+    if let Some(draft) = draft {
+        draft.publish(written)?;
+    } else if writes_bitcode {
         let bitcode = bitcode::assemble(&text, llvm_version.or_else(|| bitcode::clang_version(&text)))?;
         write_whole(&arguments.output, |out| out.write_all(&bitcode))?;
-    } else if !arguments.disable_output {
-        write_whole(&arguments.output, |mut out| writer.join(&outcome.chunks, &mut out))?;
     }
     if arguments.time_passes {
-        io::stderr().write_all(tables::times(&pipeline, &outcome.report, started.elapsed()).as_bytes())?;
+        io::stderr().write_all(tables::times(&pipeline, &report, started.elapsed()).as_bytes())?;
     }
     // The process is about to end, which frees all this far faster.
-    std::mem::forget((outcome, writer));
     std::mem::forget(module);
     Ok(())
 }

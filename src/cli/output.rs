@@ -1,48 +1,89 @@
 //! Writing a file whole or not at all.
 
 use std::fs;
-use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::io::{self, BufWriter, Seek, Write};
+use std::path::{Path, PathBuf};
 
 use backedge_toolchain::process::create_temporary;
+use tempfile::NamedTempFile;
 
 use super::Failure;
 
 const BUFFER_BYTES: usize = 1 << 18;
 
-/// Writes to standard output for `-`, straight into a device or a pipe, and otherwise to a new file that then takes
-/// the old one's place.
 pub fn write_whole(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
-    let send = |sink: &mut dyn Write| {
-        let mut buffered = BufWriter::with_capacity(BUFFER_BYTES, sink);
-        contents(&mut buffered).and_then(|()| buffered.flush())
-    };
-    let result = match fs::metadata(path) {
-        _ if path == Path::new("-") => send(&mut io::stdout().lock()),
-        // `/dev/stdout` may lead to a plain file, which its owner still has open.
-        Ok(existing) if !existing.is_file() || path.starts_with("/dev/fd") || path == Path::new("/dev/stdout") => {
-            fs::OpenOptions::new().append(true).open(path).and_then(|mut device| send(&mut device))
-        }
-        existing => replace(path, existing.ok(), send),
-    };
-    result.map_err(|error| match error.kind() {
-        io::ErrorKind::BrokenPipe => Failure::silent(),
-        _ => Failure::new(format!("cannot write {}: {error}", path.display())),
-    })
+    let mut draft = Draft::new(path, 0)?;
+    let written = contents(draft.out());
+    draft.publish(written)
 }
 
-fn replace(
-    path: &Path,
-    old: Option<fs::Metadata>,
-    send: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> io::Result<()> {
+/// An output that nobody sees until it is published, and that leaves no trace if it is dropped.
+pub struct Draft<'p> {
+    path: &'p Path,
+    place: Place,
+}
+
+enum Place {
+    /// For standard output (`-`), a device or a pipe.
+    Memory(Vec<u8>),
+    /// A new file, which will take the place of `target`.
+    File { file: BufWriter<NamedTempFile>, target: PathBuf },
+}
+
+impl<'p> Draft<'p> {
+    /// The size is a guess.
+    pub fn new(path: &'p Path, size: usize) -> Result<Self, Failure> {
+        let old = fs::metadata(path).ok();
+        // `/dev/stdout` may lead to a plain file, which its owner still has open.
+        let is_stream = |old: &fs::Metadata| !old.is_file() || path.starts_with("/dev/fd") || path == "/dev/stdout";
+        let place = match path == "-" || old.as_ref().is_some_and(is_stream) {
+            true => Place::Memory(Vec::with_capacity(size)),
+            false => new_file(path, old, size).map_err(|error| failure(path, &error))?,
+        };
+        Ok(Self { path, place })
+    }
+
+    pub fn out(&mut self) -> &mut (dyn Write + Send) {
+        match &mut self.place {
+            Place::Memory(text) => text,
+            Place::File { file, .. } => file,
+        }
+    }
+
+    /// `written` is how writing to [`out`](Self::out) went.
+    pub fn publish(self, written: io::Result<()>) -> Result<(), Failure> {
+        let published = written.and_then(|()| match self.place {
+            Place::Memory(text) if self.path == "-" => {
+                io::stdout().write_all(&text).and_then(|()| io::stdout().flush())
+            }
+            Place::Memory(text) => fs::OpenOptions::new().append(true).open(self.path)?.write_all(&text),
+            Place::File { mut file, target } => {
+                let size = file.stream_position()?;
+                file.get_ref().as_file().set_len(size)?;
+                file.into_inner()?.persist(target).map(drop).map_err(|failed| failed.error)
+            }
+        });
+        published.map_err(|error| failure(self.path, &error))
+    }
+}
+
+fn new_file(path: &Path, old: Option<fs::Metadata>, size: usize) -> io::Result<Place> {
     // A symbolic link stays, and what it points to is replaced.
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().unwrap_or(&path);
-    let mut file = tempfile::Builder::new().prefix(".backedge").make_in(folder, create_temporary)?;
-    send(file.as_file_mut())?;
+    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let folder = target.parent().unwrap_or(&target);
+    let file = tempfile::Builder::new().prefix(".backedge").make_in(folder, create_temporary)?;
     if let Some(old) = old {
         file.as_file().set_permissions(old.permissions())?;
     }
-    file.persist(&path).map(drop).map_err(|failed| failed.error)
+    // With its blocks set aside, ext4 writes and replaces a file faster. The length stays, as the guess may be too high.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::fs::fallocate(&file, rustix::fs::FallocateFlags::KEEP_SIZE, 0, size as u64);
+    Ok(Place::File { file: BufWriter::with_capacity(BUFFER_BYTES, file), target })
+}
+
+fn failure(path: &Path, error: &io::Error) -> Failure {
+    match error.kind() {
+        io::ErrorKind::BrokenPipe => Failure::silent(),
+        _ => Failure::new(format!("cannot write {}: {error}", path.display())),
+    }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::thread;
 
 use backedge_passes::pipeline::{self, Settings, Step, optimize_module};
-use backedge_text::{STACK_BYTES, Writer, read_function, read_module_on};
+use backedge_text::{STACK_BYTES, read_function, read_module_on};
 
 use super::editor::Editor;
 use super::error::Error;
@@ -30,14 +30,13 @@ impl Module {
     /// Runs the pipeline on each function, on all cores, and prints the module.
     pub fn optimize(self, pipeline: &Pipeline) -> Result<Optimized, Error> {
         on_large_stack(|| {
-            let writer = Writer::new(&self.0);
-            let outcome = optimize_module(&self.0, &writer, &pipeline.0, &Settings::default(), all_cores());
+            let mut ir = Vec::new();
+            let outcome = optimize_module(&self.0, &pipeline.0, &Settings::default(), all_cores(), &mut ir);
             let outcome = outcome.map_err(Error::in_input)?;
             if outcome.report.failed {
                 return Err(Error::Pass(outcome.report.log));
             }
-            let mut ir = Vec::new();
-            writer.join(&outcome.chunks, &mut ir).expect("writing to memory succeeds");
+            outcome.written.expect("writing to memory succeeds");
             Ok(Optimized { ir, log: outcome.report.log })
         })
     }

@@ -10,7 +10,7 @@ use backedge_analysis::values::implied_condition;
 use backedge_ir::{Block, Edge, Function, Inst, Op, Value};
 use backedge_passes::pipeline::{Settings, optimize_module};
 use backedge_passes::registry::{Kind, O2, PASSES};
-use backedge_text::{LocalNames, Writer, describe_inst, read_function, read_module};
+use backedge_text::{LocalNames, describe_inst, read_function, read_module};
 
 /// A type, an instruction with a place for a fact, and facts that fit there.
 const OPERATIONS: &[(&str, &str, &[&str])] = &[
@@ -104,12 +104,9 @@ fn probes() -> String {
 
 fn optimized(source: &str, passes: &str) -> Vec<u8> {
     let module = read_module(source.into()).unwrap();
-    let (writer, settings) =
-        (Writer::new(&module), Settings { verify_each: true, loopify_each: true, ..Settings::default() });
-    let outcome = optimize_module(&module, &writer, &passes.parse().unwrap(), &settings, NonZeroUsize::MIN).unwrap();
+    let (mut text, settings) = (Vec::new(), Settings { verify_each: true, loopify_each: true, ..Settings::default() });
+    let outcome = optimize_module(&module, &passes.parse().unwrap(), &settings, NonZeroUsize::MIN, &mut text).unwrap();
     assert!(!outcome.report.failed, "{passes}: {}", outcome.report.log);
-    let mut text = Vec::new();
-    writer.join(&outcome.chunks, &mut text).unwrap();
     text
 }
 

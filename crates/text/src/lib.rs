@@ -12,4 +12,6 @@ mod write;
 pub use error::ParseError;
 pub use read::{MAX_NESTING, MAX_SOURCE_BYTES, STACK_BYTES, read_function, read_module, read_module_on};
 pub use spelling::unescape;
-pub use write::{Chunk, LocalNames, Part, Writer, describe_constant, describe_inst, describe_node, describe_type};
+pub use write::{
+    Chunk, Joiner, LocalNames, Part, Writer, describe_constant, describe_inst, describe_node, describe_type,
+};

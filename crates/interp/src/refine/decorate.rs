@@ -263,7 +263,5 @@ pub fn decorate(mut program: Program, effort: Effort) -> Result<Decorated, Parse
             chunks.push(writer.print_function(func));
         }
     }
-    let mut text = Vec::new();
-    writer.join(&chunks, &mut text).expect("writing to memory succeeds");
-    Ok(Decorated { text, runs })
+    Ok(Decorated { text: writer.join(chunks), runs })
 }

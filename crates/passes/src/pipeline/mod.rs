@@ -5,6 +5,7 @@ mod module;
 mod parse;
 mod remarks;
 mod run;
+mod schedule;
 mod verdicts;
 
 use std::time::Duration;
@@ -69,6 +70,12 @@ impl Report {
     /// In the report of one function: how a request of the loop with this id was met, or why not, if a pass saw to it.
     pub fn verdict(&self, id: Md, request: Md) -> Option<Result<&str, &str>> {
         self.verdicts.get(id, request)
+    }
+
+    /// Whether it would add nothing to the report of a module.
+    fn is_empty(&self) -> bool {
+        let lengths = [self.log.len(), self.remarks.len(), self.files.len(), self.statistics.len(), self.times.len()];
+        !self.failed && lengths == [0; 5]
     }
 
     fn absorb(&mut self, other: Self) {

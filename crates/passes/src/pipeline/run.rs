@@ -1,4 +1,4 @@
-//! One function's way through the pipeline.
+//! A function's way through the pipeline.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
@@ -6,13 +6,14 @@ use std::time::Instant;
 use backedge_ir::{Attr, Function, Hints, PropertyKind};
 use backedge_text::{Writer, describe_node};
 
-use super::{Context, PassFilter, Pipeline, Report, Settings, verdicts};
+use super::{Context, PassFilter, Pipeline, Report, Settings, Step, verdicts};
 use crate::registry::Kind;
 use crate::{inspect, lcssa, loop_simplify, loopify};
 
 /// Runs a pipeline, which must not be empty, on one function of the writer's module, and makes it ready to print.
 pub fn optimize_function(func: &mut Function, writer: &Writer, pipeline: &Pipeline) -> Report {
-    Runner { pipeline, settings: &Settings::default(), writer }.run(func, 0)
+    let runner = Runner { pipeline, settings: &Settings::default(), writer };
+    runner.run(&mut [(func, 0)]).swap_remove(0)
 }
 
 pub(super) struct Runner<'a> {
@@ -22,45 +23,51 @@ pub(super) struct Runner<'a> {
 }
 
 impl Runner<'_> {
-    /// Runs all steps on the function, which has this place among the definitions, and makes it ready to print.
-    pub fn run(&self, func: &mut Function, function_number: usize) -> Report {
-        let mut report = Report::default();
-        let requests = self.settings.report_hints.then(|| verdicts::Requests::of(func));
-        let optional_steps = self.pipeline.steps.iter().filter(|step| step.pass.kind >= Kind::Function).count();
-        let mut bisect_number = function_number * optional_steps;
+    /// Runs all steps on the functions, each with its place among the definitions, and makes them ready to print.
+    ///
+    /// A step goes over all of them before the next begins, which keeps its code in the processor's caches.
+    pub fn run(&self, batch: &mut [(&mut Function, usize)]) -> Vec<Report> {
+        let mut reports: Vec<Report> = batch.iter().map(|_| Report::default()).collect();
+        let asked = batch.iter().filter(|_| self.settings.report_hints);
+        let requests: Vec<_> = asked.map(|(func, _)| verdicts::Requests::of(func)).collect();
+        let is_optional = |step: &&Step| step.pass.kind >= Kind::Function;
+        let optional_steps = self.pipeline.steps.iter().filter(is_optional).count();
+        let mut optional_so_far = 0;
         for (index, step) in self.pipeline.steps.iter().enumerate() {
-            let mut cx = Context { step, settings: self.settings, report: &mut report, function_number };
-            let started = self.settings.time_passes.then(Instant::now);
-            let is_optional = step.pass.kind >= Kind::Function;
-            bisect_number += usize::from(is_optional);
+            optional_so_far += usize::from(is_optional(&step));
             let is_last = index + 1 == self.pipeline.steps.len();
-            let work = || {
-                if !is_optional || self.may_optimize(func, &mut cx, bisect_number) {
-                    self.watched_step(func, &mut cx);
-                }
-                if is_last {
-                    func.lower_edge_data();
-                    warn_of_unowned_hints(func, &mut cx);
-                }
-            };
-            if catch_unwind(AssertUnwindSafe(work)).is_err() {
-                let name = step.pass.name;
-                let advice = if step.foreign.is_none() {
-                    "; please report this bug, with the input and the command"
-                } else {
-                    ""
-                };
-                cx.fail(func, format!("the pass '{name}' crashed{advice}"));
-            }
-            report.times.extend(started.map(|started| started.elapsed()));
-            if report.failed {
-                break;
+            for ((func, function_number), report) in batch.iter_mut().zip(&mut reports).filter(|it| !it.1.failed) {
+                let bisect_number = is_optional(&step).then_some(*function_number * optional_steps + optional_so_far);
+                let cx = Context { step, settings: self.settings, report, function_number: *function_number };
+                self.guarded_step(func, cx, bisect_number, is_last);
             }
         }
-        if let Some(requests) = requests.filter(|_| !report.failed) {
-            report.log += &requests.report(func, &report.verdicts);
+        for (((func, _), report), requests) in batch.iter().zip(&mut reports).zip(requests) {
+            if !report.failed {
+                report.log += &requests.report(func, &report.verdicts);
+            }
         }
-        report
+        reports
+    }
+
+    fn guarded_step(&self, func: &mut Function, mut cx: Context, bisect_number: Option<usize>, is_last: bool) {
+        let started = self.settings.time_passes.then(Instant::now);
+        let work = || {
+            if bisect_number.is_none_or(|number| self.may_optimize(func, &mut cx, number)) {
+                self.watched_step(func, &mut cx);
+            }
+            if is_last {
+                func.lower_edge_data();
+                warn_of_unowned_hints(func, &mut cx);
+            }
+        };
+        if catch_unwind(AssertUnwindSafe(work)).is_err() {
+            let name = cx.step.pass.name;
+            let advice =
+                if cx.step.foreign.is_none() { "; please report this bug, with the input and the command" } else { "" };
+            cx.fail(func, format!("the pass '{name}' crashed{advice}"));
+        }
+        cx.report.times.extend(started.map(|started| started.elapsed()));
     }
 
     fn may_optimize(&self, func: &Function, cx: &mut Context, bisect_number: usize) -> bool {

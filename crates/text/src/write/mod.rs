@@ -9,15 +9,16 @@ mod describe;
 mod function;
 mod instructions;
 mod items;
+mod joiner;
 mod local_names;
 mod metadata;
 mod printer;
 
-use std::io::{self, Write};
 use std::ops::Range;
 
 use backedge_ir::{AttrSet, Function, GlobalId, Identifier, Item, Md, Module};
 pub use describe::{describe_constant, describe_inst, describe_node, describe_type};
+pub use joiner::Joiner;
 pub use local_names::LocalNames;
 use printer::Printer;
 use rustc_hash::FxHashMap;
@@ -99,13 +100,13 @@ impl<'m> Writer<'m> {
         printer.chunk
     }
 
-    /// Writes the chunks of all parts, and what passes have added to the module.
-    pub fn join(&self, chunks: &[Chunk], out: &mut impl Write) -> io::Result<()> {
-        let mut declarations = self.printer();
-        for (id, function_type) in self.module.added_declarations() {
-            declarations.added_declaration(id, function_type);
-        }
-        self.fill(chunks.iter().chain([&declarations.chunk]), out)
+    /// The text of the module from the chunks of all its parts, in order.
+    pub fn join(&self, chunks: Vec<Chunk>) -> Vec<u8> {
+        let mut text = Vec::new();
+        let mut joiner = Joiner::new(self, &mut text);
+        let added = chunks.into_iter().enumerate().try_for_each(|(place, chunk)| joiner.add(place, chunk));
+        added.and_then(|()| joiner.finish()).expect("writing to memory succeeds");
+        text
     }
 
     /// The text of one function in any state, with the metadata that passes have made for it.
@@ -113,61 +114,13 @@ impl<'m> Writer<'m> {
         let mut lowered = func.clone();
         lowered.lower_edge_data();
         let mut text = Vec::new();
-        self.fill([&self.print_function(&lowered)].into_iter(), &mut text).expect("writing to memory succeeds");
+        let mut joiner = Joiner::new(self, &mut text);
+        let added = joiner.add(0, self.print_function(&lowered));
+        added.and_then(|()| joiner.finish_with_nodes()).expect("writing to memory succeeds");
         text
-    }
-
-    fn fill<'c>(&self, chunks: impl Iterator<Item = &'c Chunk> + Clone, out: &mut impl Write) -> io::Result<()> {
-        let labels = chunks.clone().flat_map(|chunk| &chunk.labels).map(|(key, label)| (*key, &label[..])).collect();
-        let first_number = u64::from(self.module.source_metadata.next_number());
-        let mut filler =
-            Filler { module: self.module, labels, first_number, numbers: FxHashMap::default(), new_nodes: Vec::new() };
-        for chunk in chunks {
-            filler.write(chunk, out)?;
-        }
-        let mut written = 0;
-        while let Some(&node) = filler.new_nodes.get(written) {
-            let mut printer = self.printer();
-            printer.node_definition(node);
-            filler.write(&printer.chunk, out)?;
-            written += 1;
-        }
-        Ok(())
     }
 
     fn printer(&self) -> Printer<'_> {
         Printer::new(self.module, Some(&self.group_numbers))
-    }
-}
-
-struct Filler<'a> {
-    module: &'a Module,
-    labels: FxHashMap<(GlobalId, Identifier), &'a [u8]>,
-    first_number: u64,
-    numbers: FxHashMap<Md, u64>,
-    /// In the order of their numbers.
-    new_nodes: Vec<Md>,
-}
-
-impl Filler<'_> {
-    fn write(&mut self, chunk: &Chunk, out: &mut impl Write) -> io::Result<()> {
-        let mut done = 0;
-        for &(at, hole) in &chunk.holes {
-            out.write_all(&chunk.text[std::mem::replace(&mut done, at)..at])?;
-            match hole {
-                Hole::Node(node) => {
-                    let number = *self.numbers.entry(node).or_insert_with(|| {
-                        self.new_nodes.push(node);
-                        self.first_number + self.new_nodes.len() as u64 - 1
-                    });
-                    out.write_all(itoa::Buffer::new().format(number).as_bytes())?;
-                }
-                Hole::Label(function, label) => match self.labels.get(&(function, label)) {
-                    Some(text) => out.write_all(text)?,
-                    None => write!(out, "%{}", self.module.identifier_text(label))?,
-                },
-            }
-        }
-        out.write_all(&chunk.text[done..])
     }
 }

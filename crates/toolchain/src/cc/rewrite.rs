@@ -163,7 +163,5 @@ fn print<'m>(
         Part::Function(id) => Ok(writer.print_function(&function(&writer, id)?)),
     };
     let chunks = writer.parts().into_iter().map(chunk).collect::<Result<Vec<_>, Retreat>>()?;
-    let mut text = Vec::new();
-    writer.join(&chunks, &mut text)?;
-    Ok(text)
+    Ok(writer.join(chunks))
 }
