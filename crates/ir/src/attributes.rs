@@ -102,6 +102,8 @@ id! {
 
 impl AttrSet {
     pub const EMPTY: Self = Self::at(0);
+    /// `noundef` alone, which most arguments have.
+    pub const NO_UNDEF: Self = Self::at(1);
 }
 
 impl Default for AttrSet {

@@ -6,12 +6,13 @@ use crate::{Attr, Call, CallSite, EntityRef, Function, Inst, Intrinsic, ReadWrit
 
 const SLOTS: usize = 1 << 12;
 /// A site and a callee each take this many bits of a slot. Those with larger ids are not kept.
-const ID_BITS: u32 = 24;
+const ID_BITS: u32 = 22;
+const TRAIT_BITS: u32 = u64::BITS - 2 * ID_BITS;
 
 bitflags::bitflags! {
     /// The low byte is the place of the intrinsic in [`Intrinsic::ALL`], plus one.
     #[derive(Clone, Copy)]
-    pub(crate) struct CallTraits: u16 {
+    pub(crate) struct CallTraits: u32 {
         const READS = 1 << 8;
         const WRITES = 1 << 9;
         const NO_UNWIND = 1 << 10;
@@ -22,10 +23,14 @@ bitflags::bitflags! {
         /// A copy or fill, which may be volatile.
         const TRANSFER = 1 << 14;
         const WRITES_HIDDEN_STATE = 1 << 15;
+        const NO_RETURN = 1 << 16;
+        const RETURNS_TWICE = 1 << 17;
+        const ALLOCATES = 1 << 18;
+        const UNKNOWN_INTRINSIC = 1 << 19;
     }
 }
 
-const _: () = assert!(Intrinsic::ALL.len() < 256);
+const _: () = assert!(Intrinsic::ALL.len() < 256 && CallTraits::all().bits() >> TRAIT_BITS == 0);
 
 impl CallTraits {
     fn of(call: &Call) -> Self {
@@ -34,7 +39,7 @@ impl CallTraits {
             [Attr::NoDuplicate, Attr::Convergent, Attr::ReturnsTwice].into_iter().any(|attr| call.has(attr))
                 || call.site.tail == Some(Tail::Must)
                 || call.name() == b"llvm.localescape";
-        let mut traits = Self::from_bits_retain(intrinsic.map_or(0, |it| it as u16 + 1));
+        let mut traits = Self::from_bits_retain(intrinsic.map_or(0, |it| it as u32 + 1));
         traits.set(Self::READS, effects.overall().reads());
         traits.set(Self::WRITES, effects.overall().writes());
         traits.set(Self::NO_UNWIND, call.has(Attr::NoUnwind));
@@ -43,6 +48,10 @@ impl CallTraits {
         traits.set(Self::UNIQUE, is_unique);
         traits.set(Self::TRANSFER, intrinsic.is_some_and(|it| it.is_copy() || it.is_fill()));
         traits.set(Self::WRITES_HIDDEN_STATE, effects.inaccessible.writes());
+        traits.set(Self::NO_RETURN, call.has(Attr::NoReturn));
+        traits.set(Self::RETURNS_TWICE, call.has(Attr::ReturnsTwice));
+        traits.set(Self::ALLOCATES, call.result_has(Attr::NoAlias));
+        traits.set(Self::UNKNOWN_INTRINSIC, call.is_unknown_intrinsic());
         traits
     }
 
@@ -74,14 +83,19 @@ impl Function<'_> {
         self.op(inst).call_site().map(|site| self.traits_at(inst, site))
     }
 
+    #[inline]
+    pub(crate) fn is_call_that(&self, inst: Inst, traits: CallTraits) -> bool {
+        self.call_traits(inst).is_some_and(|own| own.contains(traits))
+    }
+
     fn traits_at(&self, inst: Inst, site: CallSite) -> CallTraits {
         // All callees that are not constants are alike. No key is zero.
         let callee = self.operand(inst, self.operand_count(inst) - 1).constant_index().map_or(1, |index| index + 2);
         let (key, fits) = ((site.index() as u64) << ID_BITS | callee as u64, (site.index() | callee) >> ID_BITS == 0);
         let slot = &self.module.call_traits.0[(site.index() * 61 + callee) % SLOTS];
         let kept = slot.load(Ordering::Relaxed);
-        if kept >> u16::BITS == key && fits {
-            return CallTraits::from_bits_retain(kept as u16);
+        if kept >> TRAIT_BITS == key && fits {
+            return CallTraits::from_bits_retain(kept as u32 % (1 << TRAIT_BITS));
         }
         self.work_out_traits(inst, Some((slot, key)).filter(|_| fits))
     }
@@ -90,7 +104,7 @@ impl Function<'_> {
     fn work_out_traits(&self, inst: Inst, keep: Option<(&AtomicU64, u64)>) -> CallTraits {
         let traits = CallTraits::of(&self.call(inst).expect("it has a call site"));
         if let Some((slot, key)) = keep {
-            slot.store(key << u16::BITS | u64::from(traits.bits()), Ordering::Relaxed);
+            slot.store(key << TRAIT_BITS | u64::from(traits.bits()), Ordering::Relaxed);
         }
         traits
     }

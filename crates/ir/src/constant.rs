@@ -63,6 +63,10 @@ impl Module {
     /// Adds a constant that is already in canonical form. Prefer the `const_*` functions, which see to that.
     #[inline]
     pub fn intern_constant(&self, ty: Type, constant: &Constant) -> Value {
+        if let (Type::PTR, &Constant::Global(id)) = (ty, constant) {
+            let add = || Value::constant_at(self.constants.push_distinct((ty, Constant::Global(id))));
+            return *self.globals.get(id.index()).address.get_or_init(add);
+        }
         let matches = |entry: &(Type, Constant)| entry.0 == ty && entry.1 == *constant;
         Value::constant_at(self.constants.intern_with(hash_of((ty, constant)), matches, || (ty, constant.clone())))
     }

@@ -2,7 +2,7 @@
 
 use crate::call_traits::CallTraits;
 use crate::{
-    AllocaRole, Attr, Block, Function, Inst, Intrinsic, Op, ReadWrite, Tail, Type, TypeData, Value, ValueKind,
+    AllocaRole, Attr, Block, CallSite, Function, Inst, Intrinsic, Op, ReadWrite, Tail, Type, TypeData, Value, ValueKind,
 };
 
 impl Function<'_> {
@@ -38,7 +38,25 @@ impl Function<'_> {
     /// Whether this is a call that may write state which no load can read, such as that of a stream.
     #[inline]
     pub fn writes_hidden_state(&self, inst: Inst) -> bool {
-        self.call_traits(inst).is_some_and(|traits| traits.contains(CallTraits::WRITES_HIDDEN_STATE))
+        self.is_call_that(inst, CallTraits::WRITES_HIDDEN_STATE)
+    }
+
+    /// Whether this is a `noreturn` call.
+    #[inline]
+    pub fn never_returns(&self, inst: Inst) -> bool {
+        self.is_call_that(inst, CallTraits::NO_RETURN)
+    }
+
+    /// Whether this is a call with a `noalias` result.
+    #[inline]
+    pub fn allocates(&self, inst: Inst) -> bool {
+        self.is_call_that(inst, CallTraits::ALLOCATES)
+    }
+
+    /// See [`Call::is_unknown_intrinsic`](crate::Call::is_unknown_intrinsic).
+    #[inline]
+    pub fn is_unknown_intrinsic(&self, inst: Inst) -> bool {
+        self.is_call_that(inst, CallTraits::UNKNOWN_INTRINSIC)
     }
 
     /// The address that a load, store, `cmpxchg` or `atomicrmw` uses, and the type that it moves.
@@ -81,8 +99,17 @@ impl Function<'_> {
     }
 
     /// Whether the instruction may be deleted once nothing uses it.
+    #[inline]
     pub fn is_removable(&self, inst: Inst) -> bool {
-        let Op::Call(site) = self.op(inst) else { return !self.has_side_effects(inst) };
+        match self.op(inst) {
+            Op::Binary(_) | Op::Cast(_) | Op::ICmp(_) | Op::Select | Op::Phi | Op::Gep(_) => true,
+            Op::Store(_) | Op::Jump | Op::Branch => false,
+            Op::Call(site) => self.is_removable_call(inst, site),
+            _ => !self.has_side_effects(inst),
+        }
+    }
+
+    fn is_removable_call(&self, inst: Inst, site: CallSite) -> bool {
         let site = self.module.call_site(site);
         match self.intrinsic(inst) {
             Some(Intrinsic::Assume) => self.operand(inst, 0) == Value::TRUE && site.bundles.is_empty(),
@@ -101,13 +128,13 @@ impl Function<'_> {
 
     /// Whether the set of threads that run this together must not change.
     pub fn is_convergent(&self, inst: Inst) -> bool {
-        self.call_traits(inst).is_some_and(|traits| traits.contains(CallTraits::CONVERGENT))
+        self.is_call_that(inst, CallTraits::CONVERGENT)
     }
 
     /// Whether a second copy of this may be made on another path, with a phi joining the two results.
     pub fn can_duplicate(&self, inst: Inst) -> bool {
         let op = self.op(inst);
-        let pinned_call = self.call_traits(inst).is_some_and(|traits| traits.contains(CallTraits::UNIQUE));
+        let pinned_call = self.is_call_that(inst, CallTraits::UNIQUE);
         let pinned = matches!(op, Op::Alloca { .. } | Op::IndirectBr | Op::CallBr(_)) || op.is_exception_pad();
         !pinned && !pinned_call && self.module.can_merge_values_of(self.ty(inst))
     }
@@ -163,7 +190,7 @@ impl Function<'_> {
 
     /// Whether the function calls `setjmp` or the like, so that control can arrive along edges that the CFG lacks.
     pub fn calls_returns_twice(&self) -> bool {
-        self.all_insts().any(|inst| self.call(inst).is_some_and(|call| call.has(Attr::ReturnsTwice)))
+        self.all_insts().any(|inst| self.is_call_that(inst, CallTraits::RETURNS_TWICE))
     }
 
     /// Whether address zero may be a real object for pointers of this type.

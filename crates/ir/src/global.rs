@@ -116,25 +116,34 @@ impl Global {
 
 pub(crate) struct GlobalSlot {
     name: Identifier,
-    global: OnceLock<Global>,
+    global: OnceLock<Box<Global>>,
+    /// Its address as a plain `ptr`.
+    pub(crate) address: OnceLock<Value>,
 }
 
 impl Module {
     /// The id for a name, whether or not it has been defined yet.
     #[inline]
     pub fn global_id(&self, name: Identifier) -> GlobalId {
-        let make = || GlobalSlot { name, global: OnceLock::new() };
-        GlobalId::new(self.globals.intern_with(hash_of(name), |slot| slot.name == name, make))
+        let make = || GlobalSlot { name, global: OnceLock::new(), address: OnceLock::new() };
+        match name {
+            Identifier::Name(symbol) => *self
+                .symbols
+                .get(symbol.index())
+                .global
+                .get_or_init(|| GlobalId::new(self.globals.push_distinct(make()))),
+            Identifier::Number(_) => GlobalId::new(self.globals.intern_with(hash_of(name), |it| it.name == name, make)),
+        }
     }
 
     /// False if the name already has a definition.
-    pub fn define_global(&self, id: GlobalId, global: Global) -> bool {
+    pub fn define_global(&self, id: GlobalId, global: Box<Global>) -> bool {
         self.globals.get(id.index()).global.set(global).is_ok()
     }
 
     #[inline]
     pub fn try_global(&self, id: GlobalId) -> Option<&Global> {
-        self.globals.get(id.index()).global.get()
+        self.globals.get(id.index()).global.get().map(Box::as_ref)
     }
 
     #[inline]
@@ -172,7 +181,7 @@ impl Module {
     pub fn declare_implicitly(&self, id: GlobalId) -> &Global {
         self.globals.get(id.index()).global.get_or_init(|| {
             let intrinsic = Intrinsic::from_function_name(self.global_name_bytes(id));
-            Global {
+            Box::new(Global {
                 linkage: Linkage::External,
                 qualifiers: Vec::new(),
                 thread_local: None,
@@ -182,7 +191,7 @@ impl Module {
                 kind: GlobalKind::Function(FunctionHeader { intrinsic, implicit: true, ..FunctionHeader::default() }),
                 properties: Vec::new(),
                 attachments: Attachments::EMPTY,
-            }
+            })
         })
     }
 

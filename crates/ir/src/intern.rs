@@ -3,20 +3,27 @@
 //! A hit in the front cache takes no lock and writes nothing, so threads do not slow each other down.
 
 use std::hash::{BuildHasher, Hash};
-use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
-const FRONT_SLOTS: usize = 1 << 13;
 const SHARDS: usize = 16;
+const PAGE_ITEMS: usize = 128;
+const PAGES: usize = 512;
+
+type Page<T> = Box<[OnceLock<T>; PAGE_ITEMS]>;
 
 pub(crate) struct Interner<T> {
-    items: boxcar::Vec<T>,
+    /// The first items. Passes look them up all the time, and this takes half the steps of `overflow`.
+    pages: Box<[OnceLock<Page<T>>; PAGES]>,
+    overflow: boxcar::Vec<T>,
+    count: AtomicUsize,
     /// The index, plus one, of the item last seen with each hash.
     front: Box<[AtomicU32]>,
-    shards: [Mutex<HashTable<(u64, u32)>>; SHARDS],
+    /// Each index with half of its hash.
+    shards: [Mutex<HashTable<(u32, u32)>>; SHARDS],
 }
 
 #[inline]
@@ -24,36 +31,63 @@ pub(crate) fn hash_of(key: impl Hash) -> u64 {
     FxBuildHasher.hash_one(key)
 }
 
-impl<T> Default for Interner<T> {
-    fn default() -> Self {
-        let front = (0..FRONT_SLOTS).map(|_| AtomicU32::new(0)).collect();
-        Self { items: boxcar::Vec::new(), front, shards: Default::default() }
-    }
+fn empty_cells<T, const N: usize>() -> Box<[OnceLock<T>; N]> {
+    let cells: Box<[OnceLock<T>]> = (0..N).map(|_| OnceLock::new()).collect();
+    cells.try_into().unwrap_or_else(|_| unreachable!())
 }
 
 impl<T> Interner<T> {
+    /// `expected` is a guess at the number of items.
+    pub fn new(expected: usize) -> Self {
+        let front = (0..(2 * expected).clamp(1 << 8, 1 << 16).next_power_of_two()).map(|_| AtomicU32::new(0)).collect();
+        let (overflow, count, shards) = Default::default();
+        Self { pages: empty_cells(), overflow, count, front, shards }
+    }
+
     #[inline]
     pub fn get(&self, index: usize) -> &T {
-        &self.items[index]
+        let near = self.pages.get(index / PAGE_ITEMS).and_then(|page| page.get()?[index % PAGE_ITEMS].get());
+        near.unwrap_or_else(|| self.get_overflow(index))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn get_overflow(&self, index: usize) -> &T {
+        &self.overflow[index - PAGES * PAGE_ITEMS]
     }
 
     /// Adds an item that equals no other.
     pub fn push_distinct(&self, item: T) -> usize {
-        self.items.push(item)
+        let index = self.count.fetch_add(1, Ordering::Relaxed);
+        let Some(page) = self.pages.get(index / PAGE_ITEMS) else {
+            return PAGES * PAGE_ITEMS + self.overflow.push(item);
+        };
+        page.get_or_init(empty_cells)[index % PAGE_ITEMS].get_or_init(|| item);
+        index
     }
 
     #[inline]
     pub fn intern_with(&self, hash: u64, matches: impl Fn(&T) -> bool, make: impl FnOnce() -> T) -> usize {
-        let slot = &self.front[(hash >> 20) as usize % FRONT_SLOTS];
-        if let Some(index) = slot.load(Ordering::Acquire).checked_sub(1)
-            && matches(&self.items[index as usize])
-        {
-            return index as usize;
+        let slot = &self.front[(hash >> 8) as usize & (self.front.len() - 1)];
+        match slot.load(Ordering::Acquire).checked_sub(1) {
+            Some(index) if matches(self.get(index as usize)) => index as usize,
+            _ => self.find_or_add(hash, slot, matches, make),
         }
-        let mut shard = self.shards[(hash >> 40) as usize % SHARDS].lock().unwrap_or_else(PoisonError::into_inner);
-        let same = |&(other, index): &(u64, u32)| other == hash && matches(&self.items[index as usize]);
-        let entry = shard.entry(hash, same, |entry| entry.0).or_insert_with(|| (hash, self.items.push(make()) as u32));
-        let index = entry.get().1;
+    }
+
+    #[inline(never)]
+    fn find_or_add(
+        &self,
+        hash: u64,
+        slot: &AtomicU32,
+        matches: impl Fn(&T) -> bool,
+        make: impl FnOnce() -> T,
+    ) -> usize {
+        let mut shard = self.shards[hash as usize % SHARDS].lock().unwrap_or_else(PoisonError::into_inner);
+        let (half, spread) = ((hash >> 32) as u32, |half: u32| u64::from(half) << 32 | u64::from(half));
+        let same = |&(other, index): &(u32, u32)| other == half && matches(self.get(index as usize));
+        let entry = shard.entry(spread(half), same, |entry| spread(entry.0));
+        let index = entry.or_insert_with(|| (half, self.push_distinct(make()) as u32)).get().1;
         slot.store(index + 1, Ordering::Release);
         index as usize
     }
@@ -70,5 +104,22 @@ impl<T: Hash + Eq + Clone> Interner<Box<[T]>> {
     #[inline]
     pub fn intern_slice(&self, items: &[T]) -> usize {
         self.intern_with(hash_of(items), |other| **other == *items, || items.into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn threads_agree_on_indices_past_the_pages() {
+        let (table, count) = (Interner::new(0), PAGES * PAGE_ITEMS + 1000);
+        let fill = || (0..count).map(|item| table.intern(&item)).collect::<Vec<_>>();
+        let (own, other) = std::thread::scope(|scope| {
+            let other = scope.spawn(fill);
+            (fill(), other.join().unwrap())
+        });
+        assert_eq!(own, other);
+        assert!(own.iter().enumerate().all(|(item, &index)| *table.get(index) == item));
     }
 }

@@ -15,8 +15,8 @@ use crate::intern::Interner;
 use crate::symbol::SymbolData;
 use crate::types::TypeEntry;
 use crate::{
-    Attachment, AttrSet, CallSiteData, Constant, DataLayout, GlobalId, Identifier, Int, Md, MdDecoder, MdNode,
-    SourceMetadata, Span, Symbol, Type, Value,
+    Attachment, Attr, AttrSet, AttrValue, Attribute, CallSiteData, Constant, DataLayout, GlobalId, Identifier, Int, Md,
+    MdDecoder, MdNode, SourceMetadata, Span, Symbol, Type, Value, tbaa,
 };
 
 /// Something that stands at the top level of a module.
@@ -49,8 +49,8 @@ pub struct Module {
     pub attribute_groups: FxHashMap<u32, AttrSet>,
     /// For each function, the labels that some `blockaddress` names.
     pub address_taken_labels: FxHashMap<GlobalId, Vec<Identifier>>,
-    /// Whether the input has `splat (…)`, which LLVM 16 and 17 cannot read.
-    pub writes_splats: bool,
+    /// Whether the input has `splat (…)`, which LLVM 16 and 17 cannot read, once the writer has had to know.
+    pub writes_splats: OnceLock<bool>,
 
     pub(crate) symbols: Interner<SymbolData>,
     pub(crate) types: Interner<TypeEntry>,
@@ -59,6 +59,7 @@ pub struct Module {
     pub(crate) attribute_sets: Interner<AttrSetData>,
     pub(crate) call_sites: Interner<CallSiteData>,
     pub(crate) call_traits: TraitCache,
+    pub(crate) compatible_tags: tbaa::Answers,
     /// The constants from 0 to 255 of each common integer type, once they have been asked for.
     pub(crate) small_ints: Box<[OnceLock<Value>]>,
     pub(crate) index_lists: Interner<Box<[u32]>>,
@@ -71,6 +72,7 @@ pub struct Module {
 impl Module {
     /// A module with no items yet, which keeps `source` for names and metadata to point into.
     pub fn new(source: Vec<u8>, decoder: MdDecoder) -> Self {
+        let (many, some) = (source.len() / 512, source.len() / 4096);
         let module = Self {
             source,
             data_layout: OnceLock::new(),
@@ -78,25 +80,27 @@ impl Module {
             source_metadata: SourceMetadata::new(decoder),
             attribute_groups: FxHashMap::default(),
             address_taken_labels: FxHashMap::default(),
-            writes_splats: false,
-            symbols: Interner::default(),
-            types: Interner::default(),
-            constants: Interner::default(),
-            globals: Interner::default(),
-            attribute_sets: Interner::default(),
-            call_sites: Interner::default(),
+            writes_splats: OnceLock::new(),
+            symbols: Interner::new(many),
+            types: Interner::new(some),
+            constants: Interner::new(many),
+            globals: Interner::new(0),
+            attribute_sets: Interner::new(some),
+            call_sites: Interner::new(some),
             call_traits: TraitCache::default(),
+            compatible_tags: tbaa::Answers::default(),
             small_ints: vec![OnceLock::new(); 5 * 256].into(),
-            index_lists: Interner::default(),
-            sync_scopes: Interner::default(),
-            attachment_lists: Interner::default(),
-            new_nodes: Interner::default(),
+            index_lists: Interner::new(0),
+            sync_scopes: Interner::new(0),
+            attachment_lists: Interner::new(many),
+            new_nodes: Interner::new(some),
             added_declarations: Mutex::default(),
         };
         module.add_common_types();
         assert_eq!(module.const_int(Int::zero(1)), Value::FALSE);
         assert_eq!(module.const_int(Int::one(1)), Value::TRUE);
         assert_eq!(module.intern_attributes(&[]), AttrSet::EMPTY);
+        assert_eq!(module.intern_attributes(&[Attribute::Known(Attr::NoUndef, AttrValue::None)]), AttrSet::NO_UNDEF);
         module.attachment_lists.push_distinct(Box::new([]));
         module
     }

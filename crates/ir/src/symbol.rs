@@ -1,9 +1,10 @@
 //! Interned byte strings. One that occurs in the input stays a slice of it.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use crate::intern::hash_of;
-use crate::{EntityRef, Module};
+use crate::{EntityRef, GlobalId, Module};
 
 id! {
     /// A byte string, without quotes or escapes.
@@ -34,17 +35,24 @@ pub enum Identifier {
     Name(Symbol),
 }
 
-pub(crate) enum SymbolData {
+pub(crate) struct SymbolData {
+    text: Text,
+    /// The global of this name.
+    pub global: OnceLock<GlobalId>,
+}
+
+enum Text {
     Source(Span),
     Owned(Box<[u8]>),
 }
 
 impl Module {
     pub fn symbol(&self, bytes: &[u8]) -> Symbol {
-        let make = || match bytes.first().and_then(|first| self.source().element_offset(first)) {
-            Some(start) => SymbolData::Source(Span::new(start, start + bytes.len())),
-            None => SymbolData::Owned(bytes.into()),
+        let text = || match bytes.first().and_then(|first| self.source().element_offset(first)) {
+            Some(start) => Text::Source(Span::new(start, start + bytes.len())),
+            None => Text::Owned(bytes.into()),
         };
+        let make = || SymbolData { text: text(), global: OnceLock::new() };
         Symbol::new(self.symbols.intern_with(hash_of(bytes), |data| self.bytes_of(data) == bytes, make))
     }
 
@@ -68,9 +76,9 @@ impl Module {
 
     #[inline]
     fn bytes_of<'a>(&'a self, data: &'a SymbolData) -> &'a [u8] {
-        match data {
-            SymbolData::Source(span) => &self.source()[span.range()],
-            SymbolData::Owned(bytes) => bytes,
+        match &data.text {
+            Text::Source(span) => &self.source()[span.range()],
+            Text::Owned(bytes) => bytes,
         }
     }
 }

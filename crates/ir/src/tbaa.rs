@@ -1,5 +1,8 @@
 //! The nodes of type-based alias analysis, in the struct-path format that clang and flang write.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::intern::hash_of;
 use crate::{Int, Md, MdOperand, Module};
 
 /// How far a chain of parents is followed. Bad input can make one that never ends.
@@ -43,8 +46,35 @@ pub(crate) fn generalize(module: &Module, a: Md, b: Md) -> Option<Md> {
     (!is_root).then(|| module.tuple([MdOperand::Node(common), MdOperand::Node(common), zero]))
 }
 
+const ANSWER_SLOTS: usize = 1 << 12;
+
+/// What [`are_compatible`] has found, for all threads. A slot holds two numbers and the answer, so it needs no lock.
+pub(crate) struct Answers(Box<[AtomicU64; ANSWER_SLOTS]>);
+
+impl Default for Answers {
+    fn default() -> Self {
+        Self(Box::new([const { AtomicU64::new(0) }; ANSWER_SLOTS]))
+    }
+}
+
 /// Whether a load with one of these tags may read bytes that a store with the other wrote.
+#[inline]
 pub fn are_compatible(module: &Module, a: Md, b: Md) -> bool {
+    let Some((first, second)) = a.number().zip(b.number()) else { return a == b || paths_agree(module, a, b) };
+    // The tags differ, so no key is zero.
+    let key = u64::from(first) << 31 | u64::from(second);
+    a == b || {
+        let slot = &module.compatible_tags.0[hash_of(key) as usize % ANSWER_SLOTS];
+        let mut kept = slot.load(Ordering::Relaxed);
+        if kept >> 1 != key {
+            kept = key << 1 | u64::from(paths_agree(module, a, b));
+            slot.store(kept, Ordering::Relaxed);
+        }
+        kept & 1 == 1
+    }
+}
+
+fn paths_agree(module: &Module, a: Md, b: Md) -> bool {
     let (Some(a), Some(b)) = (Tag::read(module, a), Tag::read(module, b)) else { return true };
     let Some(common) = common_type(module, a.access, b.access) else { return true };
     let is_common = |tag: Tag| module.same_node(tag.base, tag.access) && module.same_node(tag.access, common);

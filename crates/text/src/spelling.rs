@@ -51,6 +51,15 @@ pub(crate) fn is_name_byte(byte: u8) -> bool {
     CLASSES[byte as usize] & NAME != 0
 }
 
+/// Whether LLVM prints this in a name without quotes: all but `$`. With no table and no branch, it becomes vector code.
+#[inline]
+pub(crate) fn is_bare_byte(byte: u8) -> bool {
+    ((byte | 32).wrapping_sub(b'a') < 26)
+        | (byte.wrapping_sub(b'0') < 10)
+        | (byte == b'_')
+        | (byte.wrapping_sub(b'-') < 2)
+}
+
 /// Decodes `\\` and `\xx`. Any other backslash stands for itself.
 pub fn unescape(text: &[u8]) -> Cow<'_, [u8]> {
     if !text.contains(&b'\\') {
@@ -96,18 +105,31 @@ pub(crate) fn push_quoted(out: &mut Vec<u8>, bytes: &[u8]) {
 
 /// Writes a name without its sigil, in quotes if it needs them.
 pub(crate) fn push_name(out: &mut Vec<u8>, name: &[u8]) {
-    // Written without a table or a branch, so that it becomes vector code.
-    let is_bare = |&byte: &u8| {
-        ((byte | 32).wrapping_sub(b'a') < 26)
-            | (byte.wrapping_sub(b'0') < 10)
-            | (byte == b'_')
-            | (byte.wrapping_sub(b'-') < 2)
-    };
     if name.first().is_some_and(|first| !first.is_ascii_digit())
-        && name.iter().fold(true, |all, byte| all & is_bare(byte))
+        && name.iter().fold(true, |all, byte| all & is_bare_byte(*byte))
     {
         out.extend_from_slice(name);
     } else {
         push_quoted(out, name);
     }
+}
+
+/// Appends the first bytes of an array. To copy all and take some back is faster than a copy of varying length.
+#[inline]
+pub(crate) fn push_prefix<const N: usize>(out: &mut Vec<u8>, bytes: &[u8; N], length: usize) {
+    let end = out.len() + length;
+    out.extend_from_slice(bytes);
+    out.truncate(end);
+}
+
+#[inline]
+pub(crate) fn push_number<T: itoa::Integer + TryInto<u32>>(out: &mut Vec<u8>, number: T) {
+    let Ok(mut rest @ ..100_000_000) = number.try_into() else {
+        return out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+    };
+    let (mut digits, mut length) = (0u64, 0);
+    while length == 0 || rest > 0 {
+        (digits, rest, length) = (digits << 8 | u64::from(rest % 10) | u64::from(b'0'), rest / 10, length + 1);
+    }
+    push_prefix(out, &digits.to_le_bytes(), length);
 }

@@ -5,11 +5,10 @@
 //! load and a later store: [`AliasAnalysis::may_overlap`] never looks at them.
 
 use std::borrow::Cow;
-use std::cell::{OnceCell, RefCell};
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use backedge_ir::{EntityRef, Function, Inst, Loop, LoopForest, Md, ReadWrite, Value, tbaa};
-use rustc_hash::FxHashMap;
 
 use super::escapes::Escapes;
 use super::footprint::{Footprint, Reach};
@@ -37,7 +36,6 @@ pub struct AliasAnalysis {
     footprints: Vec<OnceCell<Box<Footprint>>>,
     escapes: OnceCell<Escapes>,
     declarations: OnceCell<Declarations>,
-    compatible_tags: RefCell<FxHashMap<(Md, Md), bool>>,
 }
 
 impl AliasAnalysis {
@@ -48,7 +46,6 @@ impl AliasAnalysis {
             footprints: vec![OnceCell::new(); func.inst_capacity()],
             escapes: OnceCell::new(),
             declarations: OnceCell::new(),
-            compatible_tags: RefCell::default(),
         }
     }
 
@@ -213,10 +210,7 @@ impl AliasAnalysis {
     }
 
     fn tags_exclude(&self, func: &Function, a: &Tags, b: &Tags, iterations: Iterations) -> bool {
-        let are_compatible = |(a, b)| {
-            let mut known = self.compatible_tags.borrow_mut();
-            a == b || *known.entry((a, b)).or_insert_with(|| tbaa::are_compatible(func.module, a, b))
-        };
+        let are_compatible = |(a, b)| tbaa::are_compatible(func.module, a, b);
         !a.tbaa.zip(b.tbaa).is_none_or(are_compatible) || self.scopes_exclude(func, a, b, iterations)
     }
 }

@@ -12,7 +12,8 @@ const ARGUMENT_BUDGET: usize = 32;
 #[inline]
 pub fn visible_access(func: &Function, inst: Inst) -> ReadWrite {
     let declared = func.memory_access(inst);
-    declared.writes().then(|| pretended_write(&func.call(inst)?)).flatten().unwrap_or(declared)
+    let may_pretend = declared.writes() && (func.intrinsic(inst).is_some() || func.is_unknown_intrinsic(inst));
+    may_pretend.then(|| pretended_write(&func.call(inst)?)).flatten().unwrap_or(declared)
 }
 
 /// What a call really does, if its declared write is only a pretence.

@@ -64,12 +64,13 @@ impl Object {
                 let has = |attr| module.has_attr(func.argument_attributes(position), attr);
                 if has(Attr::NoAlias) || has(Attr::ByVal) { ObjectKind::OwnArgument } else { ObjectKind::Argument }
             }
-            ValueKind::Inst(inst) => match (func.op(inst), func.call(inst)) {
-                (Op::Alloca { .. }, _) => ObjectKind::Stack,
-                (_, Some(call)) if call.result_has(Attr::NoAlias) => ObjectKind::Allocation,
-                (_, Some(call)) if call.is_unknown_intrinsic() => ObjectKind::Unknown,
-                (Op::Load(_) | Op::Cast(CastOp::IntToPtr) | Op::ExtractValue(_) | Op::ExtractElement, _)
-                | (_, Some(_)) => ObjectKind::Foreign,
+            ValueKind::Inst(inst) => match func.op(inst) {
+                Op::Alloca { .. } => ObjectKind::Stack,
+                Op::Load(_) | Op::Cast(CastOp::IntToPtr) | Op::ExtractValue(_) | Op::ExtractElement => {
+                    ObjectKind::Foreign
+                }
+                _ if func.allocates(inst) => ObjectKind::Allocation,
+                op if op.call_site().is_some() && !func.is_unknown_intrinsic(inst) => ObjectKind::Foreign,
                 _ => ObjectKind::Unknown,
             },
             ValueKind::Constant => match *module.constant(value)? {

@@ -1,6 +1,9 @@
 //! The expressions, and how to read them.
 
+use std::hash::BuildHasher;
+
 use backedge_ir::{Block, CastOp, Function, Int, IntPredicate, Loop, Type, Value};
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::{Bounds, ScalarEvolution, Sign};
@@ -174,11 +177,12 @@ impl ScalarEvolution {
 
     /// The node must be in canonical form.
     pub(super) fn intern(&mut self, node: Node, width: u32) -> Expr {
-        let key = (node, width);
-        if let Some(&known) = self.interned.get(&key) {
+        let hash = FxBuildHasher.hash_one((&node, width));
+        let is_same = |&(other, it): &(u64, Expr)| other == hash && (self.node(it), self.width(it)) == (&node, width);
+        if let Some(&(_, known)) = self.interned.find(hash, is_same) {
             return known;
         }
-        let (node, operands) = (key.0.clone(), key.0.operands());
+        let operands = node.operands();
         let parts = || operands.iter().map(|&operand| &self.expressions[operand]);
         let header = if let Node::Recurrence(it) = node { Some(self.loops.header(it.id)) } else { None };
         let data = ExprData {
@@ -191,7 +195,7 @@ impl ScalarEvolution {
             node,
         };
         let expr = self.expressions.push(data);
-        self.interned.insert(key, expr);
+        self.interned.insert_unique(hash, (hash, expr), |entry| entry.0);
         expr
     }
 }

@@ -28,7 +28,9 @@ use std::sync::Arc;
 use backedge_ir::{Block, DomTree, Function, Inst, Loop, LoopForest, PrimaryMap, SecondaryMap, Value};
 pub use bounds::{Bounds, Interval, Sign};
 pub use expression::{Expr, Extremum, NoWrap, Node, Operands, Recurrence};
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 pub use trip_count::{Count, Exit};
 
 /// How deeply questions about values, ranges, guards and counts may nest. Past it the answer is "unknown".
@@ -44,7 +46,7 @@ pub struct ScalarEvolution {
     summaries: SecondaryMap<Loop, summary::Summary>,
 
     expressions: PrimaryMap<Expr, expression::ExprData>,
-    interned: FxHashMap<(Node, u32), Expr>,
+    interned: HashTable<(u64, Expr)>,
     of_inst: SecondaryMap<Inst, Option<Expr>>,
     extended: FxHashMap<(Value, Sign, u32), Expr>,
 
@@ -54,7 +56,7 @@ pub struct ScalarEvolution {
     /// The expressions whose bounds are cached, oldest first.
     bounded: Vec<Expr>,
     /// Bounds under guards, each with what `findings` was then.
-    guarded: FxHashMap<(Expr, u32, bool), (Bounds, u32)>,
+    guarded: IndexMap<(Expr, u32, bool), (Bounds, u32), FxBuildHasher>,
     /// Rises whenever a count or a recurrence has been worked out, which may tighten any bounds.
     findings: u32,
     depth: u32,
@@ -69,14 +71,14 @@ impl ScalarEvolution {
             summaries: summary::summarize(func, &loops),
             loops,
             expressions: PrimaryMap::with_capacity(64),
-            interned: FxHashMap::with_capacity_and_hasher(64, Default::default()),
-            of_inst: SecondaryMap::with_capacity(func.inst_capacity()),
+            interned: HashTable::with_capacity(64),
+            of_inst: func.inst_table(),
             extended: FxHashMap::default(),
             guards: Vec::new(),
-            guards_of: SecondaryMap::new(),
+            guards_of: func.block_table(),
             counts: SecondaryMap::new(),
             bounded: Vec::new(),
-            guarded: FxHashMap::default(),
+            guarded: IndexMap::default(),
             findings: 0,
             depth: 0,
         }

@@ -55,6 +55,7 @@ impl<'m> Assembler<'m> {
             insts: PrimaryMap::with_capacity(size),
             places: PrimaryMap::with_capacity(size),
             notes: PrimaryMap::with_capacity(size),
+            inst_count: 0,
             operand_pool: Vec::with_capacity(2 * size),
             blocks: PrimaryMap::with_capacity(size / 6),
             entry: None,

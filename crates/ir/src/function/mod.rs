@@ -27,7 +27,7 @@ pub use records::{Assignment, DebugLocation, DebugRecord, RecordId, RecordKind};
 use crate::hints::HintTable;
 use crate::{
     Attachment, AttachmentKind, Attachments, Attr, AttrSet, Block, DomTree, Flags, FunctionHeader, FunctionType,
-    GlobalId, Identifier, Inst, LoopForest, Md, Module, Op, PrimaryMap, Type, Value, ValueKind,
+    GlobalId, Identifier, Inst, LoopForest, Md, Module, Op, PrimaryMap, SecondaryMap, Type, Value, ValueKind,
 };
 
 /// What an instruction is.
@@ -95,6 +95,7 @@ pub struct Function<'m> {
     pub(crate) insts: PrimaryMap<Inst, InstData>,
     places: PrimaryMap<Inst, Place>,
     pub(crate) notes: PrimaryMap<Inst, Notes>,
+    inst_count: usize,
     operand_pool: Vec<Value>,
     pub(crate) blocks: PrimaryMap<Block, BlockData>,
     entry: Option<Block>,
@@ -165,6 +166,24 @@ impl<'m> Function<'m> {
 
     pub fn block_capacity(&self) -> usize {
         self.blocks.len()
+    }
+
+    /// How many instructions are placed.
+    pub fn inst_count(&self) -> usize {
+        self.inst_count
+    }
+
+    /// A table with an entry for each instruction so far. One that had to grow would do so entry by entry.
+    pub fn inst_table<V: Clone + Default>(&self) -> SecondaryMap<Inst, V> {
+        let mut table = SecondaryMap::new();
+        table.resize(self.inst_capacity());
+        table
+    }
+
+    pub fn block_table<V: Clone + Default>(&self) -> SecondaryMap<Block, V> {
+        let mut table = SecondaryMap::new();
+        table.resize(self.block_capacity());
+        table
     }
 
     #[inline]

@@ -127,6 +127,7 @@ impl Function<'_> {
             None => self.blocks[block].first = Some(inst),
         }
         self.places[inst] = Place { block: Some(block), previous, next };
+        self.inst_count += 1;
         self.version += 1;
     }
 
@@ -142,6 +143,7 @@ impl Function<'_> {
             Some(next) => self.places[next].previous = previous,
             None => block.last = previous,
         }
+        self.inst_count -= 1;
         self.version += 1;
     }
 

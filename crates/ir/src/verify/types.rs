@@ -24,10 +24,28 @@ pub(super) fn check_inst(func: &Function, inst: Inst) -> Check {
             require(all_fit, "the cases of a switch must be integer constants of its type")
         }
         Op::Call(_) | Op::Invoke(_) | Op::CallBr(_) => check_call(func, inst),
+        _ if is_plainly_right(func, inst) => Ok(()),
         _ => {
             let operands: SmallVec<[(Value, Type); 4]> = func.operands(inst).zip(types).collect();
             check_operand_types(module, op, result, &operands)
         }
+    }
+}
+
+/// A quick yes for the commonest instructions.
+#[inline]
+fn is_plainly_right(func: &Function, inst: Inst) -> bool {
+    let ty = |position| func.ty(func.operand(inst, position));
+    let is_int = |ty| matches!(ty, Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::I64);
+    let is_scalar = |ty| is_int(ty) || ty == Type::PTR;
+    match func.op(inst) {
+        Op::Jump | Op::Unreachable => true,
+        Op::Branch => ty(0) == Type::I1,
+        Op::Load(access) => access.is_unordered() && ty(0) == Type::PTR && is_scalar(func.ty(inst)),
+        Op::Store(access) => access.is_unordered() && ty(1) == Type::PTR && is_scalar(ty(0)),
+        Op::ICmp(_) => is_scalar(ty(0)) && ty(0) == ty(1),
+        Op::Binary(op) => !op.is_float() && is_int(ty(0)) && ty(0) == ty(1) && ty(0) == func.ty(inst),
+        _ => false,
     }
 }
 

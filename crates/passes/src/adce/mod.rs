@@ -90,7 +90,7 @@ impl Liveness {
     /// came alive after the sweep had passed it.
     fn sweep(&mut self, func: &Function, dominators: &DomTree) -> Option<Vec<Edge>> {
         // For each block that was dead when it was passed, the live block that all its ways lead to.
-        let mut leads_to: SecondaryMap<Block, Option<Block>> = SecondaryMap::with_capacity(func.block_capacity());
+        let mut leads_to: SecondaryMap<Block, Option<Block>> = func.block_table();
         let (mut passed_dead, mut dead_branches) = (Vec::new(), Vec::new());
         for &block in dominators.reverse_postorder().iter().rev() {
             let end = func.terminator(block);

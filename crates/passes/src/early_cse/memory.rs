@@ -54,8 +54,8 @@ impl<'d> Memory<'d> {
         Self {
             generation: Generation::default(),
             newest: Generation::default(),
-            at_end: SecondaryMap::with_capacity(func.block_capacity()),
-            transfers: ScopedMap::new(dominators, func.inst_capacity() / 16),
+            at_end: func.block_table(),
+            transfers: ScopedMap::new(dominators, func.inst_count() / 4),
             calls: ScopedMap::new(dominators, 0),
             frozen: ScopedMap::new(dominators, 0),
             unread: SmallVec::new(),

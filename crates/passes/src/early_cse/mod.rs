@@ -24,13 +24,9 @@ pub const OPTIONS: &[&str] = &["memssa"];
 pub fn run(func: &mut Function, cx: &mut Context) {
     let dominators = func.dominators();
     let mut walk = Walk {
-        values: ScopedMap::new(&dominators, func.inst_capacity() / 8),
+        values: ScopedMap::new(&dominators, func.inst_count() / 2),
         memory: Memory::new(func, &dominators, cx.flag("memssa") == Some(true)),
-        truths: Truths {
-            dominators: &dominators,
-            of_insts: SecondaryMap::with_capacity(func.inst_capacity()),
-            of_arguments: Vec::new(),
-        },
+        truths: Truths { dominators: &dominators, of_insts: func.inst_table(), of_arguments: Vec::new() },
         maybe_dead: Vec::new(),
         func,
         cx,

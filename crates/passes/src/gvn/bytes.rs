@@ -62,7 +62,7 @@ pub fn provided_by(
                 None => can_extract(func, value, offset, ty).then_some(Source::Stored(value, offset)),
             }
         }
-        Op::Call(_) | Op::Invoke(_) => {
+        Op::Call(_) | Op::Invoke(_) if location.address().base == inst || func.intrinsic(inst).is_some() => {
             let call = func.call(inst)?;
             let is_object = |value| location.address().base == value && !location.is_constant();
             match call.intrinsic() {

@@ -2,7 +2,8 @@
 
 use backedge_analysis::memory::MemorySsa;
 use backedge_ir::{Attr, Block, Function, Inst, Op, Survivor, Value};
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::Numbering;
@@ -26,11 +27,11 @@ fn is_function_of_inputs(func: &Function, inst: Inst) -> bool {
     })
 }
 
-pub struct Expressions(FxHashMap<Key, Scoped<Inst>>);
+pub struct Expressions(IndexMap<Key, Scoped<Inst>, FxBuildHasher>);
 
 impl Expressions {
     pub fn new(func: &Function) -> Self {
-        Self(FxHashMap::with_capacity_and_hasher(func.inst_capacity() / 4, Default::default()))
+        Self(IndexMap::with_capacity_and_hasher(func.inst_count() / 2, Default::default()))
     }
 }
 

@@ -33,9 +33,9 @@ pub struct Searcher {
 impl Searcher {
     pub fn new(func: &Function) -> Self {
         let mut searcher = Self {
-            last: SecondaryMap::with_capacity(func.block_capacity()),
-            previous: SecondaryMap::with_capacity(func.inst_capacity()),
-            visits: SecondaryMap::with_capacity(func.block_capacity()),
+            last: func.block_table(),
+            previous: func.inst_table(),
+            visits: func.block_table(),
             landmarks: EntitySet::new(),
             search_number: 0,
             budget: 0,
@@ -46,10 +46,7 @@ impl Searcher {
                     Op::Load(_) | Op::Store(_) => true,
                     Op::Select => func.module.is_pointer(func.ty(inst)),
                     Op::Gep(_) | Op::Binary(_) | Op::Cast(_) | Op::ICmp(_) | Op::Phi | Op::Jump | Op::Branch => false,
-                    _ => {
-                        visible_access(func, inst).writes()
-                            || func.call(inst).is_some_and(|call| call.result_has(Attr::NoAlias))
-                    }
+                    _ => visible_access(func, inst).writes() || func.allocates(inst),
                 };
                 if matters {
                     searcher.append(block, inst);

@@ -11,11 +11,11 @@ const BLOCK_BUDGET: usize = 64;
 /// How many operations deep a condition is evaluated.
 const DEPTH_BUDGET: u32 = 12;
 
-/// Whether the first iteration cannot take a back edge.
-pub fn always_leaves(func: &Function, evolution: &mut ScalarEvolution, id: Loop) -> bool {
+/// Whether the first iteration cannot take a back edge. `None` if that was not shown, but a trip count still might.
+pub fn always_leaves(func: &Function, evolution: &mut ScalarEvolution, id: Loop) -> Option<bool> {
     let loops = evolution.loops().clone();
     if loops.blocks(id).len() > BLOCK_BUDGET || loops.holds_irreducible_cycle(id) {
-        return false;
+        return None;
     }
     let live = loops.entry_edges(func, id).collect();
     let mut iteration = FirstIteration { func, evolution, loops: &loops, id, live, values: FxHashMap::default() };
@@ -25,7 +25,11 @@ pub fn always_leaves(func: &Function, evolution: &mut ScalarEvolution, id: Loop)
             iteration.follow(block);
         }
     }
-    !loops.back_edges(func, id).any(|edge| iteration.live.contains(&edge))
+    if !loops.back_edges(func, id).any(|edge| iteration.live.contains(&edge)) {
+        return Some(true);
+    }
+    let mut exiting = loops.own_blocks(id).filter(|&block| loops.is_exiting(func, id, block));
+    exiting.all(|block| iteration.has_said_all(block)).then_some(false)
 }
 
 struct FirstIteration<'a> {
@@ -51,6 +55,20 @@ impl FirstIteration<'_> {
             _ => return self.live.extend(func.out_edges(block)),
         };
         self.live.insert(Edge::new(block, taken));
+    }
+
+    /// Whether the block's test has been put to scalar evolution with the values that it starts with, or depends on memory.
+    fn has_said_all(&mut self, block: Block) -> bool {
+        let (func, end) = (self.func, self.func.terminator(block));
+        if !func.op(end).is_plain_branch() {
+            return true;
+        }
+        let chooser = self.value(func.operand(end, 0), DEPTH_BUDGET);
+        let Some((test, Op::ICmp(_))) = func.definition(chooser) else { return chooser.is_constant() };
+        let sides = func.operand_array::<2>(test).map(|side| self.value(side, DEPTH_BUDGET));
+        let is_fixed = |&side: &Value| self.loops.is_invariant(func, self.id, side);
+        let is_read = |side: &Value| !is_fixed(side) && matches!(func.definition(*side), Some((_, Op::Load(_))));
+        !is_fixed(&chooser) && (sides.iter().all(is_fixed) || sides.iter().any(is_read))
     }
 
     /// Something simpler that the value equals in this iteration, or else the value itself.

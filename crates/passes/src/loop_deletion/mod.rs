@@ -94,9 +94,7 @@ fn plan(func: &Function, cx: &mut Context, explains: bool) -> Vec<Edit> {
 }
 
 fn never_repeats(func: &Function, evolution: &mut ScalarEvolution, id: Loop) -> bool {
-    let count = evolution.count(func, id);
-    let is_constant = count.exact.is_some_and(|exact| evolution.as_constant(exact).is_some());
-    count.max == Some(0) || (!is_constant && first_iteration::always_leaves(func, evolution, id))
+    first_iteration::always_leaves(func, evolution, id).unwrap_or_else(|| evolution.count(func, id).max == Some(0))
 }
 
 fn is_ruled_out(func: &Function, edge: Edge) -> bool {

@@ -12,7 +12,7 @@ pub struct Frontiers {
 
 impl Frontiers {
     pub fn new(func: &Function, dominators: &DomTree) -> Self {
-        let mut of: SecondaryMap<Block, SmallVec<[Block; 2]>> = SecondaryMap::with_capacity(func.block_capacity());
+        let mut of: SecondaryMap<Block, SmallVec<[Block; 2]>> = func.block_table();
         for &join in dominators.reverse_postorder().iter().filter(|&&block| func.in_edges(block).len() > 1) {
             for source in func.predecessors(join) {
                 for block in dominators.ancestors(source).take_while(|&block| Some(block) != dominators.parent(join)) {
@@ -23,7 +23,7 @@ impl Frontiers {
                 }
             }
         }
-        Self { of, reached_in: SecondaryMap::with_capacity(func.block_capacity()), queries: 0 }
+        Self { of, reached_in: func.block_table(), queries: 0 }
     }
 
     /// The frontier of these blocks, and of its own blocks in turn.

@@ -39,7 +39,7 @@ pub fn promotable(func: &Function) -> (Vec<Inst>, bool) {
         return (allocas, false);
     }
     // For each alloca, the one type that it is accessed as and the number of its harmless uses.
-    let mut seen: SecondaryMap<Inst, (Option<Type>, usize)> = SecondaryMap::with_capacity(func.inst_capacity());
+    let mut seen: SecondaryMap<Inst, (Option<Type>, u32)> = func.inst_table();
     let as_alloca = |value| func.definition(value).filter(|(_, op)| matches!(op, Op::Alloca { .. })).map(|it| it.0);
     let mut stores_an_address = false;
     for inst in func.all_insts() {
@@ -48,7 +48,7 @@ pub fn promotable(func: &Function) -> (Vec<Inst>, bool) {
                 stores_an_address |= matches!(op, Op::Store(_)) && as_alloca(func.operand(inst, 0)).is_some();
                 let (address, ty) = func.accessed(inst).expect("a load or a store");
                 if let Some((common, uses)) = as_alloca(address).map(|alloca| &mut seen[alloca]) {
-                    *uses += usize::from(access.is_simple() && *common.get_or_insert(ty) == ty);
+                    *uses += u32::from(access.is_simple() && *common.get_or_insert(ty) == ty);
                 }
             }
             Op::Call(_) => {
@@ -61,7 +61,7 @@ pub fn promotable(func: &Function) -> (Vec<Inst>, bool) {
     }
     allocas.retain(|&alloca| {
         let (ty, uses) = seen[alloca];
-        uses == func.use_count(alloca)
+        uses as usize == func.use_count(alloca)
             && ty.is_none_or(|ty| func.module.can_merge_values_of(ty) || Some(ty) == static_type(func, alloca))
     });
     (allocas, stores_an_address)

@@ -21,7 +21,7 @@ pub fn promote(func: &mut Function, allocas: &[Inst]) {
         return;
     }
     // Each alloca's uses, in the order of the text, are one range of `uses`.
-    let mut next_use: SecondaryMap<Inst, Option<u32>> = SecondaryMap::with_capacity(func.inst_capacity());
+    let mut next_use: SecondaryMap<Inst, Option<u32>> = func.inst_table();
     let mut total = 0;
     for &alloca in allocas {
         next_use[alloca] = Some(total);

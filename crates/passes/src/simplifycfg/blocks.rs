@@ -8,6 +8,9 @@ use super::Change;
 use super::graph::{Graph, MAX_FAN};
 use crate::pipeline::Context;
 
+/// Up to this many phis are compared in pairs, which beats a table.
+const FEW_PHIS: usize = 12;
+
 const EXITS_MERGED: Change = Change("ExitsMerged", "merged the exits of the function", "sets of exits merged");
 
 impl Graph<'_, '_> {
@@ -42,8 +45,14 @@ impl Graph<'_, '_> {
         }
         let mut seen: FxHashMap<SmallVec<[Value; 4]>, Inst> = FxHashMap::default();
         let phis = func.phi_list(block);
-        seen.reserve(if phis.len() > 1 { phis.len() } else { 0 });
-        for &phi in &phis {
+        let mut twin_of = |func: &Function, position: usize, phi: Inst| match phis.len() {
+            ..=FEW_PHIS => phis[..position]
+                .iter()
+                .copied()
+                .find(|&it| func.has_inst(it) && func.operands(it).eq(func.operands(phi))),
+            _ => Some(*seen.entry(func.operand_list(phi)).or_insert(phi)).filter(|&it| it != phi && func.has_inst(it)),
+        };
+        for (position, &phi) in phis.iter().enumerate() {
             if !func.has_inst(phi) {
                 continue;
             }
@@ -51,11 +60,7 @@ impl Graph<'_, '_> {
                 func.remove_if_dead(phi);
             } else if let Some(value) = only_value(func, phi) {
                 func.replace(phi, value);
-            } else if phis.len() > 1
-                && let twin = *seen.entry(func.operand_list(phi)).or_insert(phi)
-                && twin != phi
-                && func.has_inst(twin)
-            {
+            } else if let Some(twin) = twin_of(func, position, phi) {
                 func.merge_into(twin, phi, Survivor::StaysPut);
             }
         }

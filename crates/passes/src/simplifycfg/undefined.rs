@@ -50,15 +50,14 @@ fn first_unreached(func: &Function, inst: Inst) -> Option<Inst> {
     match func.op(inst) {
         Op::Store(access) => (!access.volatile && is_bad_address(func, func.operand(inst, 1))).then_some(inst),
         Op::Call(_) | Op::Invoke(_) => {
-            let call = func.call(inst)?;
-            let assumes_false = call.intrinsic() == Some(Intrinsic::Assume) && {
+            let assumes_false = func.intrinsic(inst) == Some(Intrinsic::Assume) && {
                 let assumed = func.operand(inst, 0);
                 assumed == Value::FALSE || func.module.is_undef_or_poison(assumed)
             };
-            if assumes_false || (call.target.is_none() && is_bad_address(func, call.callee)) {
+            if assumes_false || is_bad_address(func, func.operand(inst, func.operand_count(inst) - 1)) {
                 return Some(inst);
             }
-            let ends = call.has(Attr::NoReturn) && call.site.tail != Some(Tail::Must);
+            let ends = func.never_returns(inst) && func.call(inst)?.site.tail != Some(Tail::Must);
             func.next(inst).filter(|&next| ends && func.op(next) != Op::Unreachable)
         }
         _ => None,
@@ -72,8 +71,8 @@ fn is_bad_address(func: &Function, address: Value) -> bool {
 /// Sends an `invoke` that never returns to an unreachable block.
 fn end_after_invoke(graph: &mut Graph, block: Block) {
     let (func, normal) = (&mut *graph.func, Edge::new(block, 0));
-    let never_returns = func.call(func.terminator(block)).is_some_and(|call| call.has(Attr::NoReturn));
-    if never_returns && func.op(func.first_non_phi(func.target(normal))) != Op::Unreachable {
+    if func.never_returns(func.terminator(block)) && func.op(func.first_non_phi(func.target(normal))) != Op::Unreachable
+    {
         let nowhere = func.new_block(block, block, ".unreachable");
         graph.redirect(normal, Route::forward(nowhere, &[]));
     }

@@ -57,7 +57,7 @@ impl Objects {
     pub fn scan(func: &Function) -> Option<Self> {
         let mut objects = Self {
             all: PrimaryMap::new(),
-            pointers: SecondaryMap::with_capacity(func.inst_capacity()),
+            pointers: func.inst_table(),
             pending: Vec::new(),
             copying_loads: Default::default(),
         };

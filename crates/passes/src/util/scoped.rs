@@ -3,7 +3,8 @@
 use std::hash::Hash;
 
 use backedge_ir::{Block, DomTree};
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 
 struct Entry<V> {
     value: V,
@@ -15,13 +16,13 @@ struct Entry<V> {
 /// Nothing is undone on leaving a block. The walk never returns to it, so its entries are dropped when next met.
 pub struct ScopedMap<'d, K, V> {
     dominators: &'d DomTree,
-    newest: FxHashMap<K, Option<u32>>,
+    newest: IndexMap<K, Option<u32>, FxBuildHasher>,
     entries: Vec<Entry<V>>,
 }
 
 impl<'d, K: Hash + Eq, V: Copy> ScopedMap<'d, K, V> {
     pub fn new(dominators: &'d DomTree, capacity: usize) -> Self {
-        let newest = FxHashMap::with_capacity_and_hasher(capacity, Default::default());
+        let newest = IndexMap::with_capacity_and_hasher(capacity, Default::default());
         Self { dominators, newest, entries: Vec::with_capacity(capacity) }
     }
 

@@ -13,7 +13,7 @@ type AttributeList = SmallVec<[Attribute; 6]>;
 /// The attributes of a function, before its groups have been looked up.
 #[derive(Default)]
 pub(super) struct FunctionAttributes {
-    pub own: AttributeList,
+    pub own: Vec<Attribute>,
     pub groups: SmallVec<[u32; 1]>,
 }
 
@@ -55,7 +55,14 @@ impl Parser<'_> {
     /// The attributes after the type of a parameter or an argument.
     #[inline]
     pub fn parameter_attributes(&mut self) -> Parsed<AttrSet> {
-        self.value_attributes(is_value_word)
+        match self.text[self.at..] {
+            [b'%' | b'@' | b'0'..=b'9', ..] => Ok(AttrSet::EMPTY),
+            [b'n', b'o', b'u', b'n', b'd', b'e', b'f', b' ', b'%' | b'@' | b'0'..=b'9', ..] => {
+                self.advance("noundef".len());
+                Ok(AttrSet::NO_UNDEF)
+            }
+            _ => self.value_attributes(is_value_word),
+        }
     }
 
     #[inline]

@@ -1,8 +1,8 @@
 //! The body of a function: its blocks, and the names of its values.
 
 use backedge_ir::{
-    Assembler, Attachment, Block, Flags, Function, GlobalId, Identifier, Inst, MdKind, Module, NewInst, Op,
-    SecondaryMap, Type, Value, verify,
+    Assembler, Attachment, Block, Flags, Function, GlobalId, Identifier, Inst, MdKind, Module, NewInst, Op, Type,
+    Value, verify,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -15,6 +15,7 @@ use crate::{ParseError, describe_type};
 
 /// A guess, for reserving room.
 const BYTES_PER_INST: usize = 40;
+const FEW_NAMES: usize = 7;
 
 /// Reads and verifies the body of a function that the module defines.
 pub fn read_function(module: &Module, id: GlobalId) -> Result<Function<'_>, ParseError> {
@@ -52,7 +53,8 @@ pub(super) struct BodyParser<'m> {
     next_number: u32,
     /// Each use of something that was not yet defined.
     forward_uses: Vec<(usize, RawName<'m>, Local)>,
-    positions: SecondaryMap<Inst, u32>,
+    /// Where each instruction starts.
+    positions: Vec<(Inst, u32)>,
 }
 
 impl<'m> BodyParser<'m> {
@@ -67,8 +69,8 @@ impl<'m> BodyParser<'m> {
             numbered: vec![None; 2 * size],
             others: FxHashMap::default(),
             next_number: 0,
-            forward_uses: Vec::new(),
-            positions: SecondaryMap::with_capacity(size),
+            forward_uses: Vec::with_capacity(size / 6),
+            positions: Vec::with_capacity(size),
         }
     }
 
@@ -99,7 +101,7 @@ impl<'m> BodyParser<'m> {
             };
             self.assembler.mark_address_taken(block, label);
         }
-        let at = |inst: Inst| self.positions[inst] as usize;
+        let at = |inst: Inst| self.positions.iter().find(|it| it.0 == inst).map_or(start, |it| it.1 as usize);
         let func = self.assembler.finish().map_err(|error| Fault::new(at(error.phi), error.message))?;
         verify(&func).map_err(|error| Fault::new(at(error.inst), error.message))?;
         Ok(func)
@@ -155,7 +157,7 @@ impl<'m> BodyParser<'m> {
         let (operands, blocks, attachments) = (&self.operands, &self.blocks, module.intern_attachments(&attachments));
         self.assembler
             .append(inst, &NewInst { op, flags, implicit_align, ty, operands, blocks, name, location, attachments });
-        self.positions[inst] = at as u32;
+        self.positions.push((inst, at as u32));
         Ok(op.is_terminator())
     }
 
@@ -210,7 +212,13 @@ impl<'m> BodyParser<'m> {
     fn bind(&mut self, name: RawName<'m>, local: Local) {
         match name {
             RawName::Number(number) if let Some(slot) = self.numbered.get_mut(number as usize) => *slot = Some(local),
-            _ => drop(self.others.insert(name, local)),
+            _ => {
+                // A function that names a few of its values tends to name them all.
+                if self.others.len() == FEW_NAMES {
+                    self.others.reserve(self.numbered.len() / 4);
+                }
+                self.others.insert(name, local);
+            }
         }
     }
 

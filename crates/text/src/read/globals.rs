@@ -13,7 +13,7 @@ use crate::error::Parsed;
 pub(super) struct PendingGlobal {
     pub at: usize,
     pub id: GlobalId,
-    pub global: Global,
+    pub global: Box<Global>,
     pub attributes: FunctionAttributes,
 }
 
@@ -35,7 +35,7 @@ fn starts_function_property(word: &[u8]) -> bool {
 
 impl Parser<'_> {
     /// Reads linkage and qualifiers into a global that is otherwise blank. Also tells whether a linkage was written.
-    fn start_global(&mut self) -> (Global, bool) {
+    fn start_global(&mut self) -> (Box<Global>, bool) {
         let linkage = self.eat_keyword(Linkage::from_name);
         let mut qualifiers = Vec::new();
         while is_qualifier(self.peek_word()) {
@@ -52,7 +52,7 @@ impl Parser<'_> {
             properties: Vec::new(),
             attachments: Default::default(),
         };
-        (global, linkage.is_some())
+        (Box::new(global), linkage.is_some())
     }
 
     fn unnamed_addr(&mut self) -> Option<Symbol> {

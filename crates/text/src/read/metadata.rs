@@ -96,7 +96,8 @@ impl Parser<'_> {
     #[inline]
     pub fn attachment(&mut self) -> Parsed<Attachment> {
         let name = match self.text[self.at..] {
-            [_, b'd', b'b', b'g', b' ', ..] => b"dbg",
+            [_, b'd', b'b', b'g', b' ', ..] => &b"dbg"[..],
+            [_, b't', b'b', b'a', b'a', b' ', ..] => &b"tbaa"[..],
             _ => self.run(1, |byte| is_name_byte(byte) || byte == b'\\'),
         };
         let kind = match MdKind::from_name(name) {

@@ -16,6 +16,7 @@ mod types;
 use backedge_ir::{GlobalId, Module, Span, Type};
 pub use body::read_function;
 pub(crate) use metadata::check_node;
+pub(crate) use scan::keyword_uses;
 pub use shares::STACK_BYTES;
 pub use top_level::{read_module, read_module_on};
 

@@ -41,9 +41,13 @@ pub(super) fn closing_bracket(text: &[u8], start: usize) -> Option<usize> {
 
 /// The position of the next of these bytes.
 #[inline]
-fn next_of(text: &[u8], mut at: usize, wanted: [u8; 5]) -> Option<usize> {
-    let matters = |byte: u8| wanted.iter().fold(false, |any, &it| any | (byte == it));
-    // The compiler turns each round into a few vector instructions.
+fn next_of(text: &[u8], at: usize, wanted: [u8; 5]) -> Option<usize> {
+    find(text, at, |byte| wanted.iter().fold(false, |any, &it| any | (byte == it)))
+}
+
+/// The position of the next byte that matters. If the test has no branch, each round is a few vector instructions.
+#[inline(always)]
+pub(super) fn find(text: &[u8], mut at: usize, matters: impl Fn(u8) -> bool) -> Option<usize> {
     while let Some(chunk) = text[at..].first_chunk::<16>() {
         match u128::from_le_bytes(chunk.map(|byte| if matters(byte) { 0xff } else { 0 })) {
             0 => at += 16,
@@ -54,7 +58,7 @@ fn next_of(text: &[u8], mut at: usize, wanted: [u8; 5]) -> Option<usize> {
 }
 
 /// The position after each use of a keyword that takes parentheses, outside strings and comments.
-pub(super) fn keyword_uses<'a>(text: &'a [u8], keyword: &'a str) -> impl Iterator<Item = usize> + 'a {
+pub(crate) fn keyword_uses<'a>(text: &'a [u8], keyword: &'a str) -> impl Iterator<Item = usize> + 'a {
     let mut code_from = 0;
     memmem::find_iter(text, keyword).filter_map(move |hit| {
         let end = hit + keyword.len();

@@ -223,8 +223,6 @@ impl TopLevel {
         }
         self.references.iter().try_for_each(|(at, reference)| check_reference(module, *at, reference))?;
         module.address_taken_labels = address_taken_labels(module)?;
-        let writes_splats = scan::keyword_uses(module.source(), "splat").next().is_some();
-        module.writes_splats = writes_splats;
         Ok(())
     }
 }

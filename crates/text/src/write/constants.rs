@@ -6,6 +6,7 @@ use num_bigint::BigInt;
 use super::Hole;
 use super::printer::Printer;
 use crate::floats;
+use crate::read::keyword_uses;
 
 impl Printer<'_> {
     pub fn typed_constant(&mut self, value: Value) -> &mut Self {
@@ -63,7 +64,9 @@ impl Printer<'_> {
     fn splat(&mut self, ty: Type, element: Value) -> &mut Self {
         let module = self.module;
         match module.vector_shape(ty) {
-            _ if module.writes_splats => self.put("splat (").typed_constant(element).put(")"),
+            _ if *module.writes_splats.get_or_init(|| keyword_uses(module.source(), "splat").next().is_some()) => {
+                self.put("splat (").typed_constant(element).put(")")
+            }
             Some((length, false)) => self.put("<").list((0..length).map(|_| element), Self::typed_constant).put(">"),
             _ => {
                 self.put("shufflevector (")

@@ -12,7 +12,7 @@ const COMMENT_COLUMN: usize = 50;
 impl Printer<'_> {
     pub fn function(&mut self, func: &Function) {
         let names = LocalNames::new(func);
-        self.chunk.text.reserve(func.header().body.map_or(0, |body| body.range().len() * 3 / 4) + 256);
+        self.chunk.text.reserve(func.header().body.map_or(0, |body| body.range().len()) + 512);
         self.put("\ndefine").function_header(func.id, func.header(), Some((&names, func.own_attachments))).put(" {\n");
         let mut body = BodyPrinter { out: self, func, names: &names };
         let mut declared = [false; RecordKind::ALL.len()];
@@ -43,7 +43,7 @@ impl BodyPrinter<'_, '_> {
         self.out.put_if(block != func.entry(), "\n").put(&label[1..]).put(":");
         if !func.in_edges(block).is_empty() {
             self.out.put(&[b' '; COMMENT_COLUMN][label.len().min(COMMENT_COLUMN - 1)..]).put("; preds = ");
-            self.out.list(func.predecessors(block), |out, source| out.put(self.names.of_block(source)));
+            self.out.list(func.predecessors(block), |out, source| out.block(self.names, source));
         }
         self.out.put("\n");
     }

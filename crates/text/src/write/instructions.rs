@@ -48,7 +48,8 @@ impl<'a> BodyPrinter<'_, 'a> {
 
     #[inline]
     fn value(&mut self, value: Value) -> &mut Self {
-        if value.is_constant() { self.with(|out| out.constant(value)) } else { self.put(self.names.of_value(value)) }
+        let names = self.names;
+        self.with(|out| if value.is_constant() { out.constant(value) } else { out.local(names, value) })
     }
 
     #[inline]
@@ -70,7 +71,7 @@ impl<'a> BodyPrinter<'_, 'a> {
     }
 
     fn labels(&mut self, blocks: impl Iterator<Item = Block>) -> &mut Self {
-        self.out.list(blocks, |out, block| out.put("label ").put(self.names.of_block(block)));
+        self.out.list(blocks, |out, block| out.put("label ").block(self.names, block));
         self
     }
 
@@ -218,7 +219,7 @@ impl<'a> BodyPrinter<'_, 'a> {
         for position in 0..func.operand_count(phi) {
             let slot = order.map_or(position, |order| order[position] as usize);
             self.put(if position == 0 { " [ " } else { ", [ " }).value(func.operand(phi, slot));
-            self.out.put(", ").put(self.names.of_block(func.use_block(phi, slot))).put(" ]");
+            self.out.put(", ").block(self.names, func.use_block(phi, slot)).put(" ]");
         }
         self
     }

@@ -160,7 +160,7 @@ impl Printer<'_> {
         self.list(signature.parameters.iter().enumerate(), |printer, (position, &ty)| {
             printer.ty(ty).attributes(header.attributes.parameter(position));
             match body {
-                Some((names, _)) => printer.put(" ").put(names.of_value(Value::argument(position))),
+                Some((names, _)) => printer.put(" ").local(names, Value::argument(position)),
                 None => printer,
             }
         });

@@ -3,10 +3,13 @@
 use backedge_ir::{Block, EntityRef, Function, Name, Type, Value, ValueKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::spelling::push_name;
+use crate::spelling::{push_name, push_number, push_prefix};
 
 /// LLVM cuts longer names short, and then finds that they clash.
 const MAX_NAME_BYTES: usize = 1000;
+
+/// A name up to this long is copied by one move of this size, and not by a call.
+const SHORT_BYTES: usize = 16;
 
 /// A snapshot. Names from the input are kept, derived names are made unique, and all else is numbered in order.
 pub struct LocalNames {
@@ -22,12 +25,13 @@ impl LocalNames {
         let first_inst = func.signature().parameters.len();
         let first_block = first_inst + func.inst_capacity();
         let ranges = vec![(0, 0); first_block + func.block_capacity()];
-        let mut names = Self { text: Vec::with_capacity(4 * ranges.len()), ranges, first_inst, first_block };
+        let mut names =
+            Self { text: Vec::with_capacity(6 * func.inst_count() + 4 * SHORT_BYTES), ranges, first_inst, first_block };
         let (mut next_number, mut named) = (0u32, Vec::new());
         let mut add = |slot: usize, name| match name {
             Some(name) => named.push((slot, name)),
             None => {
-                names.set(slot, |text| text.extend_from_slice(itoa::Buffer::new().format(next_number).as_bytes()));
+                names.set(slot, |text| push_number(text, next_number));
                 next_number += 1;
             }
         };
@@ -39,6 +43,7 @@ impl LocalNames {
             }
         }
         names.add_named(&named);
+        names.text.extend([0; SHORT_BYTES]);
         names
     }
 
@@ -83,14 +88,34 @@ impl LocalNames {
         &self.text[start as usize..end as usize]
     }
 
-    /// The name of an argument or an instruction, with its `%`.
     #[inline]
-    pub(super) fn of_value(&self, value: Value) -> &[u8] {
-        match value.kind() {
-            ValueKind::Inst(inst) => self.get(self.first_inst + inst.index()),
-            ValueKind::Argument(position) => self.get(position),
-            ValueKind::Constant => &[],
+    fn push(&self, slot: usize, out: &mut Vec<u8>) {
+        let (start, end) = self.ranges[slot];
+        let (text, length) = (&self.text[start as usize..], (end - start) as usize);
+        match text.first_chunk::<SHORT_BYTES>() {
+            Some(padded) if length <= SHORT_BYTES => push_prefix(out, padded, length),
+            _ => out.extend_from_slice(&text[..length]),
         }
+    }
+
+    #[inline]
+    fn slot(&self, local: Value) -> usize {
+        match local.kind() {
+            ValueKind::Inst(inst) => self.first_inst + inst.index(),
+            ValueKind::Argument(position) => position,
+            ValueKind::Constant => unreachable!("a constant has no name"),
+        }
+    }
+
+    /// Appends the name of an argument or an instruction, with its `%`.
+    #[inline]
+    pub(super) fn push_value(&self, local: Value, out: &mut Vec<u8>) {
+        self.push(self.slot(local), out);
+    }
+
+    #[inline]
+    pub(super) fn push_block(&self, block: Block, out: &mut Vec<u8>) {
+        self.push(self.first_block + block.index(), out);
     }
 
     #[inline]
@@ -102,7 +127,7 @@ impl LocalNames {
     pub fn value(&self, func: &Function, value: impl Into<Value>) -> String {
         match value.into() {
             constant if constant.is_constant() => super::describe_constant(func.module, constant),
-            local => String::from_utf8_lossy(self.of_value(local)).into_owned(),
+            local => String::from_utf8_lossy(self.get(self.slot(local))).into_owned(),
         }
     }
 

@@ -1,10 +1,12 @@
 //! The buffer that text is printed into, with the smallest things: names, types and attributes.
 
-use backedge_ir::{Attr, AttrSet, AttrValue, Attribute, Flags, GlobalId, Identifier, Module, Symbol, Type, TypeData};
+use backedge_ir::{
+    Attr, AttrSet, AttrValue, Attribute, Block, Flags, GlobalId, Identifier, Module, Symbol, Type, TypeData, Value,
+};
 use rustc_hash::FxHashMap;
 
-use super::{Chunk, Hole};
-use crate::spelling::{FLAG_WORDS, push_name, push_quoted};
+use super::{Chunk, Hole, LocalNames};
+use crate::spelling::{FLAG_WORDS, push_name, push_number, push_quoted};
 
 pub(super) struct Printer<'a> {
     pub module: &'a Module,
@@ -30,9 +32,20 @@ impl<'a> Printer<'a> {
     }
 
     #[inline]
-    pub fn number(&mut self, number: impl itoa::Integer) -> &mut Self {
-        // Too short for a call of `memcpy` to pay.
-        itoa::Buffer::new().format(number).bytes().for_each(|digit| self.chunk.text.push(digit));
+    pub fn number(&mut self, number: impl itoa::Integer + TryInto<u32>) -> &mut Self {
+        push_number(&mut self.chunk.text, number);
+        self
+    }
+
+    #[inline]
+    pub fn local(&mut self, names: &LocalNames, value: Value) -> &mut Self {
+        names.push_value(value, &mut self.chunk.text);
+        self
+    }
+
+    #[inline]
+    pub fn block(&mut self, names: &LocalNames, block: Block) -> &mut Self {
+        names.push_block(block, &mut self.chunk.text);
         self
     }
 
@@ -149,7 +162,9 @@ impl<'a> Printer<'a> {
     /// Each attribute after a space.
     #[inline]
     pub fn attributes(&mut self, set: AttrSet) -> &mut Self {
-        if set != AttrSet::EMPTY {
+        if set == AttrSet::NO_UNDEF {
+            self.put(" noundef");
+        } else if set != AttrSet::EMPTY {
             for &attribute in self.module.attributes(set) {
                 self.put(" ").attribute(attribute, false);
             }
@@ -195,7 +210,7 @@ impl<'a> Printer<'a> {
     }
 
     /// A bound of a range is a number even if its type is `i1`.
-    fn bound(&mut self, bound: backedge_ir::Value) -> &mut Self {
+    fn bound(&mut self, bound: Value) -> &mut Self {
         match self.module.int(bound) {
             Some(int) => self.number(int.signed()),
             None => self.constant(bound),
