@@ -6,12 +6,12 @@ use crate::{Attr, Call, CallSite, EntityRef, Function, Inst, Intrinsic, ReadWrit
 
 const SLOTS: usize = 1 << 12;
 /// A site and a callee each take this many bits of a slot. Those with larger ids are not kept.
-const ID_BITS: u32 = 22;
+const ID_BITS: u32 = 21;
 const TRAIT_BITS: u32 = u64::BITS - 2 * ID_BITS;
 
 bitflags::bitflags! {
     /// The low byte is the place of the intrinsic in [`Intrinsic::ALL`], plus one.
-    #[derive(Clone, Copy)]
+    #[derive(Clone, Copy, Debug, Default, PartialEq)]
     pub(crate) struct CallTraits: u32 {
         const READS = 1 << 8;
         const WRITES = 1 << 9;
@@ -27,6 +27,8 @@ bitflags::bitflags! {
         const RETURNS_TWICE = 1 << 17;
         const ALLOCATES = 1 << 18;
         const UNKNOWN_INTRINSIC = 1 << 19;
+        /// Tells traits that have been worked out from none.
+        const KNOWN = 1 << 20;
     }
 }
 
@@ -39,7 +41,7 @@ impl CallTraits {
             [Attr::NoDuplicate, Attr::Convergent, Attr::ReturnsTwice].into_iter().any(|attr| call.has(attr))
                 || call.site.tail == Some(Tail::Must)
                 || call.name() == b"llvm.localescape";
-        let mut traits = Self::from_bits_retain(intrinsic.map_or(0, |it| it as u32 + 1));
+        let mut traits = Self::from_bits_retain(intrinsic.map_or(0, |it| it as u32 + 1)) | Self::KNOWN;
         traits.set(Self::READS, effects.overall().reads());
         traits.set(Self::WRITES, effects.overall().writes());
         traits.set(Self::NO_UNWIND, call.has(Attr::NoUnwind));
@@ -80,7 +82,10 @@ impl Function<'_> {
     /// `None` for what is not a call.
     #[inline]
     pub(crate) fn call_traits(&self, inst: Inst) -> Option<CallTraits> {
-        self.op(inst).call_site().map(|site| self.traits_at(inst, site))
+        let data = &self.insts[inst];
+        let (site, kept) = (data.op.call_site()?, data.traits.get());
+        debug_assert!(kept.is_empty() || kept == self.traits_at(inst, site));
+        Some(if kept.is_empty() { self.traits_at(inst, site) } else { kept })
     }
 
     #[inline]
@@ -88,16 +93,23 @@ impl Function<'_> {
         self.call_traits(inst).is_some_and(|own| own.contains(traits))
     }
 
+    #[inline(never)]
     fn traits_at(&self, inst: Inst, site: CallSite) -> CallTraits {
         // All callees that are not constants are alike. No key is zero.
-        let callee = self.operand(inst, self.operand_count(inst) - 1).constant_index().map_or(1, |index| index + 2);
+        let constant = self.operand(inst, self.operand_count(inst) - 1).constant_index();
+        let callee = constant.map_or(1, |index| index + 2);
         let (key, fits) = ((site.index() as u64) << ID_BITS | callee as u64, (site.index() | callee) >> ID_BITS == 0);
         let slot = &self.module.call_traits.0[(site.index() * 61 + callee) % SLOTS];
         let kept = slot.load(Ordering::Relaxed);
-        if kept >> TRAIT_BITS == key && fits {
-            return CallTraits::from_bits_retain(kept as u32 % (1 << TRAIT_BITS));
+        let traits = match kept >> TRAIT_BITS == key && fits {
+            true => CallTraits::from_bits_retain(kept as u32 % (1 << TRAIT_BITS)),
+            false => self.work_out_traits(inst, Some((slot, key)).filter(|_| fits)),
+        };
+        // Any other callee may yet be replaced.
+        if constant.is_some() {
+            self.insts[inst].traits.set(traits);
         }
-        self.work_out_traits(inst, Some((slot, key)).filter(|_| fits))
+        traits
     }
 
     #[cold]

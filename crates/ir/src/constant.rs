@@ -59,10 +59,55 @@ pub struct InlineAssembly {
     pub constraints: Symbol,
 }
 
+/// The first constants are `false`, `true`, and then the numbers below [`SMALL_LIMIT`] of each of these types. Most
+/// constants in code are among them, and their ids alone tell what they are.
+const SMALL_TYPES: [(Type, u32); 4] = [(Type::I8, 8), (Type::I16, 16), (Type::I32, 32), (Type::I64, 64)];
+const SMALL_LIMIT: usize = 128;
+
+impl Value {
+    /// The type and width of a small constant, and its number.
+    #[inline]
+    fn as_small(self) -> Option<(Type, u32, usize)> {
+        let index = self.constant_index()?.wrapping_sub(2);
+        SMALL_TYPES.get(index / SMALL_LIMIT).map(|&(ty, width)| (ty, width, index % SMALL_LIMIT))
+    }
+
+    /// The number, if this is an integer constant that is small enough to be known without looking it up.
+    #[inline]
+    pub fn small_number(self) -> Option<u64> {
+        self.as_small().map(|(_, _, number)| number as u64)
+    }
+
+    #[inline]
+    fn small(ty: Type, number: u128) -> Option<Self> {
+        match ty.index().wrapping_sub(Type::I8.index()) {
+            row @ ..4 if number < SMALL_LIMIT as u128 => {
+                Some(Self::constant_at(2 + row * SMALL_LIMIT + number as usize))
+            }
+            _ => (ty == Type::I1).then(|| Self::from(number & 1 == 1)),
+        }
+    }
+}
+
 impl Module {
+    pub(crate) fn add_small_ints(&self) {
+        let rows = SMALL_TYPES.into_iter().map(|(ty, width)| (ty, width, SMALL_LIMIT as u128));
+        for (ty, width, count) in [(Type::I1, 1, 2)].into_iter().chain(rows) {
+            for number in 0..count {
+                let index = self.constants.push_distinct((ty, Constant::Int(Int::new(width, number))));
+                debug_assert_eq!(Value::small(ty, number), Some(Value::constant_at(index)));
+            }
+        }
+    }
+
     /// Adds a constant that is already in canonical form. Prefer the `const_*` functions, which see to that.
     #[inline]
     pub fn intern_constant(&self, ty: Type, constant: &Constant) -> Value {
+        if let Constant::Int(int) = constant
+            && let Some(small) = Value::small(ty, int.unsigned())
+        {
+            return small;
+        }
         if let (Type::PTR, &Constant::Global(id)) = (ty, constant) {
             let add = || Value::constant_at(self.constants.push_distinct((ty, Constant::Global(id))));
             return *self.globals.get(id.index()).address.get_or_init(add);
@@ -79,7 +124,9 @@ impl Module {
     /// The type of a constant. Panics on any other value.
     #[inline]
     pub fn constant_type(&self, constant: Value) -> Type {
-        self.constants.get(constant.constant_index().expect("a constant")).0
+        constant
+            .as_small()
+            .map_or_else(|| self.constants.get(constant.constant_index().expect("a constant")).0, |it| it.0)
     }
 
     /// The value of a scalar integer constant of at most 128 bits.
@@ -123,12 +170,12 @@ impl Module {
 
     #[inline]
     pub fn is_poison(&self, value: Value) -> bool {
-        matches!(self.constant(value), Some(Constant::Poison))
+        value.as_small().is_none() && matches!(self.constant(value), Some(Constant::Poison))
     }
 
     #[inline]
     pub fn is_undef_or_poison(&self, value: Value) -> bool {
-        matches!(self.constant(value), Some(Constant::Undef | Constant::Poison))
+        value.as_small().is_none() && matches!(self.constant(value), Some(Constant::Undef | Constant::Poison))
     }
 
     #[inline]
@@ -139,16 +186,7 @@ impl Module {
     /// `value`, wrapped to fit, as a constant of an integer type of any width or of a vector of them.
     #[inline]
     pub fn const_signed(&self, ty: Type, value: i128) -> Value {
-        let row = Some(ty.index().wrapping_sub(Type::I1.index()));
-        match row
-            .filter(|_| matches!(ty, Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::I64))
-            .zip(u8::try_from(value).ok())
-        {
-            Some((row, small)) => {
-                *self.small_ints[row * 256 + usize::from(small)].get_or_init(|| self.intern_signed(ty, value))
-            }
-            None => self.intern_signed(ty, value),
-        }
+        Value::small(ty, value as u128).unwrap_or_else(|| self.intern_signed(ty, value))
     }
 
     fn intern_signed(&self, ty: Type, value: i128) -> Value {

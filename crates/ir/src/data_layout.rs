@@ -23,6 +23,8 @@ pub struct DataLayout {
     ints: BTreeMap<u32, Align>,
     floats: BTreeMap<u32, Align>,
     vectors: BTreeMap<u64, Align>,
+    /// For address space zero, and any other that has no rule.
+    plain_pointer: PointerRule,
     pointers: BTreeMap<u32, PointerRule>,
     aggregate: Align,
     native_widths: Vec<u32>,
@@ -41,7 +43,8 @@ impl Default for DataLayout {
             ints: [(8, bytes(1)), (16, bytes(2)), (32, bytes(4)), (64, bytes(4))].into(),
             floats: BTreeMap::new(),
             vectors: BTreeMap::new(),
-            pointers: [(0, PointerRule { bits: 64, align: bytes(8), index_bits: 64, integral: true })].into(),
+            plain_pointer: PointerRule { bits: 64, align: bytes(8), index_bits: 64, integral: true },
+            pointers: BTreeMap::new(),
             aggregate: Align::ONE,
             native_widths: Vec::new(),
             non_integral: Vec::new(),
@@ -101,15 +104,20 @@ impl DataLayout {
                 let index_bits = numbers.get(4).copied().unwrap_or(bits);
                 let align = Align::from_bytes(u64::from(*numbers.get(2)?) / 8)?;
                 (1..=bits).contains(&index_bits).then_some(())?;
-                self.pointers.insert(numbers[0], PointerRule { bits, align, index_bits, integral: kind == "p" });
+                let rule = PointerRule { bits, align, index_bits, integral: kind == "p" };
+                match numbers[0] {
+                    0 => self.plain_pointer = rule,
+                    space => drop(self.pointers.insert(space, rule)),
+                }
             }
             _ => return None,
         }
         Some(())
     }
 
+    #[inline]
     fn pointer(&self, space: u32) -> PointerRule {
-        *self.pointers.get(&space).unwrap_or_else(|| &self.pointers[&0])
+        if space == 0 { self.plain_pointer } else { *self.pointers.get(&space).unwrap_or(&self.plain_pointer) }
     }
 
     pub fn pointer_bits(&self, space: u32) -> u32 {
@@ -126,7 +134,7 @@ impl DataLayout {
     }
 
     pub fn has_non_integral_pointers(&self) -> bool {
-        !self.non_integral.is_empty() || self.pointers.values().any(|rule| !rule.integral)
+        !self.non_integral.is_empty() || self.pointers.values().chain([&self.plain_pointer]).any(|rule| !rule.integral)
     }
 
     /// Whether the target has registers of this width.

@@ -7,7 +7,7 @@ use crate::{
 
 impl Function<'_> {
     /// Whether the instruction may read or write memory. A volatile or ordered access counts as doing both.
-    #[inline]
+    #[inline(always)]
     pub fn memory_access(&self, inst: Inst) -> ReadWrite {
         match self.op(inst) {
             Op::Load(access) if access.is_unordered() => ReadWrite::READ,
@@ -32,7 +32,12 @@ impl Function<'_> {
 
     #[inline]
     fn is_volatile_call(&self, inst: Inst, traits: CallTraits) -> bool {
-        traits.contains(CallTraits::TRANSFER) && self.operand(inst, 3) != Value::FALSE
+        traits.contains(CallTraits::TRANSFER) && self.is_volatile_transfer(inst)
+    }
+
+    #[inline(never)]
+    fn is_volatile_transfer(&self, inst: Inst) -> bool {
+        self.operand(inst, 3) != Value::FALSE
     }
 
     /// Whether this is a call that may write state which no load can read, such as that of a stream.
@@ -60,7 +65,7 @@ impl Function<'_> {
     }
 
     /// The address that a load, store, `cmpxchg` or `atomicrmw` uses, and the type that it moves.
-    #[inline]
+    #[inline(always)]
     pub fn accessed(&self, inst: Inst) -> Option<(Value, Type)> {
         match self.op(inst) {
             Op::Load(_) => Some((self.operand(inst, 0), self.ty(inst))),
@@ -79,7 +84,7 @@ impl Function<'_> {
     }
 
     /// Whether, once this starts, the next instruction or a successor block is sure to be reached.
-    #[inline]
+    #[inline(always)]
     pub fn always_continues(&self, inst: Inst) -> bool {
         match self.op(inst) {
             Op::Return | Op::Resume | Op::Unreachable | Op::CleanupRet | Op::CatchSwitch { .. } | Op::CatchPad => false,
@@ -110,14 +115,14 @@ impl Function<'_> {
     }
 
     fn is_removable_call(&self, inst: Inst, site: CallSite) -> bool {
-        let site = self.module.call_site(site);
+        let site = || self.module.call_site(site);
         match self.intrinsic(inst) {
-            Some(Intrinsic::Assume) => self.operand(inst, 0) == Value::TRUE && site.bundles.is_empty(),
+            Some(Intrinsic::Assume) => self.operand(inst, 0) == Value::TRUE && site().bundles.is_empty(),
             Some(Intrinsic::LaunderInvariantGroup) => true,
             Some(marker) if marker.is_lifetime_marker() => {
-                self.module.is_undef_or_poison(self.operand(inst, site.attributes.parameters.len() - 1))
+                self.module.is_undef_or_poison(self.operand(inst, site().attributes.parameters.len() - 1))
             }
-            _ => !self.has_side_effects(inst) && site.tail != Some(Tail::Must),
+            _ => !self.has_side_effects(inst) && site().tail != Some(Tail::Must),
         }
     }
 

@@ -15,6 +15,7 @@ mod data_layout;
 mod debug_info;
 mod dominators;
 mod effects;
+mod entity_set;
 pub mod eval;
 mod facts;
 mod function;
@@ -40,10 +41,11 @@ pub use attachments::{Attachment, AttachmentKind, Attachments, MdKind};
 pub use attributes::{Attr, AttrSet, AttrValue, Attribute, Attributes};
 pub use call::{Call, CallSite, CallSiteData, Tail};
 pub use constant::{Constant, ConstantExpression, InRange, InlineAssembly};
-pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
+pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use data_layout::DataLayout;
 pub use debug_info::{Fragment, SourceLocation};
 pub use dominators::DomTree;
+pub use entity_set::EntitySet;
 pub use facts::{Motion, Survivor};
 pub use function::{
     Assembler, Assignment, Builder, CodeCopy, DebugLocation, DebugRecord, Edge, Function, Name, NewInst, PhiError,

@@ -15,8 +15,8 @@ use crate::intern::Interner;
 use crate::symbol::SymbolData;
 use crate::types::TypeEntry;
 use crate::{
-    Attachment, Attr, AttrSet, AttrValue, Attribute, CallSiteData, Constant, DataLayout, GlobalId, Identifier, Int, Md,
-    MdDecoder, MdNode, SourceMetadata, Span, Symbol, Type, Value, tbaa,
+    Attachment, Attr, AttrSet, AttrValue, Attribute, CallSiteData, Constant, DataLayout, GlobalId, Identifier, Md,
+    MdDecoder, MdNode, SourceMetadata, Span, Symbol, Type, tbaa,
 };
 
 /// Something that stands at the top level of a module.
@@ -60,8 +60,6 @@ pub struct Module {
     pub(crate) call_sites: Interner<CallSiteData>,
     pub(crate) call_traits: TraitCache,
     pub(crate) compatible_tags: tbaa::Answers,
-    /// The constants from 0 to 255 of each common integer type, once they have been asked for.
-    pub(crate) small_ints: Box<[OnceLock<Value>]>,
     pub(crate) index_lists: Interner<Box<[u32]>>,
     pub(crate) sync_scopes: Interner<Symbol>,
     pub(crate) attachment_lists: Interner<Box<[Attachment]>>,
@@ -89,7 +87,6 @@ impl Module {
             call_sites: Interner::new(some),
             call_traits: TraitCache::default(),
             compatible_tags: tbaa::Answers::default(),
-            small_ints: vec![OnceLock::new(); 5 * 256].into(),
             index_lists: Interner::new(0),
             sync_scopes: Interner::new(0),
             attachment_lists: Interner::new(many),
@@ -97,8 +94,7 @@ impl Module {
             added_declarations: Mutex::default(),
         };
         module.add_common_types();
-        assert_eq!(module.const_int(Int::zero(1)), Value::FALSE);
-        assert_eq!(module.const_int(Int::one(1)), Value::TRUE);
+        module.add_small_ints();
         assert_eq!(module.intern_attributes(&[]), AttrSet::EMPTY);
         assert_eq!(module.intern_attributes(&[Attribute::Known(Attr::NoUndef, AttrValue::None)]), AttrSet::NO_UNDEF);
         module.attachment_lists.push_distinct(Box::new([]));

@@ -17,6 +17,11 @@ impl Module {
     pub fn gep_step(&self, ty: Type, index: Value) -> Option<Type> {
         match *self.structure(ty) {
             TypeData::Array { element, .. } | TypeData::Vector { element, .. } => Some(element),
+            TypeData::Struct { ref fields, .. }
+                if let Some(field) = index.small_number().filter(|_| self.constant_type(index) == Type::I32) =>
+            {
+                fields.get(field as usize).copied()
+            }
             _ => self.member_type(ty, self.splat_int(index).filter(|index| index.width() == 32)?.to_u64()?),
         }
     }
@@ -29,8 +34,35 @@ impl Module {
         }
     }
 
+    /// The offset of the commonest kinds of `getelementptr`: a field of a struct, and a few elements on. It is small
+    /// and never negative.
+    #[inline]
+    pub fn short_gep_offset(
+        &self,
+        source: Type,
+        result: Type,
+        mut indices: impl Iterator<Item = Value>,
+    ) -> Option<u32> {
+        let offset = match (indices.next()?.small_number()?, indices.next(), indices.next()) {
+            (count, None, _) if source == Type::I8 => count,
+            (count, None, _) => self.alloc_size(source)?.checked_mul(count)?,
+            (0, Some(field), None) => *self.field_offsets(source)?.get(field.small_number()? as usize)?,
+            _ => return None,
+        };
+        let is_wide = result == Type::PTR && (32..=64).contains(&self.data_layout().index_bits(0));
+        (is_wide && offset < 1 << 31).then_some(offset as u32)
+    }
+
     /// `None` for a vector of pointers, a scalable type or an index wider than 64 bits.
-    pub fn gep_offset(&self, source: Type, result: Type, indices: impl Iterator<Item = Value>) -> Option<GepOffset> {
+    pub fn gep_offset(
+        &self,
+        source: Type,
+        result: Type,
+        indices: impl Iterator<Item = Value> + Clone,
+    ) -> Option<GepOffset> {
+        if let Some(offset) = self.short_gep_offset(source, result, indices.clone()) {
+            return Some(GepOffset { constant: offset.into(), scaled: SmallVec::new() });
+        }
         let width = Some(self.data_layout().index_bits(self.address_space(result)?)).filter(|&width| width <= 64)?;
         let (mut offset, mut ty) = (GepOffset::default(), source);
         for (position, index) in indices.enumerate() {

@@ -71,6 +71,12 @@ impl Value {
         (self.bits() < ARGUMENT).then(|| Inst::new(self.bits() as usize))
     }
 
+    /// An instruction's index. For any other value it is higher than every index.
+    #[inline]
+    pub(crate) fn inst_index_or_more(self) -> usize {
+        self.bits() as usize
+    }
+
     #[inline]
     pub fn is_constant(self) -> bool {
         self.bits() >= CONSTANT

@@ -68,7 +68,12 @@ impl Interval {
     }
 
     pub fn times(self, other: Self) -> Self {
-        let [a, b] = [self.min, self.max].map(|end| [other.min, other.max].map(|it| end.saturating_mul(it)));
+        // Checking a product of 128 bits for overflow is slow, and seldom needed.
+        let product = |a: i128, b: i128| match (i64::try_from(a), i64::try_from(b)) {
+            (Ok(a), Ok(b)) => i128::from(a) * i128::from(b),
+            _ => a.saturating_mul(b),
+        };
+        let [a, b] = [self.min, self.max].map(|end| [product(end, other.min), product(end, other.max)]);
         Self { min: a[0].min(a[1]).min(b[0]).min(b[1]), max: a[0].max(a[1]).max(b[0]).max(b[1]) }
     }
 
@@ -124,6 +129,10 @@ impl Bounds {
 
     /// Adds the knowledge that the number is congruent to one of these integers.
     pub(super) fn within(self, interval: Interval) -> Self {
+        let holds = |own: Interval| interval.min <= own.min && own.max <= interval.max;
+        if holds(self.signed) && self.signed == self.unsigned {
+            return self;
+        }
         let other = Self::of(interval, self.width);
         let (signed, unsigned) = (self.signed.meet(other.signed), self.unsigned.meet(other.unsigned));
         Self {

@@ -88,7 +88,7 @@ impl Function<'_> {
         let (other_op, other_flags) = (self.op(other), self.flags(other));
         let data = &mut self.insts[survivor];
         data.flags &= other_flags;
-        if let (Some(site), Some(other_site)) = (data.op.call_site_mut(), other_op.call_site()) {
+        if let (Some(site), Some(other_site)) = (data.call_site_mut(), other_op.call_site()) {
             *site = merge_sites(module, *site, other_site, fate).expect("the calls are the same operation");
         }
         if fate == Survivor::Moves {
@@ -156,7 +156,7 @@ impl Function<'_> {
     fn drop_classes(&mut self, inst: Inst, classes: &[Class], function_attributes_too: bool) {
         let module = self.module;
         self.retain_metadata(inst, |(kind, _)| !classes.contains(&table::metadata_class(kind)));
-        if let Some(site) = self.insts[inst].op.call_site_mut() {
+        if let Some(site) = self.insts[inst].call_site_mut() {
             let mut data = module.call_site(*site).clone();
             let attributes = &mut data.attributes;
             let function = function_attributes_too.then_some(&mut attributes.function);

@@ -1,6 +1,6 @@
 //! Building a function in the order of its text, where values and blocks are used before they are defined.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
 use smallvec::SmallVec;
 
@@ -46,6 +46,8 @@ impl<'m> Assembler<'m> {
     /// Starts the body of a defined function, with room for about `size` instructions.
     pub fn new(module: &'m Module, id: GlobalId, size: usize) -> Self {
         let global = module.global(id);
+        let mut forwards = Vec::with_capacity(size + 1);
+        forwards.push(Cell::new(None));
         let func = Function {
             module,
             id,
@@ -63,6 +65,7 @@ impl<'m> Assembler<'m> {
             records: PrimaryMap::new(),
             written_phi_orders: Default::default(),
             hints: HintTable::default(),
+            forwards,
             forwarded: Vec::with_capacity(size / 2),
             records_need_salvage: false,
             version: 0,
@@ -158,7 +161,7 @@ impl<'m> Assembler<'m> {
             }
             let first = func.insts[phi].first_operand as usize;
             for (value, &slot) in func.operand_list(phi).into_iter().zip(&order) {
-                func.operand_pool[first + slot as usize] = value;
+                func.operand_pool[first + slot as usize].set(value);
             }
             func.written_phi_orders.insert(phi, order);
         }

@@ -79,7 +79,8 @@ impl Function<'_> {
         let (old, value) = (self.operand(inst, position), self.resolve(value));
         self.release(old);
         self.retain(value);
-        self.operand_pool[self.insts[inst].first_operand as usize + position] = value;
+        self.operand_pool[self.insts[inst].first_operand as usize + position].set(value);
+        self.insts[inst].traits.take();
         self.version += 1;
     }
 
@@ -96,7 +97,7 @@ impl Function<'_> {
     pub fn replace_uses(&mut self, inst: Inst, value: impl Into<Value>) {
         let mut value = self.resolve(value.into());
         debug_assert_eq!(self.ty(inst), self.ty(value));
-        if self.insts[inst].forward.get().is_some() {
+        if self.forward(inst.into()).get().is_some() {
             return;
         }
         if value == inst {
@@ -107,7 +108,7 @@ impl Function<'_> {
         if let Some(replacement) = value.as_inst() {
             self.insts[replacement].uses += uses;
         }
-        self.insts[inst].forward.set(Some(value));
+        self.forward(inst.into()).set(Some(value));
         self.forwarded.push(inst);
         self.version += 1;
     }
@@ -179,7 +180,7 @@ impl Function<'_> {
 
     /// Gives the first arguments of a new call their `align` attributes, which must have been proved.
     pub fn set_argument_aligns(&mut self, call: Inst, aligns: &[Option<Align>]) {
-        let (module, site) = (self.module, self.insts[call].op.call_site_mut().expect("a call"));
+        let (module, site) = (self.module, self.insts[call].call_site_mut().expect("a call"));
         let mut data = module.call_site(*site).clone();
         for (set, align) in data.attributes.parameters.iter_mut().zip(aligns) {
             let attribute = align.map(|align| Attribute::Known(Attr::Align, AttrValue::Int(align.bytes())));
@@ -192,16 +193,14 @@ impl Function<'_> {
     /// loops. The pipeline calls this after every pass.
     pub fn settle(&mut self) {
         if !self.forwarded.is_empty() {
-            let mut pool = std::mem::take(&mut self.operand_pool);
-            pool.iter_mut().for_each(|value| *value = self.resolve(*value));
-            self.operand_pool = pool;
+            self.operand_pool.iter().for_each(|stored| _ = self.current(stored));
         }
         if std::mem::take(&mut self.records_need_salvage) || !self.forwarded.is_empty() {
             self.mend_records();
         }
         while let Some(inst) = self.forwarded.pop() {
             if self.has_inst(inst) {
-                self.insts[inst].forward.set(None);
+                self.forward(inst.into()).set(None);
             }
         }
         self.reconcile_hints();
@@ -210,6 +209,7 @@ impl Function<'_> {
     #[inline]
     pub(super) fn allocate_inst(&mut self, op: Op, flags: Flags, ty: Type) -> Inst {
         self.places.push(Place::default());
+        self.forwards.push(Cell::new(None));
         self.notes.push(Notes::default());
         self.insts.push(InstData {
             op,
@@ -220,7 +220,7 @@ impl Function<'_> {
             first_operand: 0,
             operand_count: 0,
             uses: 0,
-            forward: Cell::new(None),
+            traits: Cell::default(),
         })
     }
 
@@ -229,11 +229,11 @@ impl Function<'_> {
     pub(super) fn set_all_operands(&mut self, inst: Inst, operands: &[Value]) {
         let data = &mut self.insts[inst];
         (data.first_operand, data.operand_count) = (self.operand_pool.len() as u32, operands.len() as u32);
-        data.spare_operands = 0;
+        (data.spare_operands, data.traits) = (0, Cell::default());
         for &operand in operands {
             let operand = self.resolve(operand);
             self.retain(operand);
-            self.operand_pool.push(operand);
+            self.operand_pool.push(Cell::new(operand));
         }
     }
 
@@ -252,12 +252,12 @@ impl Function<'_> {
                 data.first_operand = self.operand_pool.len() as u32;
                 data.spare_operands = if room > 128 { u8::MAX } else { (room - count - 1) as u8 };
                 self.operand_pool.extend_from_within(first..first + count);
-                self.operand_pool.resize(data.first_operand as usize + room, value);
+                self.operand_pool.resize(data.first_operand as usize + room, Cell::new(value));
             }
             u8::MAX => {}
             _ => data.spare_operands -= 1,
         }
-        self.operand_pool[data.first_operand as usize + count] = value;
+        self.operand_pool[data.first_operand as usize + count].set(value);
         data.operand_count += 1;
     }
 
@@ -272,13 +272,14 @@ impl Function<'_> {
             data.spare_operands = (data.operand_count / 2).min(u32::from(u8::MAX - 1)) as u8;
         }
         let first = data.first_operand as usize;
-        self.operand_pool[first + position] = self.operand_pool[first + data.operand_count as usize];
+        self.operand_pool[first + position].set(self.operand_pool[first + data.operand_count as usize].get());
     }
 
     /// Stops the operands from counting as uses. They can still be read, to salvage debug records.
     pub(super) fn release_operands(&mut self, inst: Inst) {
-        for position in 0..self.operand_count(inst) {
-            self.release(self.operand(inst, position));
+        let InstData { first_operand, operand_count, .. } = self.insts[inst];
+        for position in first_operand..first_operand + operand_count {
+            self.release(self.current(&self.operand_pool[position as usize]));
         }
         self.records_need_salvage = true;
     }

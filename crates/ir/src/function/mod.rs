@@ -24,10 +24,12 @@ pub use edit_insts::ValueMap;
 pub use names::Name;
 pub use records::{Assignment, DebugLocation, DebugRecord, RecordId, RecordKind};
 
+use crate::call_traits::CallTraits;
 use crate::hints::HintTable;
 use crate::{
-    Attachment, AttachmentKind, Attachments, Attr, AttrSet, Block, DomTree, Flags, FunctionHeader, FunctionType,
-    GlobalId, Identifier, Inst, LoopForest, Md, Module, Op, PrimaryMap, SecondaryMap, Type, Value, ValueKind,
+    Attachment, AttachmentKind, Attachments, Attr, AttrSet, Block, CallSite, DomTree, Flags, FunctionHeader,
+    FunctionType, GlobalId, Identifier, Inst, LoopForest, Md, Module, Op, PrimaryMap, SecondaryMap, Type, Value,
+    ValueKind,
 };
 
 /// What an instruction is.
@@ -44,8 +46,15 @@ pub(crate) struct InstData {
     operand_count: u32,
     /// Operands of placed instructions that name this one, forwards included. Debug records do not count.
     uses: u32,
-    /// The value that has replaced this one.
-    forward: Cell<Option<Value>>,
+    /// Those of a call with a constant callee, once asked for. Whatever changes its site or callee must clear them.
+    pub traits: Cell<CallTraits>,
+}
+
+impl InstData {
+    pub fn call_site_mut(&mut self) -> Option<&mut CallSite> {
+        self.traits.take();
+        self.op.call_site_mut()
+    }
 }
 
 /// Where an instruction sits.
@@ -96,7 +105,7 @@ pub struct Function<'m> {
     places: PrimaryMap<Inst, Place>,
     pub(crate) notes: PrimaryMap<Inst, Notes>,
     inst_count: usize,
-    operand_pool: Vec<Value>,
+    operand_pool: Vec<Cell<Value>>,
     pub(crate) blocks: PrimaryMap<Block, BlockData>,
     entry: Option<Block>,
     names: PrimaryMap<names::NameId, Name<'m>>,
@@ -105,6 +114,8 @@ pub struct Function<'m> {
     written_phi_orders: FxHashMap<Inst, SmallVec<[u32; 4]>>,
     pub(crate) hints: HintTable,
 
+    /// The value that has replaced each instruction, and one more `None`, which stands for all other values.
+    forwards: Vec<Cell<Option<Value>>>,
     /// Instructions whose users may still name them in place of their replacement.
     forwarded: Vec<Inst>,
     records_need_salvage: bool,
@@ -224,27 +235,27 @@ impl<'m> Function<'m> {
 
     #[inline(always)]
     pub fn operand(&self, inst: Inst, position: usize) -> Value {
-        self.current(self.stored_operands(inst)[position])
+        self.current(&self.stored_operands(inst)[position])
     }
 
     #[inline]
     pub fn operands(&self, inst: Inst) -> impl ExactSizeIterator<Item = Value> + DoubleEndedIterator + Clone {
-        self.stored_operands(inst).iter().map(|&value| self.current(value))
+        self.stored_operands(inst).iter().map(|stored| self.current(stored))
     }
 
     /// The first `N` operands.
-    #[inline]
+    #[inline(always)]
     pub fn operand_array<const N: usize>(&self, inst: Inst) -> [Value; N] {
         let stored = &self.stored_operands(inst)[..N];
-        std::array::from_fn(|position| self.current(stored[position]))
+        std::array::from_fn(|position| self.current(&stored[position]))
     }
 
     /// A copy of the operands, to keep across edits.
     #[inline]
     pub fn operand_list(&self, inst: Inst) -> SmallVec<[Value; 4]> {
-        match *self.stored_operands(inst) {
+        match self.stored_operands(inst) {
             [a] => SmallVec::from_buf_and_len([self.current(a); 4], 1),
-            [a, b] => SmallVec::from_buf_and_len([self.current(a), self.current(b), a, a], 2),
+            [a, b] => SmallVec::from_buf_and_len([self.current(a), self.current(b), a.get(), a.get()], 2),
             _ => self.operands(inst).collect(),
         }
     }
@@ -258,29 +269,37 @@ impl<'m> Function<'m> {
     /// What stands for `value` now. Needed only for a value that a pass has kept across a replacement.
     #[inline(always)]
     pub fn resolve(&self, value: Value) -> Value {
-        let is_replaced = value.as_inst().is_some_and(|inst| self.insts[inst].forward.get().is_some());
-        if is_replaced { self.follow_forwards(value) } else { value }
+        if self.forward(value).get().is_some() { self.follow_forwards(value) } else { value }
     }
 
+    /// It takes no branch on the kind of value, which the processor could not predict.
+    #[inline(always)]
+    fn forward(&self, value: Value) -> &Cell<Option<Value>> {
+        &self.forwards[value.inst_index_or_more().min(self.forwards.len().wrapping_sub(1))]
+    }
+
+    #[cold]
     #[inline(never)]
     fn follow_forwards(&self, mut value: Value) -> Value {
-        while let Some(inst) = value.as_inst() {
-            let forward = &self.insts[inst].forward;
-            let Some(next) = forward.get() else { break };
+        while let Some(next) = self.forward(value).get() {
             // Halving the path keeps long chains of replacements cheap.
-            value = next.as_inst().and_then(|next| self.insts[next].forward.get()).unwrap_or(next);
-            forward.set(Some(value));
+            let further = self.forward(next).get().unwrap_or(next);
+            self.forward(value).set(Some(further));
+            value = further;
         }
         value
     }
 
     #[inline(always)]
-    fn current(&self, stored: Value) -> Value {
-        if self.forwarded.is_empty() { stored } else { self.resolve(stored) }
+    fn current(&self, stored: &Cell<Value>) -> Value {
+        if self.forward(stored.get()).get().is_some() {
+            stored.set(self.follow_forwards(stored.get()));
+        }
+        stored.get()
     }
 
     #[inline]
-    fn stored_operands(&self, inst: Inst) -> &[Value] {
+    fn stored_operands(&self, inst: Inst) -> &[Cell<Value>] {
         let data = &self.insts[inst];
         &self.operand_pool[data.first_operand as usize..][..data.operand_count as usize]
     }

@@ -77,8 +77,10 @@ impl Function<'_> {
         self.insts(block).collect()
     }
 
+    #[inline]
     pub fn all_insts(&self) -> impl Iterator<Item = Inst> {
-        self.blocks().flat_map(|block| self.insts(block))
+        let after = |&inst: &Inst| self.next(inst).or_else(|| self.blocks[self.next_block(self.block_of(inst))?].first);
+        successors(self.blocks[self.entry()].first, after)
     }
 
     #[inline]

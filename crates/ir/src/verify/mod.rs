@@ -53,12 +53,12 @@ impl Verifier<'_> {
     fn check(&mut self, block: Block, inst: Inst) -> Check {
         let func = self.func;
         let op = func.op(inst);
-        if op == Op::Phi || op.is_exception_pad() {
-            let after_phis = func.previous(inst).is_none_or(|previous| func.op(previous) == Op::Phi);
+        if matches!(op, Op::Phi) || op.is_exception_pad() {
+            let after_phis = func.previous(inst).is_none_or(|previous| matches!(func.op(previous), Op::Phi));
             require(after_phis, "only phis may come before this in its block")?;
-            require(op == Op::Phi || block != func.entry(), "the entry block cannot be an exception pad")?;
+            require(matches!(op, Op::Phi) || block != func.entry(), "the entry block cannot be an exception pad")?;
         }
-        if op == Op::Phi {
+        if matches!(op, Op::Phi) {
             self.check_phi(block, inst)?;
         }
         if op.is_terminator() {
@@ -97,7 +97,7 @@ impl Verifier<'_> {
                 )?;
             }
         }
-        if op == Op::Switch {
+        if matches!(op, Op::Switch) {
             let mut seen = FxHashSet::default();
             require(func.operands(end).skip(1).all(|case| seen.insert(case)), "this switch has the same case twice")?;
         }
@@ -112,7 +112,7 @@ impl Verifier<'_> {
             if cfg!(debug_assertions) {
                 self.uses[definition.index()] += 1;
             }
-            let is_available = if func.op(inst) == Op::Phi {
+            let is_available = if matches!(func.op(inst), Op::Phi) {
                 let edge = func.in_edges(block)[position];
                 !self.dominators.is_reachable(edge.from) || self.reaches_edge(definition, edge)
             } else if func.block_of(definition) == block {

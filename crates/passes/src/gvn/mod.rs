@@ -137,7 +137,7 @@ impl<'a, 'm, 'c> Numbering<'a, 'm, 'c> {
         let (mut next, mut is_anticipated) = (Some(self.func.first_inst(block)), true);
         while let Some(inst) = next {
             next = self.func.next(inst);
-            if self.func.op(inst) == Op::Phi {
+            if matches!(self.func.op(inst), Op::Phi) {
                 self.visit_phi(inst);
                 continue;
             }

@@ -53,7 +53,7 @@ fn walk(func: &mut Function, dominators: &DomTree, cx: &mut Context) -> Vec<Inst
                 cx.count("instructions simplified", 1);
                 maybe_dead.extend(func.operands(inst).filter_map(Value::as_inst));
                 func.replace(inst, simpler);
-            } else if func.op(inst) == Op::Phi {
+            } else if matches!(func.op(inst), Op::Phi) {
                 phis.push(inst);
             }
         }

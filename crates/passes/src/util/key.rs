@@ -111,6 +111,12 @@ impl Key {
     /// Where no index steps back or far, each flag of an address means the same however its steps are cut up.
     fn by_bytes(mut self, func: &Function, source: Type) -> Self {
         let (module, indices) = (func.module, &self.operands[1..]);
+        let short = module.short_gep_offset(source, self.ty, indices.iter().copied());
+        if let Some(offset) = short.filter(|_| module.data_layout().is_known) {
+            self.operation = Operation::Offset(offset);
+            self.operands.truncate(1);
+            return self;
+        }
         let is_near = |&index: &Value| module.int(index).is_none_or(|it| u16::try_from(it.signed()).is_ok());
         let is_plain = indices.iter().all(is_near) && module.data_layout().is_known;
         let offset = is_plain.then(|| module.gep_offset(source, self.ty, indices.iter().copied())).flatten();

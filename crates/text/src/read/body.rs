@@ -200,26 +200,34 @@ impl<'m> BodyParser<'m> {
         Ok(RawName::Number(number))
     }
 
-    #[inline]
+    #[inline(always)]
     fn slot(&self, name: RawName<'m>) -> Option<Local> {
         match name {
             RawName::Number(number) if let Some(&local) = self.numbered.get(number as usize) => local,
-            _ => self.others.get(&name).copied(),
+            _ => self.other_slot(name),
         }
     }
 
-    #[inline]
+    #[inline(never)]
+    fn other_slot(&self, name: RawName<'m>) -> Option<Local> {
+        self.others.get(&name).copied()
+    }
+
+    #[inline(always)]
     fn bind(&mut self, name: RawName<'m>, local: Local) {
         match name {
             RawName::Number(number) if let Some(slot) = self.numbered.get_mut(number as usize) => *slot = Some(local),
-            _ => {
-                // A function that names a few of its values tends to name them all.
-                if self.others.len() == FEW_NAMES {
-                    self.others.reserve(self.numbered.len() / 4);
-                }
-                self.others.insert(name, local);
-            }
+            _ => self.bind_other(name, local),
         }
+    }
+
+    #[inline(never)]
+    fn bind_other(&mut self, name: RawName<'m>, local: Local) {
+        // A function that names a few of its values tends to name them all.
+        if self.others.len() == FEW_NAMES {
+            self.others.reserve(self.numbered.len() / 4);
+        }
+        self.others.insert(name, local);
     }
 
     fn is_defined(&self, local: Local) -> bool {

@@ -65,7 +65,19 @@ impl Parser<'_> {
         Err(Fault::new(at, format!("this is not a constant of type {}", describe_type(self.module, ty))))
     }
 
+    #[inline]
     fn numeric_literal(&mut self, ty: Type) -> Parsed<Value> {
+        if let (length @ 1.., Some(number)) = self.digits(0)
+            && matches!(self.byte(length), b',' | b'\n' | b')' | b' ')
+            && matches!(ty, Type::I8 | Type::I16 | Type::I32 | Type::I64)
+        {
+            self.advance(length);
+            return Ok(self.module.const_signed(ty, number.into()));
+        }
+        self.any_numeric_literal(ty)
+    }
+
+    fn any_numeric_literal(&mut self, ty: Type) -> Parsed<Value> {
         let literal = self.run(0, |byte| is_word_byte(byte) || matches!(byte, b'.' | b'-' | b'+'));
         if literal.len() > MAX_LITERAL_DIGITS {
             return self.fail(format!("this number has more than {MAX_LITERAL_DIGITS} digits"));

@@ -287,8 +287,11 @@ impl BodyParser<'_> {
         if !is_load {
             self.operand(ty)?;
         }
-        self.parser.expect(b',')?;
-        self.typed_operand()?;
+        if self.parser.eat_phrase(", ptr ", |next| next == b'%') {
+            self.operand(Type::PTR)?;
+        } else {
+            self.parser.expect(b',').and_then(|()| self.typed_operand())?;
+        }
         let (scope, ordering) =
             if atomic { self.scope_and_ordering()? } else { (SyncScope::SYSTEM, AtomicOrdering::NotAtomic) };
         let written = self.trailing_align()?;
@@ -318,7 +321,9 @@ impl BodyParser<'_> {
 
     #[inline]
     fn trailing_align(&mut self) -> Parsed<Option<Align>> {
-        self.parser.eat_comma_and("align").then(|| self.parser.alignment()).transpose()
+        let is_written =
+            self.parser.eat_phrase(", align ", |it| it.is_ascii_digit()) || self.parser.eat_comma_and("align");
+        is_written.then(|| self.parser.alignment()).transpose()
     }
 
     fn scope_and_ordering(&mut self) -> Parsed<(SyncScope, AtomicOrdering)> {

@@ -47,8 +47,13 @@ impl<'m> Parser<'m> {
         // From one instruction to the next.
         if let [b'\n', b' ', b' ', b'%' | b'a'..=b'z', ..] = self.text[self.at.min(self.text.len())..] {
             (self.at, self.needs_reprint) = (self.at + 3, true);
-            return;
+        } else {
+            self.skip_any_space();
         }
+    }
+
+    #[inline(never)]
+    fn skip_any_space(&mut self) {
         let start = self.at;
         while let Some(&byte) = self.text.get(self.at) {
             self.at = match byte {
@@ -59,6 +64,19 @@ impl<'m> Parser<'m> {
             };
         }
         self.needs_reprint |= self.at > start;
+    }
+
+    /// Takes some tokens at once, if they are spaced just like this and then come to the start of another.
+    #[inline(always)]
+    pub fn eat_phrase(&mut self, phrase: &str, starts_next: impl FnOnce(u8) -> bool) -> bool {
+        debug_assert!(phrase.ends_with(' '));
+        let ahead = self.text.get(self.at..self.at + phrase.len() + 1).and_then(<[u8]>::split_last);
+        let found = ahead.is_some_and(|(&next, text)| text == phrase.as_bytes() && starts_next(next));
+        if found {
+            self.at += phrase.len();
+            self.previous_end = self.at - 1;
+        }
+        found
     }
 
     /// Whether the next token is on the line of the last.
@@ -165,6 +183,9 @@ impl<'m> Parser<'m> {
     /// Takes a comma, unless it starts the attachments that end an instruction.
     #[inline]
     pub fn eat_operand_comma(&mut self) -> bool {
+        if self.eat_phrase(", ", |next| next.is_ascii_lowercase()) {
+            return true;
+        }
         let (at, previous_end) = (self.at, self.previous_end);
         let found = self.eat(b',') && self.peek() != b'!';
         if !found {
@@ -252,7 +273,16 @@ impl<'m> Parser<'m> {
 
     #[inline]
     pub fn flags(&mut self) -> Flags {
-        let mut flags = Flags::empty();
+        let (mut flags, starts_next) = (Flags::empty(), |next: u8| next.is_ascii_lowercase() || next == b'%');
+        if self.eat_phrase("inbounds ", starts_next) {
+            flags |= Flags::INBOUNDS;
+        }
+        if self.eat_phrase("nuw ", starts_next) {
+            flags |= Flags::NUW;
+        }
+        if self.eat_phrase("nsw ", starts_next) {
+            flags |= Flags::NSW;
+        }
         // No flag begins as the common types `i32`, `ptr` and `%name` do.
         while self.peek() != b'p' && self.peek() != b'%' && !self.byte(1).is_ascii_digit() {
             let find = |word: &[u8]| {

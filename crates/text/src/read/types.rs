@@ -25,6 +25,8 @@ impl Parser<'_> {
             [b'i', b'6', b'4', b' ' | b',', ..] => (Type::I64, 3),
             [b'i', b'8', b' ' | b',', ..] => (Type::I8, 2),
             [b'i', b'1', b' ', ..] => (Type::I1, 2),
+            [b'i', b'1', b'6', b' ' | b',', ..] => (Type::I16, 3),
+            [b'v', b'o', b'i', b'd', b' ', ..] => (Type::VOID, 4),
             _ => {
                 let ty = self.nested(Self::base_type)?;
                 return self.type_suffixes(ty);
@@ -76,8 +78,19 @@ impl Parser<'_> {
     }
 
     /// A type that a value can have.
-    #[inline]
+    #[inline(always)]
     pub fn value_type(&mut self) -> Parsed<Type> {
+        // All that can continue a type starts with `a`, `*` or `(`.
+        let ends_type = |next: u8| (next >= b'0' && next != b'a' && next != b';') || next == b'%';
+        match () {
+            () if self.eat_phrase("ptr ", ends_type) => Ok(Type::PTR),
+            () if self.eat_phrase("i32 ", ends_type) => Ok(Type::I32),
+            () if self.eat_phrase("i64 ", ends_type) => Ok(Type::I64),
+            () => self.any_value_type(),
+        }
+    }
+
+    fn any_value_type(&mut self) -> Parsed<Type> {
         let (at, ty) = (self.at, self.ty()?);
         let is_common = matches!(ty, Type::PTR | Type::I1 | Type::I8 | Type::I32 | Type::I64);
         if !is_common && matches!(self.module.type_data(ty), TypeData::Void | TypeData::Function(_)) {

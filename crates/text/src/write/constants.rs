@@ -14,6 +14,13 @@ impl Printer<'_> {
     }
 
     pub fn constant(&mut self, value: Value) -> &mut Self {
+        match value.small_number() {
+            Some(number) => self.number(number),
+            None => self.other_constant(value),
+        }
+    }
+
+    fn other_constant(&mut self, value: Value) -> &mut Self {
         let (module, ty) = (self.module, self.module.constant_type(value));
         match module.constant(value).expect("a constant") {
             Constant::Int(int) if ty == Type::I1 => self.put(if int.is_zero() { "false" } else { "true" }),

@@ -88,7 +88,7 @@ impl LocalNames {
         &self.text[start as usize..end as usize]
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&self, slot: usize, out: &mut Vec<u8>) {
         let (start, end) = self.ranges[slot];
         let (text, length) = (&self.text[start as usize..], (end - start) as usize);

@@ -23,13 +23,20 @@ const DEPTH_BUDGET: u32 = 2;
 const PHI_BUDGET: usize = 8;
 
 /// What can replace `inst`. If anything can, the instruction has no effect and may be removed.
+#[inline]
 pub fn simplify(func: &Function, inst: Inst) -> Option<Value> {
+    match func.op(inst) {
+        _ if func.ty(inst) == Type::VOID => None,
+        Op::Alloca { .. } => None,
+        Op::Load(_) if !func.operand(inst, 0).is_constant() => None,
+        _ => try_rules(func, inst),
+    }
+}
+
+fn try_rules(func: &Function, inst: Inst) -> Option<Value> {
     let (op, ty) = (func.op(inst), func.ty(inst));
     let apply = |operands: &[Value]| simplify_op(func, op, func.flags(inst), ty, operands);
     let simpler = match op {
-        _ if ty == Type::VOID => None,
-        Op::Alloca { .. } => None,
-        Op::Load(_) if !func.operand(inst, 0).is_constant() => None,
         Op::Phi => common_value(func, inst),
         Op::Call(_) if func.intrinsic(inst).is_none() && !func.operands(inst).all(Value::is_constant) => None,
         _ => match func.operand_count(inst) {
@@ -202,25 +209,14 @@ impl Simplifier<'_> {
 
     fn address(self, source: Type, ty: Type, base: Value, indices: &[Value]) -> Option<Value> {
         let module = self.module;
+        if let Some(1..) = module.short_gep_offset(source, ty, indices.iter().copied()) {
+            return None;
+        }
         let stays = indices.iter().all(|&index| module.is_zero(index))
             || (module.data_layout().is_known
                 && indices.iter().all(|index| index.is_constant())
-                && self.may_step_by_nothing(source, indices)
                 && module.gep_offset(source, ty, indices.iter().copied()) == Some(Default::default()))
             || (indices.len() == 1 && module.alloc_size(source) == Some(0));
         (stays && self.func.ty(base) == ty).then_some(base)
-    }
-
-    /// A quick answer for the commonest addresses: a field, and a few bytes on.
-    fn may_step_by_nothing(self, source: Type, indices: &[Value]) -> bool {
-        let module = self.module;
-        let small = |index| module.int(index)?.to_u64().filter(|&it| it < 1 << 15);
-        match *indices {
-            [bytes] if source == Type::I8 => small(bytes).is_none_or(|bytes| bytes == 0),
-            [first, field] if module.is_zero(first) => {
-                small(field).and_then(|field| module.member_offset(source, field)).is_none_or(|offset| offset == 0)
-            }
-            _ => true,
-        }
     }
 }
