@@ -1,0 +1,28 @@
+//! What the fuzz targets share.
+
+mod mutate;
+mod phis;
+
+use std::num::NonZeroUsize;
+
+use backedge_passes::pipeline::{Pipeline, Settings, optimize_module};
+use backedge_text::{ParseError, Writer, read_module};
+pub use mutate::{mutate, passes_of};
+
+/// Does what `backedge opt -S -verify-each` does, and panics where a pass fails.
+pub fn optimize(source: &[u8], pipeline: &Pipeline) -> Result<Vec<u8>, ParseError> {
+    let module = read_module(source.to_vec())?;
+    let writer = Writer::new(&module);
+    let settings = Settings { verify_each: true, report_hints: true, record_remarks: true, ..Settings::default() };
+    let outcome = optimize_module(&module, &writer, pipeline, &settings, NonZeroUsize::MIN)?;
+    assert!(!outcome.report.failed, "{}", outcome.report.log);
+    let mut text = Vec::new();
+    writer.join(&outcome.chunks, &mut text).expect("writing to memory succeeds");
+    Ok(text)
+}
+
+/// Reads and writes what backedge has written.
+pub fn reprint(output: &[u8]) -> Vec<u8> {
+    optimize(output, &Pipeline::default())
+        .unwrap_or_else(|error| panic!("the output is refused: {error}\n{}", error.excerpt.concat()))
+}
