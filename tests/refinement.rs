@@ -7,7 +7,7 @@ use backedge_interp::{Behaviour, Effort, Program, Verdict, decorate, observe};
 use backedge_passes::registry::{Kind, PASSES};
 use backedge_text::read_module;
 use support::generate::{program, seeds};
-use support::{check_each, opt, opt_command, run};
+use support::{check_each, opt};
 
 /// Functions that are checked on inputs of their own, at some stage of being optimized.
 fn plain_source(seed: u64) -> String {
@@ -29,7 +29,7 @@ fn pipelines(seed: u64) -> Vec<String> {
 
 /// Returns how many functions were compared.
 fn compare(behaviours: &[Behaviour], source: &[u8], passes: &str) -> Result<usize, String> {
-    let optimized = run(opt_command().args(["-S", "-verify-each", &format!("-passes={passes}")]), source);
+    let optimized = opt(&[&format!("-passes={passes}")], source);
     if optimized.status != 0 {
         return Err(format!("'{passes}': {}", optimized.err));
     }

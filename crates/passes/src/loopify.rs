@@ -11,6 +11,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::pipeline::Context;
 
 const STAMP: &str = "backedge.loop.stamp";
+/// The number in the witness of a block that may be on a cycle with several entries.
+const NO_LOOP: u32 = 0;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 struct Stamp {
@@ -45,13 +47,20 @@ fn stamp_list(module: &Module) -> AttachmentKind {
 pub fn stamp(func: &mut Function, cx: &mut Context) {
     remove_stamps(func);
     let (module, loops) = (func.module, func.loops());
-    let mut stamps = Vec::new();
+    let (function, mut stamps) = (cx.function_number() as u32 + 1, Vec::new());
+    if loops.has_irreducible_cycle() {
+        for block in func.dominators().reverse_postorder().iter().copied() {
+            let depth = loops.innermost(block).map_or(0, |id| loops.depth(id));
+            let witness = Stamp { depth, function, number: NO_LOOP }.node(module);
+            func.attach(func.terminator(block), MdKind::LoopWitness, Some(witness));
+        }
+    }
     for (id, number) in loops.all().zip(1..) {
-        let stamp = Stamp { depth: loops.depth(id), function: cx.function_number() as u32 + 1, number }.node(module);
+        let stamp = Stamp { depth: loops.depth(id), function, number }.node(module);
         stamps.push(MdOperand::Node(stamp));
         let header = loops.header(id);
         func.set_loop_hints(header, func.loop_hints(header).clone().with(stamp));
-        // A cycle with several entries may outlive the loop around it as a loop of its own, so it must bear no witness.
+        // A cycle with several entries may outlive the loop around it as a loop of its own, so it is no witness of that loop.
         for block in loops.own_blocks(id).filter(|&block| block == header || !loops.holds_irreducible_cycle(id)) {
             for inst in func.inst_list(block) {
                 if matches!(func.op(inst), Op::Phi | Op::Load(_)) || func.has_side_effects(inst) {
@@ -156,6 +165,11 @@ fn identify(func: &Function, loops: &LoopForest) -> SecondaryMap<Loop, Identity>
             {
                 *votes.entry(stamp).or_default() += 1;
             }
+        }
+        // A cycle with several entries that has become a loop is new, though it holds what is left of loops on it.
+        let cycle_depth = votes.extract_if(|stamp, _| stamp.number == NO_LOOP).map(|(stamp, _)| stamp.depth).max();
+        if let Some(depth) = cycle_depth.filter(|_| carries.is_none()) {
+            votes.retain(|stamp, _| stamp.depth <= depth);
         }
         let had_votes = votes.clone();
         for outer in std::iter::successors(loops.parent(id), |&outer| loops.parent(outer)) {
