@@ -33,13 +33,10 @@ pub fn close_loops(func: &mut Function) -> usize {
     }
     pending.reverse();
 
-    let mut frontiers: SecondaryMap<Loop, Vec<Block>> = SecondaryMap::new();
+    let frontiers = std::cell::LazyCell::new(|| frontiers(&loops, &dominators));
     let mut phis: FxHashMap<(Inst, Block), Inst> = FxHashMap::default();
     while let Some((user, position)) = pending.pop() {
         let Some((definition, id)) = escape(func, &loops, user, position) else { continue };
-        if frontiers[id].is_empty() {
-            frontiers[id] = frontier(&loops, &dominators, id);
-        }
         let place = dominators.preorder_index(func.use_block(user, position));
         let block = frontiers[id][frontiers[id].partition_point(|&it| dominators.preorder_index(it) <= place) - 1];
         let phi = *phis.entry((definition, block)).or_insert_with(|| {
@@ -68,11 +65,13 @@ fn escape(func: &Function, loops: &LoopForest, user: Inst, position: usize) -> O
     (func.ty(definition) != backedge_ir::Type::TOKEN && !is_pinned && !is_mention).then_some((definition, id))
 }
 
-/// The blocks outside the loop whose immediate dominator is inside, in preorder. Exactly one of them dominates each
-/// block outside that a definition in the loop dominates, and it is an exit block or a join of several.
-fn frontier(loops: &LoopForest, dominators: &DomTree, id: Loop) -> Vec<Block> {
-    let children = loops.blocks(id).iter().flat_map(|&block| dominators.children(block));
-    let mut outside: Vec<Block> = children.filter(|&child| !loops.contains(id, child)).collect();
-    outside.sort_unstable_by_key(|&block| dominators.preorder_index(block));
-    outside
+/// For each loop, the blocks outside it whose immediate dominator is inside, in preorder. Exactly one of them dominates
+/// each block outside that a definition in the loop dominates, and it is an exit block or a join of several.
+fn frontiers(loops: &LoopForest, dominators: &DomTree) -> SecondaryMap<Loop, Vec<Block>> {
+    let mut frontiers: SecondaryMap<Loop, Vec<Block>> = SecondaryMap::new();
+    for &block in dominators.preorder() {
+        let around = dominators.parent(block).into_iter().flat_map(|parent| loops.enclosing(parent));
+        around.take_while(|&id| !loops.contains(id, block)).for_each(|id| frontiers[id].push(block));
+    }
+    frontiers
 }
