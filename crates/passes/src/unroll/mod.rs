@@ -14,6 +14,8 @@ pub mod rounds;
 pub mod shape;
 mod transform;
 
+use std::cell::OnceCell;
+
 use backedge_analysis::scev::ScalarEvolution;
 use backedge_ir::{Function, Loop};
 pub use plan::MAX_REQUESTED_SIZE;
@@ -47,7 +49,9 @@ fn unroll(func: &mut Function, cx: &mut Context, policy: &Policy) {
     let mut rounds = Rounds::default();
     while !func.loops().is_empty() {
         let (loops, mut evolution) = (func.loops(), ScalarEvolution::new(func));
-        let plans = rounds.plan(&loops, |id| decide(func, cx, &mut evolution, policy, id));
+        let sizes = &OnceCell::new();
+        let plans =
+            rounds.plan(&loops, |id| decide(Planner { func, evolution: &mut evolution, policy, sizes, id }, cx));
         if plans.is_empty() {
             return;
         }
@@ -64,21 +68,17 @@ fn unroll(func: &mut Function, cx: &mut Context, policy: &Policy) {
     }
 }
 
-fn decide(
-    func: &mut Function,
-    cx: &mut Context,
-    evolution: &mut ScalarEvolution,
-    policy: &Policy,
-    id: Loop,
-) -> Option<(Shape, Method)> {
-    let header = evolution.loops().header(id);
+fn decide(mut planner: Planner, cx: &mut Context) -> Option<(Shape, Method)> {
+    let (func, header) = (&*planner.func, planner.evolution.loops().header(planner.id));
     let (hints, at) = (func.loop_hints(header).clone(), func.terminator(header));
     let request = UNROLL.request(func.module, &hints);
     if request == Request::Disable {
         cx.answer_request(func, &hints, UNROLL.0, Ok("not unrolled"));
         return None;
     }
-    match (Planner { func, evolution, policy, id }).plan(request) {
+    let outcome = planner.plan(request);
+    let Planner { func, policy, .. } = planner;
+    match outcome {
         Ok(plan) => {
             let method = &plan.as_ref()?.1;
             let done = method.to_string();

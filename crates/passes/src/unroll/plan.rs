@@ -1,7 +1,9 @@
 //! Choosing how to unroll a loop.
 
+use std::cell::OnceCell;
+
 use backedge_analysis::scev::ScalarEvolution;
-use backedge_ir::{Attr, Edge, Function, Loop};
+use backedge_ir::{Attr, Edge, Function, Loop, LoopForest, SecondaryMap};
 
 use super::main_loop::{CountedExit, counted_exits};
 use super::requests::{JAM, Request, UNROLL, has_plans};
@@ -49,6 +51,8 @@ pub struct Planner<'a, 'm> {
     pub func: &'a mut Function<'m>,
     pub evolution: &'a mut ScalarEvolution,
     pub policy: &'a Policy,
+    /// The number of instructions in each loop, once that has been needed in this round.
+    pub sizes: &'a OnceCell<SecondaryMap<Loop, u64>>,
     pub id: Loop,
 }
 
@@ -70,6 +74,13 @@ impl Planner<'_, '_> {
         let may_be_partial = self.policy.partial || self.policy.runtime;
         if request == Request::None && !may_be_partial && most.is_none_or(|most| most > MAX_UNASKED_SIZE) {
             return Ok(None);
+        }
+        // Inner loops that were unrolled make all the loops around them large, so those are refused without a walk.
+        if !loops.children(self.id).is_empty() {
+            let phis = self.func.phis(loops.header(self.id)).count() as u64;
+            let size = self.sizes.get_or_init(|| sizes(self.func, &loops))[self.id] - phis;
+            let fewest = if let Request::Count(count) = request { count.into() } else { 2 };
+            check_size(most.map_or(fewest, |most| most.min(fewest)), size)?;
         }
         let shape = Shape::of(self.func, &loops, self.id)?;
         let exits = self.known_exits();
@@ -104,12 +115,7 @@ impl Planner<'_, '_> {
             }
             _ => return Ok(None),
         };
-        if !fits(count, MAX_REQUESTED_SIZE) {
-            return Err(format!(
-                "{count} copies of its {} instructions would pass the limit of {MAX_REQUESTED_SIZE}",
-                shape.size
-            ));
-        }
+        check_size(count, shape.size)?;
         let method = match iterations {
             Some(iterations) => Method::Fully { iterations, exits },
             None => self.partial_method(&shape, count as u32, exits),
@@ -150,4 +156,20 @@ impl Planner<'_, '_> {
             None => Method::InPlace { count, exits },
         }
     }
+}
+
+fn check_size(count: u64, size: u64) -> Result<(), String> {
+    if count.saturating_mul(size) > MAX_REQUESTED_SIZE {
+        return Err(format!("{count} copies of its {size} instructions would pass the limit of {MAX_REQUESTED_SIZE}"));
+    }
+    Ok(())
+}
+
+fn sizes(func: &Function, loops: &LoopForest) -> SecondaryMap<Loop, u64> {
+    let mut sizes: SecondaryMap<Loop, u64> = SecondaryMap::new();
+    for id in loops.all().rev() {
+        let own = loops.own_blocks(id).flat_map(|block| func.insts(block)).count() as u64;
+        sizes[id] = own + loops.children(id).iter().map(|&inner| sizes[inner]).sum::<u64>();
+    }
+    sizes
 }
