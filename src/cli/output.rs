@@ -84,6 +84,7 @@ fn new_file(path: &Path, old: Option<fs::Metadata>, size: usize) -> io::Result<P
 fn failure(path: &Path, error: &io::Error) -> Failure {
     match error.kind() {
         io::ErrorKind::BrokenPipe => Failure::silent(),
+        _ if path == Path::new("-") => Failure::new(format!("cannot write to standard output: {error}")),
         _ => Failure::new(format!("cannot write {}: {error}", path.display())),
     }
 }
