@@ -61,3 +61,17 @@ fn passes_keep_what_programs_print() {
         }
     });
 }
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn passes_keep_the_ir_of_llvm_stress_valid() {
+    check_each(&seeds(0..30), |&seed| {
+        let flags = [format!("-seed={seed}"), format!("-size={}", [30, 100, 400][seed as usize % 3])];
+        let source = llvm("llvm-stress", &[&flags[0], &flags[1]], "").success();
+        [passes(seed), "-O2".into()].iter().try_for_each(|passes| {
+            let ours = opt(&[passes], &source);
+            let checked = if ours.status == 0 { llvm("opt", &["-disable-output"], ours.out) } else { ours };
+            if checked.status == 0 { Ok(()) } else { Err(format!("{flags:?} '{passes}': {}", checked.err)) }
+        })
+    });
+}

@@ -1,0 +1,82 @@
+//! Functions of extreme shapes, through each pass.
+
+mod support;
+
+use std::num::NonZeroUsize;
+
+use backedge_passes::pipeline::{Settings, optimize_module};
+use backedge_passes::registry::{Kind, PASSES};
+use backedge_text::{Writer, read_module};
+
+/// So small that a pass that recursed for each block or loop would overflow it.
+const STACK_BYTES: usize = 192 << 10;
+const DEPTH: usize = 1000;
+const LENGTH: usize = 3000;
+
+/// Loops that count and touch memory, each with a hint. The innermost one's value leaves them all.
+fn nest() -> String {
+    let mut text = "define i64 @f(ptr %p, i64 %n) {\nhead0:\n br label %head1\n".to_owned();
+    for (outer, n) in (0..DEPTH).zip(1..) {
+        text += &format!(
+            "head{n}:\n %i{n} = phi i64 [0, %head{outer}], [%next{n}, %latch{n}]
+            %at{n} = getelementptr inbounds i64, ptr %p, i64 %i{n}
+            %old{n} = load i64, ptr %at{n}\n store i64 %i{n}, ptr %at{n}\n br label %head{}\n",
+            n + 1
+        );
+    }
+    text += &format!("head{}:\n br label %latch{DEPTH}\n", DEPTH + 1);
+    for (outer, n) in (0..DEPTH).zip(1..) {
+        text += &format!(
+            "latch{n}:\n %next{n} = add nsw i64 %i{n}, 1\n %more{n} = icmp slt i64 %next{n}, %n
+            br i1 %more{n}, label %head{n}, label %latch{outer}, !llvm.loop !{n}\n"
+        );
+    }
+    text += &format!("latch0:\n ret i64 %old{DEPTH}\n}}\n!0 = !{{!\"llvm.loop.vectorize.width\", i32 2}}\n");
+    text + &(1..=DEPTH).map(|n| format!("!{n} = distinct !{{!{n}, !0}}\n")).collect::<String>()
+}
+
+/// Copies of `link`, which makes `%vNEXT` of `%vTHIS`.
+fn chain(link: &str) -> String {
+    let block = |n: usize| {
+        let block = format!("bTHIS:\n{link}\n br label %bNEXT\n");
+        block.replace("THIS", &n.to_string()).replace("NEXT", &(n + 1).to_string())
+    };
+    let blocks: String = (0..LENGTH).map(block).collect();
+    format!(
+        "define i64 @f(ptr %p, i64 %v0) {{\n %slot = alloca i64\n br label %b0\n{blocks}b{LENGTH}:\n ret i64 %v{LENGTH}\n}}"
+    )
+}
+
+fn through_each_pass(source: &str) {
+    let passes = PASSES.iter().filter(|pass| pass.kind >= Kind::Function).map(|pass| pass.name);
+    let module = read_module(source.into()).unwrap();
+    support::check_each(&passes.chain(["default<O2>"]).collect::<Vec<_>>(), |passes| {
+        let optimize = || {
+            let (pipeline, settings) = (passes.parse().unwrap(), Settings { verify_each: true, ..Settings::default() });
+            optimize_module(&module, &Writer::new(&module), &pipeline, &settings, NonZeroUsize::MIN).unwrap().report
+        };
+        let thread = std::thread::Builder::new().name((*passes).into()).stack_size(STACK_BYTES);
+        let report = std::thread::scope(|scope| thread.spawn_scoped(scope, optimize).unwrap().join().unwrap());
+        if report.failed { Err(report.log) } else { Ok(()) }
+    });
+}
+
+#[test]
+fn loops_nest_deeply() {
+    through_each_pass(&nest());
+}
+
+#[test]
+fn a_value_runs_through_a_long_chain() {
+    through_each_pass(&chain("%vNEXT = mul i64 %vTHIS, %v0"));
+}
+
+#[test]
+fn memory_runs_through_a_long_chain_of_diamonds() {
+    through_each_pass(&chain(
+        "%cTHIS = icmp ult i64 %vTHIS, NEXT\n br i1 %cTHIS, label %leftTHIS, label %rightTHIS
+        leftTHIS:\n store i64 %vTHIS, ptr %slot\n br label %joinTHIS
+        rightTHIS:\n store i64 %vTHIS, ptr %p\n br label %joinTHIS
+        joinTHIS:\n %vNEXT = load i64, ptr %slot",
+    ));
+}
