@@ -3,10 +3,17 @@
 use smallvec::SmallVec;
 
 use super::{Check, require};
-use crate::{AtomicOrdering, Constant, Function, Inst, Module, Op, RmwOp, Type, TypeData, Value};
+use crate::{
+    AtomicOrdering, BinaryOp, CastOp, Constant, Flags, Function, Inst, Module, Op, RmwOp, Type, TypeData, Value,
+};
 
 pub(super) fn check_inst(func: &Function, inst: Inst) -> Check {
     let (module, op, result) = (func.module, func.op(inst), func.ty(inst));
+    let flags = func.flags(inst);
+    require(
+        flags.is_empty() || allowed_flags(module, op, result).contains(flags),
+        "this operation cannot have this flag",
+    )?;
     let mut types = func.operands(inst).map(|value| func.ty(value));
     match op {
         Op::Phi => {
@@ -46,6 +53,25 @@ fn is_plainly_right(func: &Function, inst: Inst) -> bool {
         Op::ICmp(_) => is_scalar(ty(0)) && ty(0) == ty(1),
         Op::Binary(op) => !op.is_float() && is_int(ty(0)) && ty(0) == ty(1) && ty(0) == func.ty(inst),
         _ => false,
+    }
+}
+
+fn allowed_flags(module: &Module, op: Op, result: Type) -> Flags {
+    use BinaryOp::*;
+    match op {
+        Op::Binary(Add | Sub | Mul | Shl) | Op::Cast(CastOp::Trunc) => Flags::NSW | Flags::NUW,
+        Op::Binary(UDiv | SDiv | LShr | AShr) => Flags::EXACT,
+        Op::Binary(Or) => Flags::DISJOINT,
+        Op::Cast(CastOp::ZExt | CastOp::UiToFp) => Flags::NNEG,
+        Op::ICmp(_) => Flags::SAMESIGN,
+        Op::Gep(_) => Flags::INBOUNDS | Flags::NUW,
+        Op::Binary(FAdd | FSub | FMul | FDiv | FRem) | Op::FNeg | Op::FCmp(_) => Flags::FAST,
+        Op::Cast(CastOp::FpExt | CastOp::FpTrunc) => Flags::FAST,
+        Op::Phi | Op::Select | Op::Call(_) => match module.type_data(module.scalar_type(result)) {
+            TypeData::Int(_) | TypeData::Pointer(_) => Flags::empty(),
+            _ => Flags::FAST,
+        },
+        _ => Flags::empty(),
     }
 }
 
