@@ -83,6 +83,12 @@ fn bad_input_gets_its_place_and_cause() {
         (body("  %b = add i16 %a, 1"), "3:1: error: the block before this has no terminator"),
         (body("  %b = zext i16 %a to i8\n  ret i8 %b"), "2:3: error: this cast cannot join these types"),
         (body("  %b = sdiv nsw i16 4, %a\n  ret i8 0"), "2:3: error: this operation cannot have this flag"),
+        (
+            body(
+                "  invoke void null() to label %l unwind label %pad\nl:\n  br label %pad\npad:\n  %p = phi i8 [ 0, %0 ], [ 1, %l ]\n  landingpad i8 cleanup\n  ret i8 %p",
+            ),
+            "4:3: error: exception pads are entered by unwinding",
+        ),
         (body("  call void @g()\n  ret i8 0"), "2:13: error: @g is not defined"),
         (body("  ret i8 0, !dbg !7"), "2:18: error: the metadata !7 is not defined"),
         ("!0 = !DIFile(filename: \"a\" directory: \"b\")".into(), "1:28: error: expected `)`"),

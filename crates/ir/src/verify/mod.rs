@@ -81,18 +81,18 @@ impl Verifier<'_> {
 
     fn check_edges(&self, block: Block, end: Inst) -> Check {
         let (func, op) = (self.func, self.func.op(end));
+        let unwinds = |edge: Edge| match func.op(func.terminator(edge.from)) {
+            Op::Invoke(_) => edge.index() == 1,
+            op => matches!(op, Op::CatchSwitch { .. } | Op::CleanupRet),
+        };
         for edge in func.out_edges(block) {
             let target = func.target(edge);
             require(func.has_block(target), "this branches to a block that has been deleted")?;
             require(target != func.entry(), "nothing may branch to the entry block")?;
-            let unwinds = match op {
-                Op::Invoke(_) => edge.index() == 1,
-                _ => matches!(op, Op::CatchSwitch { .. } | Op::CleanupRet),
-            };
             // Looking past the phis once for each target, and not for each edge, keeps this linear.
-            if unwinds || func.phi_slot(edge) == 0 || !func.has_phis(target) {
+            if func.phi_slot(edge) == 0 || unwinds(edge) != unwinds(func.in_edges(target)[0]) {
                 require(
-                    unwinds == func.is_exception_pad(target),
+                    unwinds(edge) == func.is_exception_pad(target),
                     "exception pads are entered by unwinding, and only so",
                 )?;
             }
