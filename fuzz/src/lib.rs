@@ -6,18 +6,17 @@ mod phis;
 use std::num::NonZeroUsize;
 
 use backedge_passes::pipeline::{Pipeline, Settings, optimize_module};
-use backedge_text::{ParseError, Writer, read_module};
+use backedge_text::{ParseError, read_module};
 pub use mutate::{mutate, passes_of};
 
 /// Does what `backedge opt -S -verify-each` does, and panics where a pass fails.
 pub fn optimize(source: &[u8], pipeline: &Pipeline) -> Result<Vec<u8>, ParseError> {
     let module = read_module(source.to_vec())?;
-    let writer = Writer::new(&module);
-    let settings = Settings { verify_each: true, report_hints: true, record_remarks: true, ..Settings::default() };
-    let outcome = optimize_module(&module, &writer, pipeline, &settings, NonZeroUsize::MIN)?;
-    assert!(!outcome.report.failed, "{}", outcome.report.log);
     let mut text = Vec::new();
-    writer.join(&outcome.chunks, &mut text).expect("writing to memory succeeds");
+    let settings = Settings { verify_each: true, report_hints: true, record_remarks: true, ..Settings::default() };
+    let outcome = optimize_module(&module, pipeline, &settings, NonZeroUsize::MIN, &mut text)?;
+    assert!(!outcome.report.failed, "{}", outcome.report.log);
+    outcome.written.expect("writing to memory succeeds");
     Ok(text)
 }
 
