@@ -1,4 +1,5 @@
 // Uses what `backedge run` models of the C library, and the kinds of code that clang writes. LLVM must print the same.
+#include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <stdarg.h>
@@ -6,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 struct big { long a, b, c; };
 struct bits { unsigned low : 3; signed high : 9; char after; };
@@ -77,7 +79,34 @@ static void arithmetic(void) {
   printf("%d %d %d %ld %ld %d %d\n", v[0], v[2], packed.high, spoil(value), value.a, swapped, counter);
 }
 
+static int by_tens(const void *a, const void *b) {
+  printf("%d?%d ", *(const int *)a, *(const int *)b);
+  return *(const int *)a / 10 - *(const int *)b / 10;
+}
+
+static void everyday(void) {
+  int numbers[11], key = 30 + three;
+  printf("%d ", rand());
+  for (int i = 0; i < 11; i++) {
+    if (i % 4 == 0) srand(i * 1000000007u);
+    numbers[i] = rand() % 50;
+  }
+  qsort(numbers, 11, sizeof key, by_tens);
+  int *found = bsearch(&key, numbers, 11, sizeof key, by_tens);
+  printf("\n%d %d %d\n", numbers[0], numbers[10], found ? *found : -1);
+  for (int c = -three + 2; c < 256; c++)
+    printf("%x %d %d %d,", isupper(c) | islower(c) | isalpha(c) | isdigit(c) | isxdigit(c) | isspace(c) | isprint(c) |
+           isgraph(c) | isblank(c) | iscntrl(c) | ispunct(c) | isalnum(c), !(ispunct)(c), toupper(c), (tolower)(c));
+  char words[] = ", -1.5e3x,,.25 7e+ No . 0e9", *end;
+  for (char *word = strtok(words, ", "); word; word = strtok(NULL, ", ")) {
+    double value = strtod(word, &end);
+    printf("%g '%s' %d %s\n", value, end, strcasecmp(word, "nO") == 0, strndup(word, 2));
+  }
+}
+
 int main(void) {
+  setvbuf(stdout, NULL, _IONBF, 0);
+  everyday();
   formats();
   strings();
   arithmetic();

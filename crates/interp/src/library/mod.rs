@@ -1,12 +1,16 @@
 //! The part of the C library that is modelled. It is glibc's, on a target whose `int` has 32 bits.
 
+mod characters;
 mod format;
 mod heap;
 mod numbers;
+mod random;
+mod searching;
 mod streams;
 mod strings;
 
 use backedge_ir::{FloatKind, GlobalId, MemoryEffects, ReadWrite};
+use rustc_hash::FxHashMap;
 
 use crate::code::{Access, Call};
 use crate::machine::Machine;
@@ -24,13 +28,20 @@ pub struct Library {
     pub exit_handlers: Vec<(Scalar, Option<Scalar>)>,
     /// After `_exit`.
     pub skips_handlers: bool,
+    /// How many of the program's functions the library is calling.
+    pub callbacks: u32,
     errno: Option<Scalar>,
+    generator: Option<random::Generator>,
+    /// The variables that lead to the tables of the locale, by the routines that return them.
+    tables: FxHashMap<&'static str, Scalar>,
+    /// Where `strtok` goes on.
+    next_token: Option<Scalar>,
 }
 
 /// A call of a routine. Its arguments are neither poison nor undef.
 pub struct Request<'a> {
     /// Without the suffix that tells a float from a double.
-    name: &'a str,
+    name: &'static str,
     arguments: &'a [Scalar],
     leaves: &'a [Leaf],
     result: Option<Leaf>,
@@ -73,6 +84,12 @@ const PROCESS: &[Family] = &[
     ("__cxa_atexit", "ippp", |machine, request| {
         machine.add_exit_handler(request.arguments[0], Some(request.arguments[1]))
     }),
+    ("__cxa_guard_acquire", "ip", |machine, request| {
+        Ok(Scalar::new((machine.byte(&request.arguments[0])? == 0).into()))
+    }),
+    ("__cxa_guard_release", "vp", |machine, request| {
+        machine.store(&request.arguments[0], Leaf::int(8), &Scalar::new(1), &Access::PLAIN).map(|()| Scalar::new(0))
+    }),
     ("__errno_location", "p", |machine, _| {
         machine.doubt("it reads errno, which optimized calls need not set")?;
         machine.errno()
@@ -81,7 +98,16 @@ const PROCESS: &[Family] = &[
 
 impl Routine {
     pub fn named(name: &[u8]) -> Option<Self> {
-        let families = [PROCESS, heap::ROUTINES, numbers::ROUTINES, streams::ROUTINES, strings::ROUTINES];
+        let families = [
+            PROCESS,
+            characters::ROUTINES,
+            heap::ROUTINES,
+            numbers::ROUTINES,
+            random::ROUTINES,
+            searching::ROUTINES,
+            streams::ROUTINES,
+            strings::ROUTINES,
+        ];
         families.into_iter().flatten().find_map(|&(names, signature, work)| {
             let is_it = |known: &&str| {
                 name == known.as_bytes()

@@ -3,6 +3,7 @@
 use backedge_ir::eval::float::Float;
 use backedge_ir::{BinaryOp, Int, Intrinsic};
 
+use super::characters::is_space;
 use super::{Family, Request};
 use crate::code::Access;
 use crate::compute::Maths;
@@ -33,6 +34,8 @@ pub const ROUTINES: &[Family] = &[
         value => Ok(if value.is_negative() { -value } else { value }.into()),
     }),
     ("atoi atol atoll", "lp", |machine, request| parse(machine, request, 10)),
+    ("atof", "fp", parse_float),
+    ("strtod", "fpp", parse_float),
     ("strtol strtoll strtoul strtoull", "lppi", |machine, request| {
         parse(machine, request, request.arguments[2].bits as u32)
     }),
@@ -72,7 +75,7 @@ fn parse(machine: &mut Machine, request: &Request, mut base: u32) -> Run<Scalar>
     }
     let (start, width) = (request.arguments[0], request.result.map_or(64, |leaf| leaf.width));
     let text = machine.string(&start, u64::MAX)?;
-    let mut at = text.iter().take_while(|byte| matches!(byte, b' ' | b'\t'..=b'\r')).count();
+    let mut at = text.iter().take_while(|byte| is_space(byte)).count();
     let is_negative = text.get(at) == Some(&b'-');
     at += usize::from(matches!(text.get(at), Some(b'-' | b'+')));
     match (base, &text[at..]) {
@@ -99,13 +102,34 @@ fn parse(machine: &mut Machine, request: &Request, mut base: u32) -> Run<Scalar>
         Some(_) if clamped != value => machine.set_errno(OUT_OF_RANGE)?,
         _ => {}
     }
-    if let Some(end) = request.arguments.get(1).filter(|end| end.bits != 0) {
-        machine.store(
-            end,
-            machine.pointer,
-            &start.plus(if length == 0 { 0 } else { (at + length) as u64 }),
-            &Access::PLAIN,
-        )?;
-    }
+    store_end(machine, request, if length == 0 { 0 } else { at + length })?;
     Ok(Int::from_signed(width, clamped).into())
+}
+
+fn parse_float(machine: &mut Machine, request: &Request) -> Run<Scalar> {
+    let text = machine.string(&request.arguments[0], u64::MAX)?;
+    let start = text.iter().take_while(|byte| is_space(byte)).count();
+    let signed = |at: usize| at + usize::from(matches!(text.get(at), Some(b'-' | b'+')));
+    let digits = |at: usize| at + text.iter().skip(at).take_while(|byte| byte.is_ascii_digit()).count();
+    let mut end = digits(signed(start));
+    end = if text.get(end) == Some(&b'.') { digits(end + 1) } else { end };
+    let is_zero = !text[..end].iter().any(|byte| matches!(byte, b'1'..=b'9'));
+    if matches!(text.get(end), Some(b'e' | b'E')) && digits(signed(end + 1)) > signed(end + 1) {
+        end = digits(signed(end + 1));
+    }
+    let value = String::from_utf8_lossy(&text[start..end]).parse::<f64>().ok();
+    let begins = |word: &&str| {
+        text[signed(start)..].get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word.as_bytes()))
+    };
+    if ["0x", "inf", "nan"].iter().any(begins) || value.is_some_and(|it| !is_zero && !it.is_normal()) {
+        return unsupported(format!("{} of a number that is not decimal, or is out of range", request.name));
+    }
+    store_end(machine, request, if value.is_some() { end } else { 0 })?;
+    Ok(Scalar::new(value.unwrap_or(0.0).to_bits().into()))
+}
+
+/// Tells the caller where the number ends, if it has asked.
+fn store_end(machine: &mut Machine, request: &Request, length: usize) -> Run {
+    let Some(end) = request.arguments.get(1).filter(|end| end.bits != 0) else { return Ok(()) };
+    machine.store(end, machine.pointer, &request.arguments[0].plus(length as u64), &Access::PLAIN)
 }

@@ -40,6 +40,9 @@ pub const ROUTINES: &[Family] = &[
         let bytes = machine.bytes_before(&request.arguments[1], request.size(2), None)?;
         machine.emit(by_descriptor(request.arguments[0].bits)?, &bytes).map(|()| request.arguments[2])
     }),
+    // Without a buffer of the program's, these change only when output appears.
+    ("setbuf", "vpp", set_buffer),
+    ("setvbuf", "ippiz", set_buffer),
     ("fflush", "ip", |machine, request| {
         let stream =
             if request.arguments[0].bits == 0 { Stream::Output } else { machine.stream(&request.arguments[0])? };
@@ -53,6 +56,13 @@ fn by_descriptor(descriptor: u128) -> Run<Stream> {
         2 => Ok(Stream::Error),
         _ => unsupported("writing to a file"),
     }
+}
+
+fn set_buffer(machine: &mut Machine, request: &Request) -> Run<Scalar> {
+    if request.arguments[1].bits != 0 || request.arguments.get(2).is_some_and(|mode| mode.bits > 2) {
+        return unsupported("this buffering of a stream");
+    }
+    machine.emit(machine.stream(&request.arguments[0])?, &[]).map(|()| Scalar::new(0))
 }
 
 fn put(machine: &mut Machine, request: &Request, stream: Stream) -> Run<Scalar> {

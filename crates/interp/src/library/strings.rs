@@ -1,12 +1,12 @@
-//! The functions of `<string.h>`, and two of `<ctype.h>`, in the C locale.
+//! The functions of `<string.h>` and `<strings.h>`, in the C locale.
 
 use backedge_ir::ReadWrite;
 
-use super::{Family, Request};
+use super::{Family, OWN_STATE, Request};
 use crate::code::Access;
 use crate::machine::Machine;
 use crate::shape::Leaf;
-use crate::stop::Run;
+use crate::stop::{Run, undefined};
 use crate::value::{Scalar, mask};
 
 const NULL: Scalar = Scalar::new(0);
@@ -29,8 +29,8 @@ pub const ROUTINES: &[Family] = &[
         }
         compare(machine, request, request.size(2))
     }),
-    ("strcmp", "ipp", |machine, request| compare(machine, request, UNLIMITED)),
-    ("strncmp", "ippz", |machine, request| compare(machine, request, request.size(2))),
+    ("strcmp strcasecmp", "ipp", |machine, request| compare(machine, request, UNLIMITED)),
+    ("strncmp strncasecmp", "ippz", |machine, request| compare(machine, request, request.size(2))),
     ("memchr", "ppiz", |machine, request| {
         let (start, wanted) = (request.arguments[0], request.arguments[1].bits as u8);
         let length = machine.bytes_before(&start, request.size(2), Some(wanted))?.len() as u64;
@@ -63,17 +63,39 @@ pub const ROUTINES: &[Family] = &[
         machine.copy(&to, &request.arguments[1], length, false, &Access::PLAIN)?;
         machine.fill(&to.plus(length), &NULL, size - length, &Access::PLAIN).map(|()| to)
     }),
-    ("strdup", "pp", |machine, request| {
-        let text = machine.string(&request.arguments[0], UNLIMITED)?;
-        let copy = machine.heap(text.len() as u64 + 1, 1, true)?;
-        machine.write_string(&copy, &text).map(|()| copy)
-    }),
-    ("toupper tolower", "ii", |_, request| {
-        let change = if request.name == "toupper" { u8::to_ascii_uppercase } else { u8::to_ascii_lowercase };
-        Ok(u8::try_from(request.arguments[0].bits)
-            .map_or(request.arguments[0], |byte| Scalar::new(change(&byte).into())))
-    }),
+    ("strdup", "pp", |machine, request| duplicate(machine, request, UNLIMITED)),
+    ("strndup", "ppz", |machine, request| duplicate(machine, request, request.size(1))),
+    ("strtok", "ppp", next_token),
 ];
+
+fn duplicate(machine: &mut Machine, request: &Request, limit: u64) -> Run<Scalar> {
+    let text = machine.string(&request.arguments[0], limit)?;
+    let copy = machine.heap(text.len() as u64 + 1, 1, true)?;
+    machine.write_string(&copy, &text).map(|()| copy)
+}
+
+fn next_token(machine: &mut Machine, request: &Request) -> Run<Scalar> {
+    machine.doubt("the C library keeps a pointer of its")?;
+    machine.note_progress();
+    machine.check_outside_effects(OWN_STATE, false)?;
+    let Some(mut start) = Some(request.arguments[0]).filter(|it| it.bits != 0).or(machine.library.next_token) else {
+        return undefined("strtok has no string to go on with");
+    };
+    let separators = machine.string(&request.arguments[1], UNLIMITED)?;
+    while separators.contains(&machine.byte(&start)?) {
+        start = start.plus(1);
+    }
+    let (mut end, enders) = (start, [&separators[..], &[0]].concat());
+    while !enders.contains(&machine.byte(&end)?) {
+        end = end.plus(1);
+    }
+    let has_more = machine.byte(&end)? != 0;
+    if has_more {
+        machine.write_string(&end, &[])?;
+    }
+    machine.library.next_token = Some(end.plus(has_more.into()));
+    Ok(if start.bits == end.bits { NULL } else { start })
+}
 
 fn count(count: usize) -> Scalar {
     Scalar::new(count as u128)
@@ -91,6 +113,7 @@ fn compare(machine: &mut Machine, request: &Request, limit: u64) -> Run<Scalar> 
     for offset in 0..limit {
         let a = machine.byte(&request.arguments[0].plus(offset))?;
         let b = machine.byte(&request.arguments[1].plus(offset))?;
+        let [a, b] = [a, b].map(|it| if request.name.contains("case") { it.to_ascii_lowercase() } else { it });
         if a != b {
             // Only the sign is fixed, and that it is not zero; for `bcmp` only the latter.
             let difference = (i32::from(a) - i32::from(b)) as u32;

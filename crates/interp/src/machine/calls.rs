@@ -1,4 +1,4 @@
-//! Calls, returns and unwinding. The program's calls never recurse on the host's stack.
+//! Calls, returns and unwinding. The program's own calls never recurse on the host's stack.
 
 use std::rc::Rc;
 

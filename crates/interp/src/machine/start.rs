@@ -8,6 +8,9 @@ use crate::program::Body;
 use crate::stop::{Run, Stop, undefined, unsupported};
 use crate::value::Scalar;
 
+/// Each takes some of the host's stack.
+const MAX_CALLBACKS: u32 = 8;
+
 impl Machine<'_, '_> {
     /// Calls a defined function from outside, and leaves its result in `self.result`.
     pub fn call_from_outside(&mut self, position: usize, arguments: &mut [Scalar]) -> Run {
@@ -25,11 +28,25 @@ impl Machine<'_, '_> {
 
     fn call_handler(&mut self, function: &Scalar, arguments: &mut [Scalar]) -> Run {
         let Some(Origin::Function(id)) = self.memory.object(function).map(|object| object.origin) else {
-            return undefined("a constructor or an exit handler is no function");
+            return undefined("a constructor, an exit handler or a callback is no function");
         };
         match self.program.callee(id).map(|callee| callee.body) {
             Some(Body::Defined(position)) => self.call_from_outside(position, arguments),
             _ => unsupported(format!("a call to {}, which is not defined", self.program.name_of(id))),
+        }
+    }
+
+    /// Calls a function for the C library, and returns its result, an `int`.
+    pub fn call_back(&mut self, function: &Scalar, arguments: &mut [Scalar]) -> Run<Scalar> {
+        if self.library.callbacks == MAX_CALLBACKS {
+            return unsupported(format!("more than {MAX_CALLBACKS} callbacks inside each other"));
+        }
+        self.library.callbacks += 1;
+        let called = self.call_handler(function, arguments);
+        self.library.callbacks -= 1;
+        match called.map(|()| &self.result[..])? {
+            &[result] => Ok(result),
+            _ => unsupported("a callback of this type"),
         }
     }
 

@@ -13,9 +13,10 @@ use crate::stop::{Run, undefined, unsupported};
 use crate::value::{Provenance, Scalar, mask};
 
 impl<'p> Machine<'p, '_> {
-    /// Runs until the outermost function returns.
+    /// Runs until the function that has just been entered returns.
     pub fn run(&mut self) -> Run {
-        while let Some(frame) = self.frames.last() {
+        let depth = self.frames.len();
+        while let Some(frame) = self.frames.last().filter(|_| self.frames.len() >= depth) {
             self.run_frame(frame.code)?;
         }
         Ok(())
