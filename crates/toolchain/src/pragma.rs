@@ -2,10 +2,7 @@
 
 use std::fmt;
 
-use backedge_ir::{Hints, Md, MdOperand, Module, PropertyKind};
-
-/// How many properties of one loop are looked at. Follow-ups that hold each other could otherwise go on for ever.
-const MAX_PROPERTIES: usize = 64;
+use backedge_ir::{Hints, Md, Module};
 
 /// How often a loop is to be unrolled, or unrolled and jammed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,7 +34,7 @@ pub enum Request {
 impl Request {
     /// What a loop asks for, including what waits in its follow-ups, without what clang adds by itself.
     pub fn all_of(module: &Module, hints: &Hints) -> Vec<Self> {
-        let properties = with_follow_ups(module, hints);
+        let properties = hints.all_requests(module);
         let is_on = |name: &str| {
             let mut named = properties.iter().filter(|&&it| module.md_tag(it) == Some(name.as_bytes()));
             named.any(|&it| module.md_int(it, 1).is_some_and(|value| value.unsigned() != 0))
@@ -94,26 +91,6 @@ impl Request {
             _ => Self::Other(name.into_owned()),
         })
     }
-}
-
-/// The loop's requests, with those that wait in follow-ups in place of the follow-ups themselves.
-pub fn with_follow_ups(module: &Module, hints: &Hints) -> Vec<Md> {
-    let (mut found, mut next): (Vec<Md>, _) = (hints.of_kind(module, PropertyKind::Request).collect(), 0);
-    let is_follow_up = |request| Hints::is_follow_up(module, request);
-    while let Some(&request) = found.get(next).filter(|_| found.len() < MAX_PROPERTIES) {
-        // What a jam hands to the inner loop is that loop's own pragma.
-        let is_own = module.md_tag(request) != Some(b"llvm.loop.unroll_and_jam.followup_inner");
-        for inner in
-            (is_own && is_follow_up(request)).then(|| Hints::followed_by(module, request)).into_iter().flatten()
-        {
-            if PropertyKind::of(module, MdOperand::Node(inner)) == PropertyKind::Request && !found.contains(&inner) {
-                found.push(inner);
-            }
-        }
-        next += 1;
-    }
-    found.retain(|&request| !is_follow_up(request));
-    found
 }
 
 /// The shortest pragma that asks for it.

@@ -6,6 +6,8 @@ const MUST_PROGRESS: &str = "llvm.loop.mustprogress";
 const PARALLEL_ACCESSES: &str = "llvm.loop.parallel_accesses";
 /// How many lists inside one loop's follow-ups are searched for promises. Any further ones are left out.
 const FOLLOW_UP_BUDGET: u32 = 256;
+/// How many requests of one loop are looked at. Follow-ups that hold each other could otherwise go on for ever.
+const MAX_REQUESTS: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PropertyKind {
@@ -104,6 +106,27 @@ impl Hints {
         let nodes = |operands: &[MdOperand]| operands.iter().filter_map(|operand| operand.node()).collect::<Vec<_>>();
         let unwrap = |node| Self::from_id(module, node).map_or(vec![node], |inner| nodes(&inner.properties));
         nodes(module.md_operands(follow_up)).into_iter().flat_map(unwrap).collect()
+    }
+
+    /// The requests, with those that wait in follow-ups in place of the follow-ups themselves.
+    pub fn all_requests(&self, module: &Module) -> Vec<Md> {
+        let (mut found, mut next): (Vec<Md>, _) = (self.of_kind(module, PropertyKind::Request).collect(), 0);
+        let is_follow_up = |request| Self::is_follow_up(module, request);
+        while let Some(&request) = found.get(next).filter(|_| found.len() < MAX_REQUESTS) {
+            // What a jam hands to the inner loop is that loop's own request.
+            let is_own = module.md_tag(request) != Some(b"llvm.loop.unroll_and_jam.followup_inner");
+            for inner in
+                (is_own && is_follow_up(request)).then(|| Self::followed_by(module, request)).into_iter().flatten()
+            {
+                if PropertyKind::of(module, MdOperand::Node(inner)) == PropertyKind::Request && !found.contains(&inner)
+                {
+                    found.push(inner);
+                }
+            }
+            next += 1;
+        }
+        found.retain(|&request| !is_follow_up(request));
+        found
     }
 
     pub fn with(mut self, property: Md) -> Self {

@@ -4,9 +4,6 @@ use backedge_ir::{Function, Hints, Md, MdOperand, Module, PropertyKind};
 use backedge_text::describe_constant;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// How many requests are listed for one loop. Follow-ups that hold each other could otherwise go on for ever.
-const MAX_REQUESTS: usize = 64;
-
 /// What passes have said of each property of each loop id of the input.
 #[derive(Default)]
 pub(super) struct Verdicts(FxHashMap<(Md, Md), Result<String, String>>);
@@ -43,12 +40,12 @@ impl Requests {
 
     pub fn report(&self, func: &Function, verdicts: &Verdicts) -> String {
         let module = func.module;
-        let carried = |hints: &Hints| requests(module, hints).into_iter().zip(std::iter::repeat(hints.origin()));
+        let carried = |hints: &Hints| hints.all_requests(module).into_iter().zip(std::iter::repeat(hints.origin()));
         let survivors: FxHashSet<(Md, Option<Md>)> = all_hints(&mut func.clone()).iter().flat_map(carried).collect();
         let mut lines = String::new();
         for (hints, unowned) in &self.0 {
             let place = hints.location(module).map(|location| format!("{location}: ")).unwrap_or_default();
-            for request in requests(module, hints) {
+            for request in hints.all_requests(module) {
                 let recorded = hints.origin().and_then(|origin| verdicts.get(origin, request));
                 let verdict = match (unowned, recorded) {
                     (Some(reason), _) => format!("refused: it belongs to no loop, as {reason}"),
@@ -69,22 +66,6 @@ fn all_hints(func: &mut Function) -> Vec<Hints> {
     func.lift_edge_data();
     let loops = func.loops();
     loops.all().map(|id| func.loop_hints(loops.header(id)).clone()).collect()
-}
-
-/// The requests, with those that wait in follow-ups in place of the follow-ups themselves.
-fn requests(module: &Module, hints: &Hints) -> Vec<Md> {
-    let (mut found, mut next): (Vec<Md>, _) = (hints.of_kind(module, PropertyKind::Request).collect(), 0);
-    let is_follow_up = |request| Hints::is_follow_up(module, request);
-    while let Some(&request) = found.get(next).filter(|_| found.len() < MAX_REQUESTS) {
-        for inner in is_follow_up(request).then(|| Hints::followed_by(module, request)).into_iter().flatten() {
-            if PropertyKind::of(module, MdOperand::Node(inner)) == PropertyKind::Request && !found.contains(&inner) {
-                found.push(inner);
-            }
-        }
-        next += 1;
-    }
-    found.retain(|&request| !is_follow_up(request));
-    found
 }
 
 /// Such as `unroll.count(4)`.

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::source_loops::{Extent, SourceLoops};
 use super::{Retreat, markers, progress, transform};
-use crate::pragma::{Factor, Request, with_follow_ups};
+use crate::pragma::{Factor, Request};
 
 /// Set by a compilation for link-time optimization, which LLVM's simplification pretends to be.
 const SPLIT_FLAG: &[u8] = b"EnableSplitLTOUnit";
@@ -96,7 +96,7 @@ fn flat_properties(module: &Module, hints: &Hints, requests: &[Request]) -> Vec<
         b"llvm.loop.unroll.disable" => !is_unrolled,
         _ => true,
     };
-    let asked = with_follow_ups(module, hints).into_iter().filter(is_asked);
+    let asked = hints.all_requests(module).into_iter().filter(is_asked);
     hints.of_kind(module, PropertyKind::Promise).chain(asked).collect()
 }
 

@@ -76,7 +76,7 @@ impl Stages<'_> {
         let is_skipped = job.has("-disable-llvm-passes") && job.after("-save-temps=").is_none();
         if job.generates_code() && !is_skipped && job.value("-x").is_some_and(|language| language != "ir") {
             let (ir, diagnostics) = self.output_of(&job.front_end(), &self.launch.stdin, "the front end")?;
-            if let Some((marked, loops)) = rewrite::mark(ir, unrolls(job))? {
+            if let Some((marked, loops)) = rewrite::mark(ir, job.unrolls())? {
                 return self.compile(job, &marked, loops, diagnostics);
             }
         }
@@ -209,9 +209,4 @@ fn without_dots(path: &Path) -> PathBuf {
         }
         plain
     })
-}
-
-fn unrolls(job: &Job) -> bool {
-    let is_low = matches!(job.after("-O"), Some("" | "0" | "1" | "g"));
-    job.has("-funroll-loops") || !(is_low || job.has("-fno-unroll-loops"))
 }

@@ -103,6 +103,14 @@ impl Job {
         self.has("-cc1") && ACTIONS.iter().any(|action| self.has(action)) && self.input().is_some()
     }
 
+    /// Whether `clang -cc1` unrolls loops unasked. If it optimizes and does not, it forbids that on every loop.
+    pub fn unrolls(&self) -> bool {
+        match self.flags().filter(|flag| flag[0] == "-funroll-loops" || flag[0] == "-fno-unroll-loops").last() {
+            Some(last_word) => last_word[0] == "-funroll-loops",
+            None => !matches!(self.after("-O"), Some("" | "0" | "1" | "g")),
+        }
+    }
+
     /// The file that `clang -cc1` reads, which the driver puts after its language.
     pub fn input(&self) -> Option<&OsStr> {
         Some(&self.flags().skip_while(|flag| flag[0] != "-x").nth(1)?[0])
