@@ -54,6 +54,7 @@ fn added_facts_turn_plain_ir_into_a_probe() {
     assert_finds(&audit(&flags, &plain), &["[miscompile]", "with added facts"]);
     let reproducer = std::fs::read_to_string(folder.path().join("001-miscompile-early-cse.ll")).unwrap();
     assert!(reproducer.starts_with("; RUN: opt -S '-passes=function(early-cse"), "{reproducer}");
+    assert!(!reproducer.contains("@undefined"), "it is not reduced:\n{reproducer}");
     assert_finds(&audit("-- opt-16 -passes=early-cse", &reproducer), &["[miscompile]"]);
 }
 

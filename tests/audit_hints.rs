@@ -138,6 +138,13 @@ fn a_stamp_that_the_vectorizer_keeps_is_no_finding() {
     let command = "--all-loops -- opt-22 -passes=loop-vectorize -force-vector-width=4 in.ll";
     let ran = audit(folder_with(&[("in.ll", source)]), command);
     assert!(ran.status == 0 && ran.out.contains("1 loop"), "{ran:?}");
+
+    // Nor is it one in a function that is followed pass by pass for another loop's sake.
+    let second = "done:\n  br label %again\nagain:\n  %v = load volatile i1, ptr %a\n  \
+                  br i1 %v, label %again, label %end, !llvm.loop !0\nend:\n  ret void\n}\n\
+                  !0 = distinct !{!0, !1}\n!1 = !{!\"llvm.loop.unroll.disable\"}\n";
+    let ran = audit(folder_with(&[("in.ll", &source.replace("done:\n  ret void\n}\n", second))]), command);
+    assert!(ran.status == 0 && ran.out.contains("2 loops"), "{ran:?}");
 }
 
 #[test]
@@ -188,6 +195,7 @@ fn a_reproducer_is_cut_down_and_shows_the_fault_by_its_run_line() {
     let text = fs::read_to_string(folder.path().join("out/001-hint-lost-simplifycfg.ll"))
         .unwrap_or_else(|_| panic!("{ran:?}"));
     assert!(text.contains("!llvm.loop") && !text.contains("bystander"), "{text}");
+    assert!(!text.contains("getelementptr"), "llvm-reduce has left what the fault does not need:\n{text}");
     let run_line = text.lines().next().unwrap().replace("; RUN: opt", "opt-22").replace("%s", "-");
     let result = run(Command::new("sh").args(["-c", &run_line]), &text).success();
     assert!(result.contains("switch") && !result.contains("!llvm.loop"), "{result}");

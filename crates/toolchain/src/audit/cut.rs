@@ -1,6 +1,7 @@
 //! Cutting a module down to some functions and what they name.
 
-use std::collections::BTreeSet;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -10,35 +11,73 @@ use super::scan::{self, Body};
 const LINKAGES: [&str; 7] =
     ["private ", "internal ", "available_externally ", "linkonce ", "linkonce_odr ", "weak ", "weak_odr "];
 
-/// Other functions become declarations. Types, attributes and metadata all stay: LLVM prints only those in use.
-pub fn cut_down(module: &str, functions: &BTreeSet<String>) -> Option<String> {
-    let (mut kept, mut rest, mut done) = (Vec::new(), String::new(), 0);
-    for body in scan::bodies(module) {
-        rest += module.get(done..body.offset)?;
-        done = body.offset + body.text.len();
-        match functions.contains(&body.name) {
-            true => kept.push(body.text),
-            false => rest += &declaration(&body)?,
-        }
-    }
-    rest += &module[done..];
+/// A module that can be cut down many times, each in about the time that it takes to write what is left.
+pub struct Cutter<'t> {
+    /// Types, attributes and the like, which all stay: LLVM prints only those in use.
+    common: String,
+    named_metadata: String,
+    nodes: FxHashMap<u32, &'t str>,
+    /// Each global's place in the module, and its line.
+    globals: FxHashMap<&'t str, (usize, Cow<'t, str>)>,
+    bodies: FxHashMap<String, Body<'t>>,
+}
 
-    let globals: FxHashMap<&str, &str> = rest.lines().filter_map(|line| Some((global_name(line)?, line))).collect();
-    let mut pending: Vec<&str> =
-        rest.lines().filter(|line| line.starts_with('!')).chain(kept.iter().copied()).collect();
-    let mut needed = FxHashSet::default();
-    while let Some(text) = pending.pop() {
-        let names = text.split('@').skip(1).map(scan::leading_name);
-        pending.extend(names.filter(|&name| needed.insert(name)).filter_map(|name| globals.get(name)));
+impl<'t> Cutter<'t> {
+    pub fn new(module: &'t str) -> Option<Self> {
+        let (mut common, mut named_metadata, mut globals) = (String::new(), String::new(), FxHashMap::default());
+        let (mut nodes, mut bodies, mut done) = (FxHashMap::default(), FxHashMap::default(), 0);
+        for body in scan::bodies(module).map(Some).chain([None]) {
+            for line in module.get(done..body.as_ref().map_or(module.len(), |it| it.offset))?.lines() {
+                match (global_name(line), scan::node_definition(line)) {
+                    (Some(name), _) => _ = globals.insert(name, (globals.len(), line.into())),
+                    (_, Some((number, _))) => _ = nodes.insert(number, line),
+                    // The audit's own list would keep the ids of all loops.
+                    _ if line.is_empty() || line.starts_with(';') || line.starts_with("!backedge.") => {}
+                    _ if line.starts_with('!') => named_metadata.extend([line, "\n"]),
+                    _ => common.extend([line, "\n"]),
+                }
+            }
+            if let Some(body) = body {
+                done = body.offset + body.text.len();
+                globals.insert(body.symbol(), (globals.len(), declaration(&body)?.into()));
+                bodies.insert(body.name.clone(), body);
+            }
+        }
+        Some(Self { common, named_metadata, nodes, globals, bodies })
     }
-    let lines = rest.lines().filter(|line| global_name(line).is_none_or(|name| needed.contains(name)));
-    let (metadata, others): (Vec<&str>, Vec<&str>) = lines.partition(|line| line.starts_with('!'));
-    // These can only name a function that has a body.
-    let has_alias =
-        others.iter().any(|line| line.starts_with('@') && (line.contains(" alias ") || line.contains(" ifunc ")));
-    let text = [others, kept, metadata].concat().join("\n") + "\n";
-    let mut owners = text.split("blockaddress(@").skip(1).map(|rest| scan::unquote(scan::leading_name(rest)));
-    (!has_alias && owners.all(|owner| functions.contains(&owner))).then_some(text)
+
+    /// Other functions become declarations.
+    pub fn keeping(&self, functions: &BTreeSet<String>) -> Option<String> {
+        let kept: Vec<&Body> = functions.iter().filter_map(|name| self.bodies.get(name)).collect();
+        let mut pending: Vec<&str> = kept.iter().map(|body| body.text).chain([&*self.named_metadata]).collect();
+        let mut nodes = BTreeMap::new();
+        let mut seen: FxHashSet<&str> = kept.iter().map(|body| body.symbol()).collect();
+        let mut items: Vec<(usize, &str)> = kept.iter().map(|it| (self.globals[it.symbol()].0, it.text)).collect();
+        while let Some(text) = pending.pop() {
+            let numbers = text.split('!').skip(1).filter_map(|rest| scan::leading_name(rest).parse().ok());
+            let named = numbers.filter_map(|number: u32| Some((number, *self.nodes.get(&number)?)));
+            pending.extend(named.filter(|&(number, line)| nodes.insert(number, line).is_none()).map(|(_, line)| line));
+            let names = text.split('@').skip(1).map(scan::leading_name).filter(|&name| seen.insert(name));
+            for (position, line) in names.filter_map(|name| self.globals.get(name)) {
+                // These can only name a function that has a body.
+                if line.starts_with('@') && (line.contains(" alias ") || line.contains(" ifunc ")) {
+                    return None;
+                }
+                items.push((*position, line));
+                pending.push(line);
+            }
+        }
+        items.sort_unstable();
+        let mut text = self.common.clone();
+        text.extend(items.iter().flat_map(|&(_, item)| [item, "\n"]).chain([&*self.named_metadata]));
+        text.extend(nodes.into_values().flat_map(|line| [line, "\n"]));
+        let mut owners = text.split("blockaddress(@").skip(1).map(|rest| scan::unquote(scan::leading_name(rest)));
+        owners.all(|owner| functions.contains(&owner)).then_some(text)
+    }
+}
+
+pub fn cut_down(module: &str, functions: &BTreeSet<String>) -> Option<String> {
+    Cutter::new(module)?.keeping(functions)
 }
 
 fn global_name(line: &str) -> Option<&str> {

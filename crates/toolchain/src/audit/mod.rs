@@ -9,6 +9,7 @@ mod graph;
 mod hints;
 mod opt_flags;
 mod pipeline;
+mod reduce;
 pub mod report;
 mod scan;
 mod session;
@@ -91,11 +92,14 @@ fn audit_compilation(mut compilation: Compilation, options: &Options, progress: 
     let mut report = Report { files: 1, ..Report::default() };
     stage("reading");
     let input = session.output(&compilation.front_end())?;
-    if compilation.tool == Tool::Opt || options.facts.for_clang {
-        report.absorb(facts::audit(&session, &input, options, &stage)?);
-    }
+    let follow_hints = || hints::audit(&session, &input, options, &stage);
+    let (hints, facts) = match compilation.tool == Tool::Opt || options.facts.for_clang {
+        true => rayon::join(follow_hints, || facts::audit(&session, &input, options, &stage)),
+        false => (follow_hints(), Ok(Report::default())),
+    };
+    report.absorb(facts?);
     if report.has_result() {
-        report.absorb(hints::audit(&session, &input, options, &stage)?);
+        report.absorb(hints?);
     }
     Ok(report)
 }

@@ -209,7 +209,7 @@ impl Check<'_> {
                 }
                 (seen, ir) => seen.is_none() && ir.is_none(),
             };
-            match reproducer::reproducer(session, &pipeline, &finding, given, self.options.time_limit, shows_fault) {
+            match reproducer::reproducer(session.compilation, &pipeline, &finding, given, self.options, shows_fault) {
                 Ok(text) => finding.reproducer = Some(text),
                 Err(error) => finding.notes.push(format!("no reproducer: {error}")),
             }

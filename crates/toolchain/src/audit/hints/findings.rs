@@ -1,13 +1,12 @@
 //! Turning verdicts into findings: where they are, in whose words, and how sure.
 
 use std::collections::BTreeSet;
-
 use std::path::Path;
 
 use super::source::{LoopNumber, SourceLoop};
+use super::suspects::Sighting;
 use super::verdict::Verdict;
 use super::{Audit, suspects, written};
-
 use crate::audit::finding::{FRONT_END, Finding, Kind, Place};
 use crate::audit::scan;
 
@@ -92,6 +91,17 @@ pub fn unread_note(audit: &Audit) -> Option<String> {
         format!(
             "{}: the passes that act on pragmas do not run here (-O0 or ThinLTO), so only losses are found",
             file.display()
+        )
+    })
+}
+
+pub fn unfollowed_note(audit: &Audit, doubtful: &BTreeSet<Sighting>) -> Option<String> {
+    let functions: BTreeSet<&str> = doubtful.iter().map(|(_, function)| function.as_str()).collect();
+    (!functions.is_empty()).then(|| {
+        format!(
+            "{}: stamps may also be lost in these functions, which are too costly to follow in so large a module: {}",
+            audit.session.compilation.file().display(),
+            Vec::from_iter(functions).join(", ")
         )
     })
 }

@@ -75,7 +75,12 @@ fn original<'s>(
         };
         Some((snapshot, *snapshot.labelled.get(name)?, relation))
     })?;
-    let ancestor = snapshot.graph.blocks[block].cycle?;
+    let mut ancestor = snapshot.graph.blocks[block].cycle?;
+    // Copies in several functions can have one name, and the inliner moves no id: so there, the id decides.
+    if let (Relation::Inlined, Some(Id::Pinned(owner @ Some(_)))) = (relation, new.id_of(cycle)) {
+        let mut candidates = [ancestor].into_iter().chain(snapshot.graph.ancestors(ancestor));
+        ancestor = candidates.find(|&it| snapshot.standings[it].carries == owner)?;
+    }
     let is_alike = match new.id_of(cycle) {
         Some(Id::Pinned(owner)) => owner == snapshot.standings[ancestor].carries,
         // Such as the remainder that unrolling leaves.

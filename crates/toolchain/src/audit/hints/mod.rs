@@ -26,8 +26,7 @@ use rayon::prelude::*;
 use source::Metadata;
 use stamp::Stamped;
 use suspects::Inlinings;
-
-use trace::PlainRun;
+use trace::{PlainRun, Trace};
 
 use super::compilation::Tool;
 use super::finding::Report;
@@ -67,15 +66,14 @@ pub fn audit(session: &Session, input: &str, options: &Options, stage: &(dyn Fn(
     })?;
     stage("following loops pass by pass");
     let plain = PlainRun { result, inlinings };
-    let verdicts = audit.trace(&plain)?;
+    let Trace { verdicts, doubtful } = audit.trace(&plain)?;
+    report.notes.extend(findings::unfollowed_note(&audit, &doubtful));
     let mut findings = audit.findings(&verdicts, &plain.result);
-    if let Some(own_program) = &options.reproducers {
+    if options.reproducers.is_some() {
         stage(&format!("making {} reproducers", findings.len()));
-        findings.par_iter_mut().with_max_len(1).for_each(|(about, finding)| {
-            match audit.reproducer(finding, *about, own_program) {
-                Ok(text) => finding.reproducer = Some(text),
-                Err(error) => finding.notes.push(format!("no reproducer: {error}")),
-            }
+        findings.par_iter_mut().with_max_len(1).for_each(|(about, finding)| match audit.reproducer(finding, *about) {
+            Ok(text) => finding.reproducer = Some(text),
+            Err(error) => finding.notes.push(format!("no reproducer: {error}")),
         });
     }
     report.findings = findings.into_iter().map(|(_, finding)| finding).collect();
@@ -96,9 +94,7 @@ fn prepare(session: &Session, input: &str, options: &Options) -> io::Result<Stam
     let settings = stamp::Settings { all_loops: options.all_loops, has_locations, allows_gaps };
     // At -O1 and with -fno-unroll-loops, clang forbids unrolling on every loop, as if each had a pragma.
     let mut unasked = BTreeSet::new();
-    let last_word = job.flags().filter(|flag| flag[0] == "-funroll-loops" || flag[0] == "-fno-unroll-loops").last();
-    let unrolls_by_default = job.after("-O").is_none_or(|level| level != "1" && level != "g");
-    if is_source && !last_word.map_or(unrolls_by_default, |flag| flag[0] == "-funroll-loops") {
+    if is_source && !job.unrolls() {
         let unrolling =
             session.output(&compilation.front_end().without(&["-fno-unroll-loops"]).with(["-funroll-loops"]))?;
         let metadata = Metadata::of(&unrolling);

@@ -39,13 +39,20 @@ pub struct Settings {
     pub allows_gaps: bool,
 }
 
+/// The loop that each pinned id of a module was meant for.
+pub type Pins = Vec<Option<LoopNumber>>;
+
 #[derive(Default)]
 pub struct Stamped {
     pub text: String,
     /// In the order of their functions, and within one in the order of [`Graph::cycles`].
     pub loops: Vec<SourceLoop>,
-    /// The loop that each pinned id was meant for.
-    pub pins: Vec<Option<LoopNumber>>,
+    pub pins: Pins,
+    /// The numbers of the base node, and of the one that lists the operands of all pinned ids.
+    base: u32,
+    operands: u32,
+    /// The innermost loop around each block that is in one, by the block's new name.
+    pub born_in: FxHashMap<String, LoopNumber>,
     /// The number of each pinned id in `text`, ascending.
     pin_numbers: Vec<u32>,
     /// The number of each function's first loop.
@@ -61,6 +68,22 @@ impl Stamped {
     /// The loop that the id with this number in `text` was meant for.
     pub fn owner_of(&self, id: u32) -> Option<LoopNumber> {
         self.pins[self.pin_numbers.binary_search(&id).ok()?]
+    }
+
+    /// Pins the ids of a module that was cut from `text`. LLVM visits each pin for each dump, so others are left out.
+    pub fn pin_within(&self, module: &mut String) -> Pins {
+        let nodes = module.lines().filter_map(scan::node_definition);
+        let (ids, contents): (Vec<u32>, Vec<&str>) =
+            nodes.filter(|(number, _)| self.pin_numbers.binary_search(number).is_ok()).unzip();
+        let operands = contents.into_iter().filter_map(scan::tuple_operands).flat_map(|all| all.into_iter().skip(1));
+        *module += &self.pinning(&ids, &operands.collect::<Vec<_>>().join(", "));
+        ids.into_iter().map(|id| self.owner_of(id)).collect()
+    }
+
+    /// The ids' operands are listed first, so that nothing is numbered between one id and the next.
+    fn pinning(&self, ids: &[u32], operands: &str) -> String {
+        let ids: String = ids.iter().map(|id| format!(", !{id}")).collect();
+        format!("!backedge.ids = !{{!{0}, !{1}{ids}}}\n!{0} = !{{{operands}}}\n", self.operands, self.base)
     }
 }
 
@@ -156,8 +179,11 @@ impl Stamper<'_> {
 
     fn function(&mut self, body: &Body) {
         let graph = Graph::of(body);
+        let first = self.out.loops.len();
         let ids = self.new_ids(body, &graph);
         let names = self.new_names(&graph);
+        let in_loops = graph.blocks.iter().filter_map(|block| Some((&block.label, first + block.cycle?)));
+        self.out.born_in.extend(in_loops.map(|(label, number)| (names.get(&**label).unwrap_or(label).clone(), number)));
         let define_line = without(body.define_line(), &DEBUG_ATTACHMENTS);
         _ = writeln!(self.out.text, "{}!{BASE} !{} {{", define_line.trim_end_matches('{'), self.base);
         for (block, id) in body.blocks().iter().zip(ids) {
@@ -283,15 +309,13 @@ impl Stamper<'_> {
     }
 
     fn pin_ids(&mut self, has_version: bool) {
-        // The ids' operands are listed first, so that nothing is numbered between one id and the next.
-        let operands = self.add(format!("!{{{}}}", self.operands.join(", ")));
-        let ids: String = self.out.pin_numbers.iter().map(|id| format!(", !{id}")).collect();
-        _ = writeln!(self.out.text, "!backedge.ids = !{{!{operands}, !{}{ids}}}", self.base);
         _ = writeln!(self.out.text, "!llvm.dbg.cu = !{{!{}}}", self.base + 3);
         if !has_version {
             let flag = self.add("!{i32 2, !\"Debug Info Version\", i32 3}".into());
             _ = writeln!(self.out.text, "!llvm.module.flags = !{{!{flag}}}");
         }
+        (self.out.base, self.out.operands) = (self.base, self.base + self.nodes.len() as u32);
+        self.out.text += &self.out.pinning(&self.out.pin_numbers, &self.operands.join(", "));
         for (contents, number) in self.nodes.iter().zip(self.base..) {
             _ = writeln!(self.out.text, "!{number} = {contents}");
         }

@@ -6,8 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::snapshot::{Id, Snapshot};
 use super::source::LoopNumber;
-use super::stamp::{Stamped, is_debug_record};
-use crate::audit::graph::Graph;
+use super::stamp::{Pins, Stamped, is_debug_record};
 use crate::audit::scan;
 use crate::audit::session::Line;
 
@@ -16,12 +15,15 @@ const MIN_SHARE_BYTES: usize = 100_000;
 
 pub type Functions = BTreeSet<String>;
 
+/// A stamped loop, and a function of the result that it is in.
+pub type Sighting = (LoopNumber, String);
+
 pub struct Suspects {
     pub functions: Functions,
     /// Those of them that a request has been in.
     pub with_requests: Functions,
-    /// Each stamped loop that is not plainly in order at the end, with the function that it is in then.
-    pub doubtful: BTreeSet<(LoopNumber, String)>,
+    /// Those that are not plainly in order.
+    pub doubtful: BTreeSet<Sighting>,
 }
 
 /// Which functions were inlined into which.
@@ -59,21 +61,21 @@ fn closure(edges: &BTreeMap<String, Functions>, mut found: Functions) -> Functio
 
 /// Every function that a request has been in, since a request can be spoilt by what leaves no trace. For stamps, the
 /// functions with a loop that is not plainly in order at the end, and those that such a loop has come through.
-pub fn find(stamped: &Stamped, result: &str, inlinings: &Inlinings) -> Suspects {
-    let mut born_in: FxHashMap<String, LoopNumber> = FxHashMap::default();
-    for (body, first) in stamped.functions() {
-        born_in.extend(Graph::of(&body).blocks.into_iter().filter_map(|it| Some((it.label, first + it.cycle?))));
-    }
+pub fn find(stamped: &Stamped, pins: &Pins, result: &str, inlinings: &Inlinings) -> Suspects {
     let marked = super::stamp::markers(result);
     let (mut with_requests, mut doubtful, mut base) = (Functions::new(), BTreeSet::new(), 0);
     for body in scan::bodies(result) {
-        let snapshot = Snapshot::of(&body, &stamped.pins, &mut base);
+        let snapshot = Snapshot::of(&body, pins, &mut base);
         let graph = &snapshot.graph;
         for cycle in 0..graph.cycles.len() {
             let labels = graph.cycles[cycle].own_blocks.iter().map(|&block| first_name(&graph.blocks[block].label));
-            let sources: BTreeSet<LoopNumber> = labels.filter_map(|label| born_in.get(label).copied()).collect();
+            let sources: BTreeSet<LoopNumber> =
+                labels.filter_map(|label| stamped.born_in.get(label).copied()).collect();
             let hint_of = |cycle| graph.id_of(cycle).and_then(|id| marked.get(&id).copied());
             let hint = hint_of(cycle);
+            let is_new = hint.is_none()
+                && snapshot.id_of(cycle) == Some(Id::Derived)
+                && is_remainder(&graph.blocks[graph.cycles[cycle].header].label);
             // An outer loop has the lower number.
             let is_own = |hint: LoopNumber| {
                 let native = sources.iter().find(|&&it| stamped.loops[it].function == stamped.loops[hint].function);
@@ -83,7 +85,7 @@ pub fn find(stamped: &Stamped, result: &str, inlinings: &Inlinings) -> Suspects 
             for number in sources.iter().copied().chain(hint) {
                 if !stamped.loops[number].requests.is_empty() {
                     with_requests.insert(body.name.clone());
-                } else if stamped.loops[number].is_stamped && !is_in_order {
+                } else if stamped.loops[number].is_stamped && !is_in_order && !is_new {
                     doubtful.insert((number, body.name.clone()));
                 }
             }
@@ -101,6 +103,12 @@ pub fn find(stamped: &Stamped, result: &str, inlinings: &Inlinings) -> Suspects 
 fn first_name(label: &str) -> &str {
     let number = label.rfind('-').filter(|&dash| label[dash + 1..].starts_with(|it: char| it.is_ascii_digit()));
     number.and_then(|dash| Some(&label[..dash + label[dash..].find('.')?])).unwrap_or(label)
+}
+
+/// Whether the block is of the loop that unrolling adds for the iterations that are left over.
+fn is_remainder(label: &str) -> bool {
+    let mut suffixes = label[first_name(label).len()..].split('.');
+    suffixes.any(|suffix| ["prol", "epil"].contains(&suffix.trim_end_matches(|it: char| it.is_ascii_digit())))
 }
 
 /// Splits functions into at most `count` parts of like size, which can be followed apart: each has the functions that

@@ -10,7 +10,7 @@ use super::lineage::{Ancestor, Relation, ancestors};
 use super::remarks::Remark;
 use super::snapshot::{Blame, Id, Snapshot, Step};
 use super::source::LoopNumber;
-use super::stamp::Stamped;
+use super::stamp::{Pins, Stamped};
 use super::suspects::Functions;
 use super::verdict::{Ending, Fate, READING_PASSES};
 use crate::audit::finding::FRONT_END;
@@ -21,7 +21,6 @@ const FULL_UNROLLER: &str = "loop-unroll-full";
 #[derive(Default)]
 struct History {
     snapshot: Option<Snapshot>,
-
     /// The passes that have deleted one of its loops since the snapshot.
     deleters: Vec<Arc<str>>,
     remarks: BTreeMap<LoopNumber, Vec<Remark>>,
@@ -31,6 +30,7 @@ struct History {
 
 pub struct Tracker<'s> {
     stamped: &'s Stamped,
+    pins: &'s Pins,
     wanted: &'s Functions,
     /// Whether loop passes are dumped too. If so, an unseen change is that of a pass that deleted what it ran on.
     sees_all: bool,
@@ -49,9 +49,10 @@ pub struct Tracker<'s> {
 
 impl<'s> Tracker<'s> {
     /// Starts from the stamped input, of which it looks only at the `wanted` functions.
-    pub fn new(stamped: &'s Stamped, wanted: &'s Functions, sees_all: bool, keeps_views: bool) -> Self {
+    pub fn new(stamped: &'s Stamped, pins: &'s Pins, wanted: &'s Functions, sees_all: bool, keeps_views: bool) -> Self {
         let mut tracker = Self {
             stamped,
+            pins,
             wanted,
             sees_all,
             keeps_views,
@@ -160,7 +161,7 @@ impl<'s> Tracker<'s> {
         let unseen = deleters.last().or(self.last_deleter.as_ref()).filter(|_| self.sees_all);
         let step = Step { pass: pass.or(unseen).cloned(), function: function.clone() };
 
-        let mut new = Snapshot::of(body, &self.stamped.pins, &mut self.base);
+        let mut new = Snapshot::of(body, self.pins, &mut self.base);
         let history = &self.functions[&function];
         let old = history.snapshot.as_ref();
         let lineage = ancestors(old, &new, |label| self.functions.get(self.homes.get(label)?)?.snapshot.as_ref());

@@ -33,7 +33,7 @@ pub fn html(report: &Report) -> String {
                         orient="auto-start-reverse" { polygon points="0 0, 9 4, 0 8" {} }
                 }
                 h1 { "backedge audit" }
-                p { (summary(report)) "." }
+                @for line in summary(report).lines() { p { (line.trim()) } }
                 @if !rows.is_empty() {
                     table {
                         tr { th { "Pass" } @for kind in &kinds { th title=(kind.summary()) { (kind.name()) } } }
