@@ -83,7 +83,8 @@ pub struct Finding {
 }
 
 impl Finding {
-    fn key(&self) -> impl Ord + '_ {
+    /// Findings with the same key are one.
+    pub(super) fn key(&self) -> impl Ord + '_ {
         (&self.place, &self.function, self.kind, &self.pass, &self.hint)
     }
 }

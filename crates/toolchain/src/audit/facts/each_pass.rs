@@ -147,14 +147,15 @@ impl File {
     fn audit(&self, compilation: &Compilation, known: &mut FxHashSet<String>, options: &Options) -> io::Result<Report> {
         let (session, mut report) = (Session::new(compilation, options.time_limit)?, Report::default());
         for probe in &self.subject.probes {
-            let check = Check { runs: Runs::new(&session, &probe.text)?, probe, options };
+            let check = Check { runs: Runs::new(&session, &probe.text)?, probe, options, earlier: &report.findings };
             let outcome = check.runs.all()?;
             let verdicts = match &outcome {
                 Outcome::Ir(result) if !known.insert(contents(result).into()) => continue,
                 Outcome::Ir(result) => probe.verdicts(result).unwrap_or_default(),
                 Outcome::Broken(_) => Vec::new(),
             };
-            report.findings.extend(check.findings(outcome, verdicts)?);
+            let findings = check.findings(outcome, verdicts)?;
+            report.findings.extend(findings);
             if !probe.is_decorated && report.has_result() {
                 report.absorb(hints::audit(&session, &probe.text, options, &|_| ())?);
             }

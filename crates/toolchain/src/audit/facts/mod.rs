@@ -102,15 +102,14 @@ pub fn audit(session: &Session, input: &str, options: &Options, stage: &(dyn Fn(
     let (subject, mut report) = (Subject::new(input, options.facts), Report::default());
     for probe in &subject.probes {
         stage("comparing it with the optimized code");
-        let check = Check { runs: Runs::new(session, &probe.text)?, probe, options };
+        let check = Check { runs: Runs::new(session, &probe.text)?, probe, options, earlier: &report.findings };
         let outcome = check.runs.all()?;
         let none =
             || probe.behaviours.iter().map(|_| Verdict::Unchecked("the pipeline gave no result".into())).collect();
         let verdicts = outcome.ir().map_or_else(|| Ok(none()), |result| probe.verdicts(result));
-        if !probe.is_decorated {
-            report.absorb(subject.count(&verdicts));
-        }
-        report.findings.extend(check.findings(outcome, verdicts.unwrap_or_default())?);
+        let counts = if probe.is_decorated { Report::default() } else { subject.count(&verdicts) };
+        let findings = check.findings(outcome, verdicts.unwrap_or_default())?;
+        report.absorb(Report { findings, ..counts });
     }
     Ok(report)
 }
@@ -119,6 +118,8 @@ struct Check<'a> {
     runs: Runs<'a>,
     probe: &'a Probe,
     options: &'a Options,
+    /// What other probes of the same input have shown.
+    earlier: &'a [Finding],
 }
 
 impl Check<'_> {
@@ -202,7 +203,9 @@ impl Check<'_> {
             after: views.1,
             reproducer: None,
         };
-        if let Some(given) = before.as_ref().and_then(Outcome::ir).filter(|_| self.options.reproducers.is_some()) {
+        let needs_reproducer =
+            self.options.reproducers.is_some() && self.earlier.iter().all(|it| it.key() != finding.key());
+        if let Some(given) = before.as_ref().and_then(Outcome::ir).filter(|_| needs_reproducer) {
             let shows_fault = |outcome: &Outcome| match (seen, outcome.ir()) {
                 (Some((behaviour, witness)), Some(ir)) => {
                     with_program(ir, |it| behaviour.recheck(witness, &it).is_some()).unwrap_or(false)
