@@ -1,8 +1,10 @@
 //! Bitcode, which goes in and out through LLVM's own `llvm-dis` and `llvm-as`.
 
-use std::io::{self, Write};
+use std::io;
 use std::ops::RangeInclusive;
-use std::process::{Command, Stdio};
+use std::process::Command;
+
+use backedge_toolchain::process::capture;
 
 use super::Failure;
 
@@ -57,15 +59,7 @@ fn convert(tool: &str, version: Option<u32>, input: &[u8], purpose: &str, advice
 }
 
 fn filter_through(program: &str, input: &[u8]) -> io::Result<Vec<u8>> {
-    let mut command = Command::new(program);
-    let mut child =
-        command.args(["-", "-o", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    let mut pipe = child.stdin.take().expect("standard input is piped");
-    let output = std::thread::scope(|scope| {
-        // If the tool stops reading, its exit status and message say why.
-        scope.spawn(move || _ = pipe.write_all(input));
-        child.wait_with_output()
-    })?;
+    let output = capture(Command::new(program).args(["-", "-o", "-"]), input, None)?;
     let message = String::from_utf8_lossy(&output.stderr);
     if output.status.success() { Ok(output.stdout) } else { Err(io::Error::other(message.trim_end())) }
 }

@@ -65,15 +65,18 @@ pub struct Call<'m> {
 impl<'m> Function<'m> {
     #[inline]
     pub fn call(&self, inst: Inst) -> Option<Call<'m>> {
-        let module = self.module;
-        let site = module.call_site(self.op(inst).call_site()?);
+        self.op(inst).call_site().map(|site| self.call_at(inst, site))
+    }
+
+    fn call_at(&self, inst: Inst, site: CallSite) -> Call<'m> {
+        let (module, site) = (self.module, self.module.call_site(site));
         let callee = self.operand(inst, self.operand_count(inst) - 1);
         let target = module.as_global(callee).and_then(|id| {
             let global = module.global(id);
             let header = global.header()?;
             (header.implicit || global.value_type == site.function_type).then_some((id, header))
         });
-        Some(Call { module, site, callee, target })
+        Call { module, site, callee, target }
     }
 
     #[inline]

@@ -173,8 +173,7 @@ impl Rotation {
                 func.set_location(copy, location);
             }
             if declares_scope {
-                func.attach(copy, MdKind::AliasScope, None);
-                func.attach(copy, MdKind::NoAlias, None);
+                func.leave_scopes(copy);
             }
             if !is_guard {
                 func.take_name(copy, inst);

@@ -42,11 +42,11 @@ impl Escapes {
                 Some(id) if loops.header(id) == *block && loops.parent(id).is_none() => (loops.blocks(id), 0),
                 Some(_) => continue,
             };
-            for inst in blocks.iter().flat_map(|&block| func.insts(block)) {
+            blocks.iter().flat_map(|&block| func.insts(block)).for_each(|inst| {
                 this.moments[inst.index()] = moment;
                 for_each_capture(func, inst, |pointer, access| this.mark(func, pointer, access, moment, &mut pending));
                 moment += step;
-            }
+            });
             moment += u32::from(is_ordered);
         }
         this
@@ -99,7 +99,7 @@ fn for_each_capture(func: &Function, inst: Inst, mut report: impl FnMut(Value, R
         _ if !carried_operands(func, inst).is_empty() => return,
         _ => 0..func.operand_count(inst),
     };
-    let call = func.call(inst);
+    let call = std::cell::LazyCell::new(|| func.call(inst));
     for position in positions {
         let value = func.operand(inst, position);
         if !value.is_constant() && func.module.is_pointer(func.ty(value)) {

@@ -28,7 +28,11 @@ impl ScalarEvolution {
     }
 
     pub fn scale(&mut self, expr: Expr, factor: i128) -> Expr {
-        let factor = self.constant_like(expr, factor);
+        let factor = Int::from_signed(self.width(expr), factor);
+        if let Some(constant) = self.as_constant(expr) {
+            return self.constant(constant * factor);
+        }
+        let factor = self.constant(factor);
         self.mul(factor, expr)
     }
 
@@ -36,7 +40,21 @@ impl ScalarEvolution {
     pub fn sum(&mut self, operands: &[Expr]) -> Expr {
         let width = self.width(operands[0]);
         debug_assert!(operands.iter().all(|&operand| self.width(operand) == width));
-        let mut terms: Operands = operands.iter().flat_map(|&operand| self.terms(operand)).collect();
+        if let [a, b] = *operands {
+            match (self.as_constant(a), self.as_constant(b)) {
+                (Some(a), _) if a.is_zero() => return b,
+                (_, Some(b)) if b.is_zero() => return a,
+                (Some(a), Some(b)) => return self.constant(a + b),
+                _ => {}
+            }
+        }
+        let mut terms = Operands::new();
+        for &operand in operands {
+            match self.node(operand) {
+                Node::Add(own) => terms.extend(own.iter().copied()),
+                _ => terms.push(operand),
+            }
+        }
         if let Some(id) = terms.iter().filter_map(|&term| Some(self.as_recurrence(term)?.id)).max() {
             let folded = self.fold_into_recurrence(&mut terms, id);
             if terms.is_empty() {
@@ -114,6 +132,9 @@ impl ScalarEvolution {
     /// Neither may be a pointer.
     pub fn mul(&mut self, a: Expr, b: Expr) -> Expr {
         debug_assert!(!self.is_pointer(a) && !self.is_pointer(b) && self.width(a) == self.width(b));
+        if let Some((a, b)) = self.as_constant(a).zip(self.as_constant(b)) {
+            return self.constant(a * b);
+        }
         for (factor, other) in [(a, b), (b, a)] {
             if self.as_constant(other).is_some_and(Int::is_one) {
                 return factor;
@@ -184,7 +205,10 @@ impl ScalarEvolution {
     /// The expression as some rest plus a constant. Two with the same rest differ by a constant.
     pub(super) fn split_offset(&mut self, expr: Expr) -> (Expr, Int) {
         let offset = self.constant_term(expr);
-        (if offset.is_zero() { expr } else { self.offset(expr, -offset.signed()) }, offset)
+        let known = if offset.is_zero() { Some(expr) } else { self.expressions[expr].rest };
+        let rest = known.unwrap_or_else(|| self.offset(expr, -offset.signed()));
+        self.expressions[expr].rest = Some(rest);
+        (rest, offset)
     }
 
     fn constant_term(&self, expr: Expr) -> Int {

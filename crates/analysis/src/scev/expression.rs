@@ -95,6 +95,8 @@ pub(super) struct ExprData {
     scope: Option<Block>,
     pub no_wrap: NoWrap,
     pub bounds: Option<Bounds>,
+    /// What is left without its constant term, once that has been asked.
+    pub rest: Option<Expr>,
 }
 
 impl Node {
@@ -102,9 +104,10 @@ impl Node {
         match self {
             Self::Constant(_) | Self::Unknown(_) => Operands::new(),
             Self::Add(operands) | Self::Mul(operands) | Self::Extremum(_, operands) => Operands::from_slice(operands),
-            Self::UDiv(operands) => Operands::from_slice(operands),
-            Self::Cast(_, operand) => Operands::from_slice(&[*operand]),
-            Self::Recurrence(recurrence) => Operands::from_slice(&[recurrence.start, recurrence.step]),
+            &Self::UDiv([a, b]) | &Self::Recurrence(Recurrence { start: a, step: b, .. }) => {
+                Operands::from_buf_and_len([a, b, a, a], 2)
+            }
+            &Self::Cast(_, operand) => Operands::from_buf_and_len([operand; 4], 1),
         }
     }
 }
@@ -192,6 +195,7 @@ impl ScalarEvolution {
             scope: parts().filter_map(|part| part.scope).chain(header).max_by_key(|&it| self.dominators.rank(it)),
             no_wrap: NoWrap::default(),
             bounds: None,
+            rest: None,
             node,
         };
         let expr = self.expressions.push(data);

@@ -1,9 +1,10 @@
 //! The comparisons that hold in a block, because of the branches and assumptions on every way there.
 
-use backedge_ir::{BinaryOp, Block, CastOp, Edge, Function, Int, IntPredicate, Intrinsic, Op, Value};
+use backedge_ir::{Block, CastOp, Edge, Function, Int, IntPredicate, Intrinsic, Op, Value};
 use smallvec::SmallVec;
 
 use super::{Expr, Node, ScalarEvolution, Sign};
+use crate::values::{logical_operands, negated_operand};
 
 /// How many dominators of a block are looked at.
 const DOMINATOR_BUDGET: usize = 24;
@@ -49,26 +50,6 @@ impl Guards {
     pub fn indices(self) -> std::ops::Range<usize> {
         self.first as usize..self.end as usize
     }
-}
-
-/// A condition as the conjunction (`true`) or disjunction (`false`) of two others.
-pub(super) fn as_junction(func: &Function, condition: Value) -> Option<(bool, [Value; 2])> {
-    match func.definition(condition)? {
-        (inst, Op::Binary(op @ (BinaryOp::And | BinaryOp::Or))) => {
-            Some((op == BinaryOp::And, func.operand_array(inst)))
-        }
-        (inst, Op::Select) => match func.operand_array(inst) {
-            [first, second, Value::FALSE] => Some((true, [first, second])),
-            [first, Value::TRUE, second] => Some((false, [first, second])),
-            _ => None,
-        },
-        _ => None,
-    }
-}
-
-pub(super) fn as_negation(func: &Function, condition: Value) -> Option<Value> {
-    let (inst, Op::Binary(BinaryOp::Xor)) = func.definition(condition)? else { return None };
-    (func.operand(inst, 1) == Value::TRUE).then(|| func.operand(inst, 0))
 }
 
 type Conditions = SmallVec<[(Value, bool); 8]>;
@@ -131,10 +112,10 @@ impl ScalarEvolution {
                     if truth { predicate } else { predicate.inverse() },
                     func.operand_array(test),
                 ));
-            } else if let Some((_, parts)) = as_junction(func, condition).filter(|junction| junction.0 == truth) {
+            } else if let Some(parts) = logical_operands(func, condition, truth) {
                 pending.extend(parts.map(|part| (part, truth)));
             } else {
-                pending.extend(as_negation(func, condition).map(|inner| (inner, !truth)));
+                pending.extend(negated_operand(func, condition).map(|inner| (inner, !truth)));
             }
         }
         // Nested questions add guards too, so these go in only now, side by side.

@@ -3,8 +3,8 @@
 use backedge_ir::{Block, Function, Int, IntPredicate, Loop, Op, Value};
 
 use super::comparison_count::Test;
-use super::guards::{as_junction, as_negation};
 use super::{Expr, Extremum, ScalarEvolution, Sign};
+use crate::values::{logical_operands, negated_operand};
 
 /// How many exits of one loop are counted.
 const EXIT_BUDGET: usize = 32;
@@ -128,7 +128,8 @@ impl ScalarEvolution {
             Some(depth) => self.count_condition(func, id, condition, leaves_if, is_only_way_out, depth),
             None => Count::default(),
         };
-        let count = if let Some((is_conjunction, parts)) = as_junction(func, condition) {
+        let junction = [true, false].into_iter().find_map(|it| Some((it, logical_operands(func, condition, it)?)));
+        let count = if let Some((is_conjunction, parts)) = junction {
             match parts {
                 [other, neutral] | [neutral, other] if neutral == Value::from(is_conjunction) => {
                     part(other, leaves_if, is_only_way_out)
@@ -140,7 +141,7 @@ impl ScalarEvolution {
                 }
                 _ => Count::default(),
             }
-        } else if let Some(inner) = as_negation(func, condition) {
+        } else if let Some(inner) = negated_operand(func, condition) {
             part(inner, !leaves_if, is_only_way_out)
         } else if let Some((test, Op::ICmp(predicate))) = func.definition(condition) {
             let stays_if = if leaves_if { predicate.inverse() } else { predicate };

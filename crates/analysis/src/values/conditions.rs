@@ -4,7 +4,7 @@ use backedge_ir::{BinaryOp, Function, Int, IntPredicate, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::patterns::{Patterns, lane_width};
-use super::{IntRange, negated_operand};
+use super::{IntRange, logical_operands, negated_operand};
 
 /// How many parts of a known condition are taken apart.
 const PART_BUDGET: usize = 8;
@@ -94,7 +94,7 @@ pub fn consequences(func: &Function, condition: Value, truth: bool) -> SmallVec<
     let mut next = 0;
     while let Some(&(condition, truth)) = found.get(next).filter(|_| next < PART_BUDGET) {
         next += 1;
-        if let Some(parts) = func.logical(condition, truth) {
+        if let Some(parts) = logical_operands(func, condition, truth) {
             found.extend(parts.map(|part| (part, truth)));
         } else if let Some(operand) = negated_operand(func, condition) {
             found.push((operand, !truth));
@@ -123,7 +123,7 @@ fn follows(func: &Function, known: &[(Value, bool)], asked: Value, depth: u32) -
         return follows(func, known, operand, depth).map(|truth| !truth);
     }
     [true, false].into_iter().find_map(|is_and| {
-        let parts = func.logical(asked, is_and)?.map(|part| follows(func, known, part, depth));
+        let parts = logical_operands(func, asked, is_and)?.map(|part| follows(func, known, part, depth));
         if parts.contains(&Some(!is_and)) { Some(!is_and) } else { parts[0].and(parts[1]) }
     })
 }

@@ -20,6 +20,6 @@ pub use conditions::{Comparison, consequences, implied_condition};
 pub use defined::{is_predictable, is_well_defined};
 pub use fold::{fold_load, library_name, read_constant};
 pub use known::{declared_range, known_bits, range_from_operands, range_of};
-pub use patterns::negated_operand;
+pub use patterns::{logical_operands, negated_operand};
 pub use range::IntRange;
 pub use simplify::{simplify, simplify_op};

@@ -7,6 +7,19 @@ pub fn negated_operand(func: &Function, value: Value) -> Option<Value> {
     func.with_constant(value, BinaryOp::Xor).filter(|(_, mask)| mask.is_all_ones()).map(|(operand, _)| operand)
 }
 
+/// The operands of an `and` of booleans, or with `is_and` false of an `or`, written as such or as a `select`.
+#[inline]
+pub fn logical_operands(func: &Function, value: Value, is_and: bool) -> Option<[Value; 2]> {
+    match func.definition(value).filter(|&(inst, _)| func.ty(inst) == Type::I1)? {
+        (inst, Op::Select) => match func.operand_array(inst) {
+            [a, b, Value::FALSE] if is_and => Some([a, b]),
+            [a, Value::TRUE, b] if !is_and => Some([a, b]),
+            _ => None,
+        },
+        _ => func.operands_of(value, if is_and { BinaryOp::And } else { BinaryOp::Or }),
+    }
+}
+
 /// The width of an integer or of a vector's integer lanes, if [`Int`] can hold it.
 pub(super) fn lane_width(func: &Function, ty: Type) -> Option<u32> {
     func.module.int_width(func.module.scalar_type(ty)).filter(|&width| width <= Int::MAX_WIDTH)
@@ -14,6 +27,12 @@ pub(super) fn lane_width(func: &Function, ty: Type) -> Option<u32> {
 
 pub(super) fn both_orders([a, b]: [Value; 2]) -> impl Iterator<Item = (Value, Value)> {
     [(a, b), (b, a)].into_iter()
+}
+
+/// Most patterns fail, so only their test is worth inlining.
+#[inline(never)]
+fn two_operands(func: &Function, inst: Inst) -> [Value; 2] {
+    func.operand_array(inst)
 }
 
 pub(super) trait Patterns {
@@ -25,15 +44,13 @@ pub(super) trait Patterns {
     fn cast_source(&self, value: Value, op: CastOp) -> Option<Value>;
     fn intrinsic_of(&self, value: Value) -> Option<(Inst, Intrinsic)>;
     fn has_flags(&self, value: Value, flags: Flags) -> bool;
-    /// The operands of an `and` of booleans, or with `is_and` false of an `or`, written as such or as a `select`.
-    fn logical(&self, value: Value, is_and: bool) -> Option<[Value; 2]>;
 }
 
 impl Patterns for Function<'_> {
-    #[inline]
+    #[inline(always)]
     fn operands_of(&self, value: Value, op: BinaryOp) -> Option<[Value; 2]> {
         match self.definition(value)? {
-            (inst, Op::Binary(found)) if found == op => Some(self.operand_array(inst)),
+            (inst, Op::Binary(found)) if found == op => Some(two_operands(self, inst)),
             _ => None,
         }
     }
@@ -70,16 +87,5 @@ impl Patterns for Function<'_> {
     #[inline]
     fn has_flags(&self, value: Value, flags: Flags) -> bool {
         value.as_inst().is_some_and(|inst| self.flags(inst).contains(flags))
-    }
-
-    fn logical(&self, value: Value, is_and: bool) -> Option<[Value; 2]> {
-        match self.definition(value).filter(|&(inst, _)| self.ty(inst) == Type::I1)? {
-            (inst, Op::Select) => match self.operand_array(inst) {
-                [a, b, Value::FALSE] if is_and => Some([a, b]),
-                [a, Value::TRUE, b] if !is_and => Some([a, b]),
-                _ => None,
-            },
-            _ => self.operands_of(value, if is_and { BinaryOp::And } else { BinaryOp::Or }),
-        }
     }
 }

@@ -57,6 +57,11 @@ impl Function<'_> {
         self.drop_line(inst);
     }
 
+    /// Drops an access's alias scopes. For one that moves past a new declaration of them.
+    pub fn leave_scopes(&mut self, inst: Inst) {
+        self.retain_metadata(inst, |(kind, _)| kind != MdKind::AliasScope.into() && kind != MdKind::NoAlias.into());
+    }
+
     /// Whether the two do the same thing to equal operands, facts and alignment aside.
     pub fn same_operation(&self, a: Inst, b: Inst) -> bool {
         let without_align = |mut op: Op| {

@@ -123,6 +123,16 @@ impl Function<'_> {
         matches!(self.op(self.terminator(block)), Op::Jump).then(|| self.target(Edge::new(block, 0)))
     }
 
+    /// The edge that the block's branch or switch takes for this operand, if it is a plain integer.
+    pub fn edge_taken_for(&self, block: Block, value: Value) -> Option<Edge> {
+        let (end, int) = (self.terminator(block), self.module.int(value)?);
+        let index = match self.op(end) {
+            Op::Branch => usize::from(int.is_zero()),
+            _ => (1..self.operand_count(end)).find(|&case| self.operand(end, case) == value).unwrap_or(0),
+        };
+        Some(Edge::new(block, index))
+    }
+
     /// The operand of the target's phis that belongs to this edge.
     #[inline]
     pub fn phi_slot(&self, edge: Edge) -> usize {

@@ -6,7 +6,7 @@
 
 use backedge_analysis::memory::{Iterations, Tags};
 use backedge_analysis::safety::can_read;
-use backedge_ir::{Attr, Block, Edge, Inst, MdKind, Op, Value, ValueMap};
+use backedge_ir::{Attr, Block, Edge, Inst, Op, Value, ValueMap};
 use smallvec::SmallVec;
 
 use super::Numbering;
@@ -131,8 +131,7 @@ impl Numbering<'_, '_, '_> {
         let pointer = self.compute_before(pointer, edge);
         let copy = self.copy_onto(load, edge, &[pointer]);
         if self.aliases.has_varying_scope(self.func, &Tags::of(self.func, copy), Iterations::Any) {
-            self.func.attach(copy, MdKind::AliasScope, None);
-            self.func.attach(copy, MdKind::NoAlias, None);
+            self.func.leave_scopes(copy);
         }
         self.searcher.append(edge.from, copy);
         self.aliases.forget(copy);

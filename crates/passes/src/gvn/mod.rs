@@ -188,17 +188,9 @@ impl<'a, 'm, 'c> Numbering<'a, 'm, 'c> {
     }
 
     fn fold_branch(&mut self, end: Inst) {
-        let (func, block) = (&*self.func, self.func.block_of(end));
-        let value = func.operand(end, 0);
-        if func.module.int(value).is_none() {
-            return;
-        }
-        let index = match func.op(end) {
-            Op::Branch => usize::from(value == Value::FALSE),
-            _ => func.operands(end).skip(1).position(|case| case == value).map_or(0, |case| case + 1),
-        };
+        let Some(edge) = self.func.edge_taken_for(self.func.block_of(end), self.func.operand(end, 0)) else { return };
         self.cx.count("branches folded", 1);
-        self.func.fold_to_edge(Edge::new(block, index));
+        self.func.fold_to_edge(edge);
         self.has_folded_branch = true;
     }
 

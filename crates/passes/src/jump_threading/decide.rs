@@ -128,12 +128,7 @@ pub fn chosen_edge(func: &Function, block: Block, value: Value) -> Option<Edge> 
         let skips_default = func.op(end) == Op::Switch && func.successor_count(block) > 1;
         return func.out_edges(block).skip(usize::from(skips_default)).min_by_key(|&edge| func.closes_loop(edge));
     }
-    let int = module.int(value)?;
-    let index = match func.op(end) {
-        Op::Branch => usize::from(int.is_zero()),
-        _ => (1..func.operand_count(end)).find(|&case| func.operand(end, case) == value).unwrap_or(0),
-    };
-    Some(Edge::new(block, index))
+    func.edge_taken_for(block, value)
 }
 
 /// Works out the values of a block in terms of those that exist before an edge into it.

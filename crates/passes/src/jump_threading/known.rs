@@ -1,10 +1,10 @@
 //! What is known at a place from the branches and switches on the only way there.
 
-use backedge_analysis::values::{Comparison, IntRange, consequences, negated_operand};
+use backedge_analysis::values::{Comparison, IntRange, consequences, logical_operands, negated_operand};
 use backedge_ir::{Edge, Function, Inst, Int, IntPredicate, Op, Type, Value};
 use smallvec::SmallVec;
 
-use crate::simplifycfg::graph::{MAX_FAN, logical_operands};
+use crate::simplifycfg::graph::MAX_FAN;
 
 /// How deep the `and`s and `or`s of a question are followed.
 const DEPTH_BUDGET: u32 = 3;
@@ -66,7 +66,7 @@ impl<'a> Known<'a> {
             return self.truth(operand, depth).map(|truth| !truth);
         }
         [true, false].into_iter().find_map(|decisive| {
-            let parts = logical_operands(func, condition, decisive)?.map(|part| self.truth(part, depth));
+            let parts = logical_operands(func, condition, !decisive)?.map(|part| self.truth(part, depth));
             if parts.contains(&Some(decisive)) { Some(decisive) } else { parts[0].and(parts[1]) }
         })
     }

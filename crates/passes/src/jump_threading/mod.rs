@@ -19,7 +19,7 @@ use backedge_ir::{Attr, Block, Function, Op};
 
 pub(crate) use decide::{Decider, chosen_edge};
 pub(crate) use escapes::escaping_values;
-pub(crate) use thread::{Threading, duplication_cost};
+pub(crate) use thread::{Threading, is_cheap_to_copy};
 
 use crate::pipeline::{Context, RemarkKind};
 use crate::simplifycfg::graph::Graph;
@@ -70,8 +70,8 @@ fn thread(graph: &mut Graph, cx: &mut Context, decider: &mut Decider, search: &m
     let obstacle = if graph.is_header(block) {
         Some("its block is the header of a loop")
     } else {
-        let fits = duplication_cost(func, block).is_some_and(|cost| cost <= budget);
-        (!fits).then_some("its block is too big to copy, or holds an instruction that cannot be copied")
+        (!is_cheap_to_copy(func, block, budget))
+            .then_some("its block is too big to copy, or holds an instruction that cannot be copied")
     };
     if obstacle.is_some() && !cx.wants(RemarkKind::Missed) {
         return false;

@@ -17,17 +17,17 @@ const CALL_COST: usize = 4;
 
 const THREADED: Change = Change("Threaded", "let the edges that decide this branch skip it", "branches threaded");
 
-/// What a copy of the block without its branch costs, where an addition costs one. `None` if there can be none.
-pub fn duplication_cost(func: &Function, block: Block) -> Option<usize> {
+/// Whether the block can be copied, without its branch, within a budget in which an addition costs one.
+pub fn is_cheap_to_copy(func: &Function, block: Block, budget: usize) -> bool {
     let (end, mut total) = (func.terminator(block), 0);
     for (position, inst) in func.insts(block).enumerate() {
         total += match func.op(inst) {
-            _ if position == MAX_LENGTH => return None,
+            _ if position == MAX_LENGTH || total > budget => return false,
             Op::Phi | Op::Branch | Op::Switch => 0,
-            _ if !func.can_duplicate(inst) => return None,
+            _ if !func.can_duplicate(inst) => return false,
             Op::Call(_) => match func.intrinsic(inst) {
                 // Its scopes would have to be copied too.
-                Some(Intrinsic::NoAliasScopeDecl) => return None,
+                Some(Intrinsic::NoAliasScopeDecl) => return false,
                 Some(_) => 1,
                 None => CALL_COST,
             },
@@ -35,7 +35,7 @@ pub fn duplication_cost(func: &Function, block: Block) -> Option<usize> {
             _ => usize::from(func.operand(end, 0) != inst || func.use_count(inst) > 1),
         };
     }
-    Some(total)
+    true
 }
 
 /// Edges into a block after which it is sure to leave by `exit`.

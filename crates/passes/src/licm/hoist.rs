@@ -4,7 +4,7 @@
 
 use backedge_analysis::memory::{FrozenMemory, Tags, visible_access};
 use backedge_analysis::safety::can_speculate;
-use backedge_ir::{Attr, Behaviour, Inst, Intrinsic, MdKind, Motion, Op};
+use backedge_ir::{Attr, Behaviour, Inst, Intrinsic, Motion, Op};
 
 use super::certainty::Certainty;
 use super::{Current, MOVE_BUDGET, Motions};
@@ -137,8 +137,7 @@ impl Motions<'_, '_, '_> {
     /// A scope that is declared in the loop means nothing outside it.
     pub(super) fn drop_inner_scopes(&mut self, current: &Current, inst: Inst) {
         if self.aliases.has_varying_scope(self.func, &Tags::of(self.func, inst), current.iterations()) {
-            self.func.attach(inst, MdKind::AliasScope, None);
-            self.func.attach(inst, MdKind::NoAlias, None);
+            self.func.leave_scopes(inst);
         }
     }
 

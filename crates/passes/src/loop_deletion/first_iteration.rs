@@ -45,16 +45,12 @@ impl FirstIteration<'_> {
     fn follow(&mut self, block: Block) {
         let (func, end) = (self.func, self.func.terminator(block));
         let chooses = matches!(func.op(end), Op::Branch | Op::Switch);
-        let taken = match chooses.then(|| self.value(func.operand(end, 0), DEPTH_BUDGET)) {
+        match chooses.then(|| self.value(func.operand(end, 0), DEPTH_BUDGET)) {
             // To branch on it is undefined behaviour.
-            Some(chooser) if func.module.is_undef_or_poison(chooser) => return,
-            Some(chooser) if func.module.int(chooser).is_some() => match func.op(end) {
-                Op::Branch => usize::from(chooser == Value::FALSE),
-                _ => (1..func.operand_count(end)).find(|&case| func.operand(end, case) == chooser).unwrap_or(0),
-            },
-            _ => return self.live.extend(func.out_edges(block)),
-        };
-        self.live.insert(Edge::new(block, taken));
+            Some(chooser) if func.module.is_undef_or_poison(chooser) => {}
+            Some(chooser) if let Some(taken) = func.edge_taken_for(block, chooser) => _ = self.live.insert(taken),
+            _ => self.live.extend(func.out_edges(block)),
+        }
     }
 
     /// Whether the block's test has been put to scalar evolution with the values that it starts with, or depends on memory.

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::Change;
 use super::graph::Graph;
-use crate::jump_threading::{Decider, Threading, chosen_edge, duplication_cost, escaping_values};
+use crate::jump_threading::{Decider, Threading, chosen_edge, escaping_values, is_cheap_to_copy};
 use crate::pipeline::Context;
 
 /// The cost of the instructions that may be copied to skip a branch. Bigger blocks are for `jump-threading`.
@@ -25,7 +25,7 @@ pub fn thread(graph: &mut Graph, cx: &mut Context, block: Block) -> bool {
     if func.in_edges(block).len() < 2 || graph.is_header(block) || (is_tested_here && !func.has_phis(block)) {
         return false;
     }
-    let is_cheap = duplication_cost(func, block).is_some_and(|cost| cost <= DUPLICATION_BUDGET);
+    let is_cheap = is_cheap_to_copy(func, block, DUPLICATION_BUDGET);
     let Some(threading) = is_cheap.then(|| Threading::find(graph, &Decider::along_single_edges(), block)).flatten()
     else {
         return false;

@@ -3,10 +3,11 @@
 //! Each value reaches the block that it reached before. If the value is poison, the first comparison was already
 //! undefined behaviour.
 
+use backedge_analysis::values::logical_operands;
 use backedge_ir::{BinaryOp, Block, Edge, Function, Int, IntPredicate, Op, Route, Terminator, Value};
 use smallvec::SmallVec;
 
-use super::graph::{Graph, branch_edges, logical_operands};
+use super::graph::{Graph, branch_edges};
 use super::{Change, weights};
 use crate::pipeline::Context;
 
@@ -148,8 +149,9 @@ pub fn chain_to_switch(graph: &mut Graph, cx: &mut Context, block: Block) -> boo
     let func = &mut *graph.func;
     let branch = func.terminator(block);
     let condition = func.operand(branch, 0);
-    let chain =
-        |truth| logical_operands(func, condition, truth).and_then(|_| Some((truth, chain(func, condition, truth)?)));
+    let chain = |truth: bool| {
+        logical_operands(func, condition, !truth).and_then(|_| Some((truth, chain(func, condition, truth)?)))
+    };
     let Some((truth, (value, constants))) = chain(true).or_else(|| chain(false)) else { return false };
     let [mut listed, mut other] = branch_edges(block);
     if !truth {
@@ -173,7 +175,7 @@ fn chain(func: &Function, condition: Value, truth: bool) -> Option<(Value, Small
     let mut pending: SmallVec<[Value; 8]> = SmallVec::from_slice(&[condition]);
     for _ in 0..MAX_CASES {
         let Some(next) = pending.pop() else { break };
-        if let Some(operands) = logical_operands(func, next, truth) {
+        if let Some(operands) = logical_operands(func, next, !truth) {
             pending.extend(operands);
             continue;
         }

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use backedge_ir::{BinaryOp, Block, DebugLocation, Edge, EntitySet, Function, Op, Route, Terminator, Value};
+use backedge_ir::{Block, DebugLocation, Edge, EntitySet, Function, Route, Terminator, Value};
 use smallvec::SmallVec;
 
 use crate::pipeline::Context;
@@ -225,18 +225,4 @@ pub fn is_bare(func: &Function, block: Block) -> bool {
 /// The block's edges for a condition that is true, and for one that is false.
 pub fn branch_edges(block: Block) -> [Edge; 2] {
     [Edge::new(block, 0), Edge::new(block, 1)]
-}
-
-/// The two conditions of which either makes this one `truth`: the operands of an `or` for true, of an `and` for false.
-pub fn logical_operands(func: &Function, condition: Value, truth: bool) -> Option<[Value; 2]> {
-    match func.definition(condition)? {
-        (inst, Op::Binary(op)) if op == if truth { BinaryOp::Or } else { BinaryOp::And } => {
-            Some(func.operand_array(inst))
-        }
-        (inst, Op::Select) => match (truth, func.operand_array(inst)) {
-            (true, [a, Value::TRUE, b]) | (false, [a, b, Value::FALSE]) => Some([a, b]),
-            _ => None,
-        },
-        _ => None,
-    }
 }

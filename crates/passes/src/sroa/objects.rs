@@ -68,9 +68,10 @@ impl Objects {
         objects.pending.reverse();
         let dominators = func.dominators();
         let mut phis = Vec::new();
-        for inst in dominators.reverse_postorder().iter().flat_map(|&block| func.insts(block)) {
-            if matches!(func.op(inst), Op::Phi) { phis.push(inst) } else { objects.visit(func, inst) }
-        }
+        let insts = dominators.reverse_postorder().iter().flat_map(|&block| func.insts(block));
+        insts.for_each(
+            |inst| if matches!(func.op(inst), Op::Phi) { phis.push(inst) } else { objects.visit(func, inst) },
+        );
         // A phi can name an address that is computed further down.
         phis.into_iter().for_each(|phi| objects.visit(func, phi));
         Some(objects)

@@ -3,7 +3,7 @@
 use backedge_ir::{Flags, IntPredicate, Op, Type, Value};
 
 use super::Simplifier;
-use crate::values::patterns::Patterns;
+use crate::values::logical_operands;
 use crate::values::{Comparison, fold, implied_condition, is_well_defined, negated_operand};
 
 impl Simplifier<'_> {
@@ -49,7 +49,7 @@ impl Simplifier<'_> {
             // An arm that starts by testing the condition again makes the outer test needless.
             _ => [(true, a, b), (false, b, a)].into_iter().find_map(|(is_and, arm, other)| {
                 let is_select = matches!(func.definition(arm)?, (_, Op::Select));
-                (other == Value::from(!is_and) && is_select && func.logical(arm, is_and)?[0] == condition)
+                (other == Value::from(!is_and) && is_select && logical_operands(func, arm, is_and)?[0] == condition)
                     .then_some(arm)
             }),
         }
