@@ -2,18 +2,15 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::num::NonZeroUsize;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
-use std::sync::Mutex;
-use std::thread;
 
-use backedge_text::MAX_SOURCE_BYTES;
+use backedge_text::{MAX_SOURCE_BYTES, Team};
 
 use super::{Failure, bitcode};
 
-/// A smaller share of a file is not worth a thread.
-const MIN_SHARE_BYTES: usize = 1 << 19;
+/// How much of a file one thread reads at a time.
+const SHARE_BYTES: usize = 1 << 18;
 
 pub struct Input {
     /// What messages call it.
@@ -25,14 +22,19 @@ pub struct Input {
 }
 
 impl Input {
-    /// `-` is standard input.
-    pub fn read(path: &Path) -> Result<Self, Failure> {
-        Self::read_on(path, NonZeroUsize::MIN)
+    /// `None` unless it is a plain file.
+    pub fn size(path: &Path) -> Option<usize> {
+        path.metadata().ok().filter(|it| it.is_file() && path != "-")?.len().try_into().ok()
     }
 
-    pub fn read_on(path: &Path, threads: NonZeroUsize) -> Result<Self, Failure> {
+    /// `-` is standard input.
+    pub fn read(path: &Path) -> Result<Self, Failure> {
+        Self::read_on(path, &Team::ALONE)
+    }
+
+    pub fn read_on(path: &Path, team: &Team) -> Result<Self, Failure> {
         let name = if path == Path::new("-") { "<stdin>".into() } else { path.to_string_lossy().into_owned() };
-        let source = read_input(path, threads).map_err(|error| Failure::new(format!("cannot read {name}: {error}")))?;
+        let source = read_input(path, team).map_err(|error| Failure::new(format!("cannot read {name}: {error}")))?;
         if !bitcode::is_bitcode(&source) {
             return Ok(Self { name, source, llvm_version: None });
         }
@@ -42,32 +44,19 @@ impl Input {
 }
 
 /// Reads at most one byte past the limit, which is enough for the reader to refuse it.
-fn read_input(path: &Path, threads: NonZeroUsize) -> io::Result<Vec<u8>> {
-    let (mut source, limit) = (Vec::new(), MAX_SOURCE_BYTES as u64 + 1);
-    if path == Path::new("-") {
-        io::stdin().take(limit).read_to_end(&mut source)?;
-        return Ok(source);
+fn read_input(path: &Path, team: &Team) -> io::Result<Vec<u8>> {
+    let (mut source, limit) = (Vec::new(), MAX_SOURCE_BYTES + 1);
+    match Input::size(path) {
+        // Most of the time goes on faults for fresh pages, which threads can take side by side.
+        Some(size @ SHARE_BYTES..) => {
+            let (file, starts) = (File::open(path)?, (0..).step_by(SHARE_BYTES));
+            source = vec![0; size.min(limit)];
+            let read =
+                team.map(source.chunks_mut(SHARE_BYTES).zip(starts), |(share, at)| file.read_exact_at(share, at));
+            read.into_iter().collect::<io::Result<()>>()?;
+        }
+        _ if path == "-" => _ = io::stdin().take(limit as u64).read_to_end(&mut source)?,
+        _ => _ = File::open(path)?.take(limit as u64).read_to_end(&mut source)?,
     }
-    let file = File::open(path)?;
-    let size = file.metadata()?.len().min(limit) as usize;
-    if size > MIN_SHARE_BYTES {
-        return read_in_shares(&file, size, size.div_ceil(threads.get()).max(MIN_SHARE_BYTES));
-    }
-    // A pipe has no size.
-    file.take(limit).read_to_end(&mut source)?;
-    Ok(source)
-}
-
-/// Most of the time goes on faults for fresh pages, which threads can take side by side.
-fn read_in_shares(file: &File, size: usize, share: usize) -> io::Result<Vec<u8>> {
-    let mut source = vec![0; size];
-    let shares = Mutex::new(source.chunks_mut(MIN_SHARE_BYTES / 2).zip((0..).step_by(MIN_SHARE_BYTES / 2)));
-    let read =
-        || std::iter::from_fn(|| shares.lock().ok()?.next()).try_for_each(|(bytes, at)| file.read_exact_at(bytes, at));
-    thread::scope(|scope| {
-        let spawn = |_| thread::Builder::new().spawn_scoped(scope, read).ok();
-        let others: Vec<_> = (1..size.div_ceil(share)).filter_map(spawn).collect();
-        read().and(others.into_iter().try_for_each(|other| other.join().expect("reading does not panic")))
-    })?;
     Ok(source)
 }

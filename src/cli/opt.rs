@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use backedge_passes::pipeline::{Outcome, PassFilter, Pipeline, Report, Settings, optimize_module};
 use backedge_passes::registry::PASSES;
-use backedge_text::read_module_on;
+use backedge_text::{MAX_SOURCE_BYTES, Team, read_module_on};
 use regex_lite::Regex;
 
 use super::arguments::OptArguments;
@@ -33,14 +33,15 @@ pub fn run(arguments: &OptArguments) -> Result<(), Failure> {
 
     let started = Instant::now();
     let threads = arguments.jobs.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
-    let Input { name, source, llvm_version } = Input::read_on(&arguments.input, threads)?;
-    let module = read_module_on(source, threads).map_err(|error| Failure::in_input(&name, &error))?;
+    let team = Team::new(threads, Input::size(&arguments.input).unwrap_or(MAX_SOURCE_BYTES));
+    let Input { name, source, llvm_version } = Input::read_on(&arguments.input, &team)?;
+    let module = read_module_on(source, &team).map_err(|error| Failure::in_input(&name, &error))?;
     let writes_text = arguments.text && !arguments.disable_output;
     let mut draft = writes_text.then(|| Draft::new(&arguments.output, module.source().len())).transpose()?;
     let mut text = Vec::new();
     let out = draft.as_mut().map_or(&mut text as _, Draft::out);
-    let Outcome { report, written } = optimize_module(&module, &pipeline, &settings, threads, out)
-        .map_err(|error| Failure::in_input(&name, &error))?;
+    let Outcome { report, written } =
+        optimize_module(&module, &pipeline, &settings, &team, out).map_err(|error| Failure::in_input(&name, &error))?;
 
     deliver_report(arguments, &report)?;
     if report.failed {
@@ -56,7 +57,7 @@ pub fn run(arguments: &OptArguments) -> Result<(), Failure> {
         io::stderr().write_all(tables::times(&pipeline, &report, started.elapsed()).as_bytes())?;
     }
     // The process is about to end, which frees all this far faster.
-    std::mem::forget(module);
+    std::mem::forget((module, team));
     Ok(())
 }
 

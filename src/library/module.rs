@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::thread;
 
 use backedge_passes::pipeline::{self, Settings, Step, optimize_module};
-use backedge_text::{STACK_BYTES, read_function, read_module_on};
+use backedge_text::{STACK_BYTES, Team, read_function, read_module_on};
 
 use super::editor::Editor;
 use super::error::Error;
@@ -18,7 +18,8 @@ impl Module {
     /// Reads the text that LLVM 16 to 22 write.
     pub fn read(source: impl Into<Vec<u8>>) -> Result<Self, Error> {
         let source = source.into();
-        on_large_stack(|| read_module_on(source, all_cores())).map(Self).map_err(Error::in_input)
+        let team = team_for(&source);
+        on_large_stack(|| read_module_on(source, &team)).map(Self).map_err(Error::in_input)
     }
 
     /// The functions that the module defines, in order.
@@ -30,8 +31,8 @@ impl Module {
     /// Runs the pipeline on each function, on all cores, and prints the module.
     pub fn optimize(self, pipeline: &Pipeline) -> Result<Optimized, Error> {
         on_large_stack(|| {
-            let mut ir = Vec::new();
-            let outcome = optimize_module(&self.0, &pipeline.0, &Settings::default(), all_cores(), &mut ir);
+            let (team, mut ir) = (team_for(self.0.source()), Vec::new());
+            let outcome = optimize_module(&self.0, &pipeline.0, &Settings::default(), &team, &mut ir);
             let outcome = outcome.map_err(Error::in_input)?;
             if outcome.report.failed {
                 return Err(Error::Pass(outcome.report.log));
@@ -84,8 +85,8 @@ impl Pipeline {
     }
 }
 
-fn all_cores() -> NonZeroUsize {
-    thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)
+fn team_for(source: &[u8]) -> Team {
+    Team::new(thread::available_parallelism().unwrap_or(NonZeroUsize::MIN), source.len())
 }
 
 /// Input may nest more deeply than the caller's stack allows.

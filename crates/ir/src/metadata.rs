@@ -65,17 +65,18 @@ pub struct MdNode {
     pub field_names: Vec<Symbol>,
 }
 
-struct SourceNode {
-    text: Span,
-    decoded: OnceLock<Box<MdNode>>,
-}
+/// Most nodes of debug info are never decoded, so room for them is made in pages.
+const PAGE_NODES: usize = 32;
+
+type Page = Box<[OnceLock<Box<MdNode>>; PAGE_NODES]>;
 
 /// Decodes the text of the node with the given id. Text that is malformed gives an empty node: the writer reports it.
 pub type MdDecoder = fn(&Module, Md, Span) -> MdNode;
 
 /// Where the text of each numbered node of the input lies.
 pub struct SourceMetadata {
-    nodes: Vec<SourceNode>,
+    nodes: Vec<Span>,
+    decoded: Vec<OnceLock<Page>>,
     /// Positions in `nodes`, by number. Numbers are nearly always dense.
     dense: Vec<Option<std::num::NonZeroU32>>,
     sparse: FxHashMap<u32, u32>,
@@ -85,7 +86,14 @@ pub struct SourceMetadata {
 
 impl SourceMetadata {
     pub fn new(decoder: MdDecoder) -> Self {
-        Self { nodes: Vec::new(), dense: Vec::new(), sparse: FxHashMap::default(), next_number: 0, decoder }
+        Self {
+            nodes: Vec::new(),
+            decoded: Vec::new(),
+            dense: Vec::new(),
+            sparse: FxHashMap::default(),
+            next_number: 0,
+            decoder,
+        }
     }
 
     pub fn reserve(&mut self, nodes: usize) {
@@ -94,14 +102,18 @@ impl SourceMetadata {
     }
 
     /// Records a definition. False if the number already has one.
+    #[inline]
     pub fn define(&mut self, number: u32, text: Span) -> bool {
-        if self.find(number).is_some() {
+        if number < self.next_number && self.is_defined(number) {
             return false;
         }
         let position = self.nodes.len() as u32;
-        self.nodes.push(SourceNode { text, decoded: OnceLock::new() });
+        self.nodes.push(text);
+        self.decoded.extend((self.decoded.len() * PAGE_NODES < self.nodes.len()).then(OnceLock::new));
         self.next_number = self.next_number.max(number + 1);
-        if number as usize <= 4 * self.nodes.len() + 1024 {
+        if number as usize == self.dense.len() {
+            self.dense.push(std::num::NonZeroU32::new(position + 1));
+        } else if number as usize <= 4 * self.nodes.len() + 1024 {
             self.dense.resize(self.dense.len().max(number as usize + 1), None);
             self.dense[number as usize] = std::num::NonZeroU32::new(position + 1);
         } else {
@@ -124,7 +136,7 @@ impl SourceMetadata {
     }
 
     pub fn text(&self, number: u32) -> Option<Span> {
-        self.find(number).map(|position| self.nodes[position].text)
+        self.find(number).map(|position| self.nodes[position])
     }
 
     /// A number above every one in use.
@@ -145,8 +157,9 @@ impl Module {
         };
         let source = &self.source_metadata;
         // A node can be undefined only while the reader has yet to report that.
-        let Some(node) = source.find(number).map(|position| &source.nodes[position]) else { return &EMPTY_NODE };
-        node.decoded.get_or_init(|| Box::new((source.decoder)(self, id, node.text)))
+        let Some(position) = source.find(number) else { return &EMPTY_NODE };
+        let page = source.decoded[position / PAGE_NODES].get_or_init(Box::default);
+        page[position % PAGE_NODES].get_or_init(|| Box::new((source.decoder)(self, id, source.nodes[position])))
     }
 
     /// Adds a node. One that is not distinct is shared with the equal nodes that were added before.

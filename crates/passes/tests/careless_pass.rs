@@ -1,11 +1,9 @@
 //! `-loopify-each` must catch passes that mishandle hints, and name them.
 
-use std::num::NonZeroUsize;
-
 use backedge_ir::{Function, Hints, Route};
 use backedge_passes::pipeline::{Context, Pipeline, Settings, optimize_module};
 use backedge_passes::registry::{Kind, Pass};
-use backedge_text::read_module;
+use backedge_text::{Team, read_module};
 
 const NEST: &str = "
 define void @nest(ptr %p, i1 %c) {
@@ -28,7 +26,7 @@ fn log_of(run: fn(&mut Function, &mut Context)) -> (bool, String) {
     let mut pipeline: Pipeline = "dce,dce,dce".parse().unwrap();
     pipeline.steps[1].pass = Pass::new("suspect", Kind::Function, run, "");
     let settings = Settings { loopify_each: true, verify_each: true, ..Settings::default() };
-    let report = optimize_module(&module, &pipeline, &settings, NonZeroUsize::MIN, &mut Vec::new()).unwrap().report;
+    let report = optimize_module(&module, &pipeline, &settings, &Team::ALONE, &mut Vec::new()).unwrap().report;
     (report.failed, report.log)
 }
 

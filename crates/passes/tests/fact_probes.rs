@@ -4,13 +4,11 @@
 //! where `%guard` is true, so it must stay there. And nothing that `@see_plain` is given had a fact that can make it
 //! poison, so nothing that it is computed from may have one.
 
-use std::num::NonZeroUsize;
-
 use backedge_analysis::values::implied_condition;
 use backedge_ir::{Block, Edge, Function, Inst, Op, Value};
 use backedge_passes::pipeline::{Settings, optimize_module};
 use backedge_passes::registry::{Kind, O2, PASSES};
-use backedge_text::{LocalNames, describe_inst, read_function, read_module};
+use backedge_text::{LocalNames, Team, describe_inst, read_function, read_module};
 
 /// A type, an instruction with a place for a fact, and facts that fit there.
 const OPERATIONS: &[(&str, &str, &[&str])] = &[
@@ -105,7 +103,7 @@ fn probes() -> String {
 fn optimized(source: &str, passes: &str) -> Vec<u8> {
     let module = read_module(source.into()).unwrap();
     let (mut text, settings) = (Vec::new(), Settings { verify_each: true, loopify_each: true, ..Settings::default() });
-    let outcome = optimize_module(&module, &passes.parse().unwrap(), &settings, NonZeroUsize::MIN, &mut text).unwrap();
+    let outcome = optimize_module(&module, &passes.parse().unwrap(), &settings, &Team::ALONE, &mut text).unwrap();
     assert!(!outcome.report.failed, "{passes}: {}", outcome.report.log);
     text
 }

@@ -7,11 +7,13 @@ mod error;
 mod floats;
 mod read;
 mod spelling;
+mod team;
 mod write;
 
 pub use error::ParseError;
-pub use read::{MAX_NESTING, MAX_SOURCE_BYTES, STACK_BYTES, read_function, read_module, read_module_on};
+pub use read::{MAX_NESTING, MAX_SOURCE_BYTES, read_function, read_module, read_module_on};
 pub use spelling::unescape;
+pub use team::{STACK_BYTES, Team};
 pub use write::{
     Chunk, Joiner, LocalNames, Part, Writer, describe_constant, describe_inst, describe_node, describe_type,
 };

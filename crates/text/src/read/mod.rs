@@ -17,7 +17,6 @@ use backedge_ir::{GlobalId, Module, Span, Type};
 pub use body::read_function;
 pub(crate) use metadata::check_node;
 pub(crate) use scan::keyword_uses;
-pub use shares::STACK_BYTES;
 pub use top_level::{read_module, read_module_on};
 
 use crate::error::{Fault, Parsed};
@@ -60,6 +59,10 @@ impl<'m> Parser<'m> {
             Self { module, text, at, previous_end: at, depth: 0, deferred: None, needs_reprint, keeps_metadata };
         parser.advance(0);
         parser
+    }
+
+    fn at_top_level(module: &'m Module, span: Span) -> Self {
+        Self { deferred: Some(Vec::new()), ..Self::new(module, span) }
     }
 
     #[cold]

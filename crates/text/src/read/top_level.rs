@@ -1,7 +1,5 @@
 //! The top level of a module.
 
-use std::num::NonZeroUsize;
-
 use backedge_ir::{DataLayout, GlobalId, GlobalKind, Identifier, Item, Module, Span, Type, TypeData};
 use rustc_hash::FxHashMap;
 
@@ -9,19 +7,19 @@ use super::attributes::FunctionAttributes;
 use super::globals::PendingGlobal;
 use super::types::TypeDepths;
 use super::{MAX_NESTING, MAX_SOURCE_BYTES, Parser, Reference, check_reference, metadata, scan, shares};
-use crate::ParseError;
 use crate::error::{Fault, Parsed};
+use crate::{ParseError, Team};
 
 /// How many metadata nodes make one piece of work for a thread.
 const NODES_PER_ITEM: usize = 1024;
 
 /// Reads a module, apart from the bodies of its functions and the insides of its metadata.
 pub fn read_module(source: Vec<u8>) -> Result<Module, ParseError> {
-    read_module_on(source, NonZeroUsize::MIN)
+    read_module_on(source, &Team::ALONE)
 }
 
-/// Like [`read_module`], with the same result, on up to this many threads.
-pub fn read_module_on(mut source: Vec<u8>, threads: NonZeroUsize) -> Result<Module, ParseError> {
+/// Like [`read_module`], with the same result, on several threads.
+pub fn read_module_on(mut source: Vec<u8>, team: &Team) -> Result<Module, ParseError> {
     if source.len() > MAX_SOURCE_BYTES {
         return Err(Fault::new(0, "the input is larger than 2 GiB").locate(&source));
     }
@@ -32,42 +30,45 @@ pub fn read_module_on(mut source: Vec<u8>, threads: NonZeroUsize) -> Result<Modu
         source.drain(..3);
     }
     let mut module = Module::new(source, metadata::decode_node);
-    match TopLevel::read(&module, threads).and_then(|top_level| top_level.install(&mut module)) {
+    match read_shares(&module, team).and_then(|shares| install(shares, &mut module)) {
         Ok(()) => Ok(module),
         Err(fault) => Err(fault.locate(module.source())),
     }
 }
 
-/// What has been read, until the parser no longer borrows the module.
+fn read_shares(module: &Module, team: &Team) -> Parsed<Vec<Share>> {
+    let (mut first, mut parser) = (Share::default(), Parser::at_top_level(module, Span::new(0, module.source().len())));
+    first.target_definitions(&mut parser)?;
+    shares::read_items(first, &mut parser, team)
+}
+
+/// A run of items that has been read, until the parser no longer borrows the module.
 #[derive(Default)]
-pub(super) struct TopLevel {
+pub(super) struct Share {
     items: Vec<Item>,
     globals: Vec<PendingGlobal>,
     named_types: Vec<(usize, Type)>,
     /// Each numbered node, with the place of its number.
     nodes: Vec<(u32, u32, Span)>,
     references: Vec<(usize, Reference)>,
+    /// The place after each `blockaddress`.
+    block_addresses: Vec<usize>,
 }
 
-impl TopLevel {
-    fn read(module: &Module, threads: NonZeroUsize) -> Parsed<Self> {
-        let (mut top, mut parser) = (Self::default(), Parser::new(module, Span::new(0, module.source().len())));
-        parser.deferred = Some(Vec::new());
-        top.target_definitions(&mut parser)?;
-        shares::read_items(&mut top, &mut parser, threads.get())?;
-        top.references = parser.deferred.unwrap_or_default();
-        Ok(top)
+impl Share {
+    pub fn read(&mut self, parser: &mut Parser, goes_on: impl Fn(&Parser) -> bool) -> Parsed<()> {
+        let start = parser.at;
+        while goes_on(parser) {
+            self.item(parser)?;
+        }
+        self.references.extend(parser.deferred.iter_mut().flat_map(|deferred| deferred.drain(..)));
+        self.block_addresses
+            .extend(scan::keyword_uses(&parser.text[start..parser.at], "blockaddress").map(|at| start + at));
+        Ok(())
     }
 
-    pub fn type_count(&self) -> usize {
-        self.named_types.len()
-    }
-
-    /// Adds what another thread has read, which defines no type.
-    pub fn append(&mut self, later: Self) {
-        self.items.extend(later.items);
-        self.globals.extend(later.globals);
-        self.nodes.extend(later.nodes);
+    pub fn defines_types(&self) -> bool {
+        !self.named_types.is_empty()
     }
 
     /// The data layout has to be known before all else, so LLVM too wants these lines first.
@@ -101,7 +102,7 @@ impl TopLevel {
         Ok(())
     }
 
-    pub fn item(&mut self, parser: &mut Parser) -> Parsed<()> {
+    fn item(&mut self, parser: &mut Parser) -> Parsed<()> {
         let (module, at) = (parser.module, parser.at);
         let item = match parser.peek() {
             b'!' if parser.byte(1).is_ascii_digit() => return self.numbered_node(parser),
@@ -189,48 +190,51 @@ impl TopLevel {
         }
         Ok(())
     }
+}
 
-    fn install(self, module: &mut Module) -> Parsed<()> {
-        module.items = self.items;
-        module.source_metadata.reserve(self.nodes.len());
-        if let Some((at, number, _)) = self.nodes.iter().find(|node| !module.source_metadata.define(node.1, node.2)) {
-            return Err(Fault::new(*at as usize, format!("the metadata !{number} is already defined")));
-        }
-        for item in &module.items {
-            if let Item::AttributeGroup(number, set) = *item {
-                let earlier =
-                    module.attribute_groups.get(&number).map_or(&[][..], |&earlier| module.attributes(earlier));
-                let set = module.intern_attributes(&[earlier, module.attributes(set)].concat());
-                module.attribute_groups.insert(number, set);
-            }
-        }
-        let mut depths = TypeDepths::default();
-        if let Some(&(at, _)) = self.named_types.iter().find(|&&(_, ty)| depths.measure(module, ty, 0).is_none()) {
-            return Err(Fault::new(at, format!("this type contains itself, or nests more than {MAX_NESTING} deep")));
-        }
-        for PendingGlobal { at, id, mut global, attributes } in self.globals {
-            match &mut global.kind {
-                GlobalKind::Function(header) => header.attributes.function = attributes.resolve(module),
-                GlobalKind::Variable { attributes: own, .. } => *own = attributes.resolve(module),
-                GlobalKind::Alias(_) | GlobalKind::IFunc(_) => {}
-            }
-            if !module.define_global(id, global) {
-                return Err(Fault::new(
-                    at,
-                    format!("@{} is already defined", module.identifier_text(module.global_name(id))),
-                ));
-            }
-        }
-        self.references.iter().try_for_each(|(at, reference)| check_reference(module, *at, reference))?;
-        module.address_taken_labels = address_taken_labels(module)?;
-        Ok(())
+fn install(mut shares: Vec<Share>, module: &mut Module) -> Parsed<()> {
+    module.items.reserve(shares.iter().map(|share| share.items.len()).sum());
+    shares.iter_mut().for_each(|share| module.items.append(&mut share.items));
+    module.source_metadata.reserve(shares.iter().map(|share| share.nodes.len()).sum());
+    let mut nodes = shares.iter().flat_map(|share| &share.nodes);
+    if let Some((at, number, _)) = nodes.find(|node| !module.source_metadata.define(node.1, node.2)) {
+        return Err(Fault::new(*at as usize, format!("the metadata !{number} is already defined")));
     }
+    for item in &module.items {
+        if let Item::AttributeGroup(number, set) = *item {
+            let earlier = module.attribute_groups.get(&number).map_or(&[][..], |&earlier| module.attributes(earlier));
+            let set = module.intern_attributes(&[earlier, module.attributes(set)].concat());
+            module.attribute_groups.insert(number, set);
+        }
+    }
+    let (mut depths, mut named_types) = (TypeDepths::default(), shares.iter().flat_map(|share| &share.named_types));
+    if let Some(&(at, _)) = named_types.find(|&&(_, ty)| depths.measure(module, ty, 0).is_none()) {
+        return Err(Fault::new(at, format!("this type contains itself, or nests more than {MAX_NESTING} deep")));
+    }
+    for PendingGlobal { at, id, mut global, attributes } in shares.iter_mut().flat_map(|share| share.globals.drain(..))
+    {
+        match &mut global.kind {
+            GlobalKind::Function(header) => header.attributes.function = attributes.resolve(module),
+            GlobalKind::Variable { attributes: own, .. } => *own = attributes.resolve(module),
+            GlobalKind::Alias(_) | GlobalKind::IFunc(_) => {}
+        }
+        if !module.define_global(id, global) {
+            return Err(Fault::new(
+                at,
+                format!("@{} is already defined", module.identifier_text(module.global_name(id))),
+            ));
+        }
+    }
+    let mut references = shares.iter().flat_map(|share| &share.references);
+    references.try_for_each(|(at, reference)| check_reference(module, *at, reference))?;
+    module.address_taken_labels = address_taken_labels(module, &shares)?;
+    Ok(())
 }
 
 /// Any function may name another's block, so all `blockaddress` constants are found before any body is edited.
-fn address_taken_labels(module: &Module) -> Parsed<FxHashMap<GlobalId, Vec<Identifier>>> {
+fn address_taken_labels(module: &Module, shares: &[Share]) -> Parsed<FxHashMap<GlobalId, Vec<Identifier>>> {
     let mut labels: FxHashMap<GlobalId, Vec<Identifier>> = FxHashMap::default();
-    for at in scan::keyword_uses(module.source(), "blockaddress") {
+    for &at in shares.iter().flat_map(|share| &share.block_addresses) {
         let mut parser = Parser::new(module, Span::new(at, module.source().len()));
         parser.expect(b'(')?;
         let function = module.global_id(parser.identifier(b'@')?);
