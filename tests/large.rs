@@ -2,11 +2,9 @@
 
 mod support;
 
-use std::num::NonZeroUsize;
-
 use backedge_passes::pipeline::{Settings, optimize_module};
 use backedge_passes::registry::{Kind, PASSES};
-use backedge_text::read_module;
+use backedge_text::{Team, read_module};
 
 /// So small that a pass that recursed for each block or loop would overflow it.
 const STACK_BYTES: usize = 192 << 10;
@@ -53,7 +51,7 @@ fn through_each_pass(source: &str) {
     support::check_each(&passes.chain(["default<O2>"]).collect::<Vec<_>>(), |passes| {
         let optimize = || {
             let (pipeline, settings) = (passes.parse().unwrap(), Settings { verify_each: true, ..Settings::default() });
-            optimize_module(&module, &pipeline, &settings, NonZeroUsize::MIN, &mut std::io::sink()).unwrap().report
+            optimize_module(&module, &pipeline, &settings, &Team::ALONE, &mut std::io::sink()).unwrap().report
         };
         let thread = std::thread::Builder::new().name((*passes).into()).stack_size(STACK_BYTES);
         let report = std::thread::scope(|scope| thread.spawn_scoped(scope, optimize).unwrap().join().unwrap());

@@ -3,10 +3,8 @@
 mod mutate;
 mod phis;
 
-use std::num::NonZeroUsize;
-
 use backedge_passes::pipeline::{Pipeline, Settings, optimize_module};
-use backedge_text::{ParseError, read_module};
+use backedge_text::{ParseError, Team, read_module};
 pub use mutate::{mutate, passes_of};
 
 /// Does what `backedge opt -S -verify-each` does, and panics where a pass fails.
@@ -14,7 +12,7 @@ pub fn optimize(source: &[u8], pipeline: &Pipeline) -> Result<Vec<u8>, ParseErro
     let module = read_module(source.to_vec())?;
     let mut text = Vec::new();
     let settings = Settings { verify_each: true, report_hints: true, record_remarks: true, ..Settings::default() };
-    let outcome = optimize_module(&module, pipeline, &settings, NonZeroUsize::MIN, &mut text)?;
+    let outcome = optimize_module(&module, pipeline, &settings, &Team::ALONE, &mut text)?;
     assert!(!outcome.report.failed, "{}", outcome.report.log);
     outcome.written.expect("writing to memory succeeds");
     Ok(text)

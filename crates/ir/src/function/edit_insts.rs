@@ -189,10 +189,11 @@ impl Function<'_> {
         *site = module.intern_call_site(&data);
     }
 
-    /// Ends a batch of edits: writes replacements into their users, mends debug records, and checks hints against the
+    /// Ends a batch of edits: lets replaced instructions be used again, mends debug records, and checks hints against the
     /// loops. The pipeline calls this after every pass.
     pub fn settle(&mut self) {
-        if !self.forwarded.is_empty() {
+        // What has been removed keeps its forward, and its users are mended as they are read.
+        if self.forwarded.iter().any(|&inst| self.has_inst(inst)) {
             self.operand_pool.iter().for_each(|stored| _ = self.current(stored));
         }
         if std::mem::take(&mut self.records_need_salvage) || !self.forwarded.is_empty() {

@@ -122,10 +122,10 @@ pub fn fold_users(
     }
 }
 
-/// Whether this comparison is what ends the loop, so that no range can decide it.
+/// Whether this comparison is that of an exit with a count, of which [`fold_exits`] has said all.
 fn is_counted_exit(func: &Function, evolution: &mut ScalarEvolution, id: Loop, comparison: Inst) -> bool {
-    let [exit] = *evolution.exits(func, id) else { return false };
-    exit.count.exact.is_some() && func.operands(func.terminator(exit.block)).next() == Some(comparison.into())
+    let mut counted = evolution.exits(func, id).iter().take(EXIT_BUDGET).filter(|exit| exit.count.exact.is_some());
+    counted.any(|exit| func.operands(func.terminator(exit.block)).next() == Some(comparison.into()))
 }
 
 fn simplify_division(

@@ -102,7 +102,10 @@ impl FirstIteration<'_> {
             return None;
         }
         let operands: SmallVec<[Value; 4]> = func.operands(inst).map(|operand| self.value(operand, depth)).collect();
-        if let Some(simpler) = simplify_op(func, op, func.flags(inst), func.ty(inst), &operands) {
+        let is_new = !func.operands(inst).eq(operands.iter().copied()) || operands.iter().all(|it| it.is_constant());
+        if let Some(simpler) =
+            is_new.then(|| simplify_op(func, op, func.flags(inst), func.ty(inst), &operands)).flatten()
+        {
             return Some(simpler);
         }
         let Op::ICmp(predicate) = op else { return None };

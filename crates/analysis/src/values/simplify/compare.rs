@@ -41,7 +41,12 @@ impl Simplifier<'_> {
         }
         let other = Some(range_of(func, right)?).filter(|it| !it.is_full())?;
         range_of(func, left)?.compare(predicate, other).or_else(|| {
-            let differ = predicate.is_equality() && known_bits(func, left)?.contradicts(known_bits(func, right)?);
+            // The bits of anything else follow from its range.
+            let is_computed =
+                matches!(func.definition(left), Some((_, Op::Binary(_) | Op::Cast(_) | Op::Select | Op::Phi)));
+            let differ = predicate.is_equality()
+                && (is_computed || !right.is_constant())
+                && known_bits(func, left)?.contradicts(known_bits(func, right)?);
             differ.then_some(predicate == Ne)
         })
     }
