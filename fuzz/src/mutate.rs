@@ -49,7 +49,9 @@ pub fn mutate(text: &str, seed: u64) -> String {
     let passes = if rng.u8(..6) == 0 { random_passes(rng) } else { passes.to_owned() };
     let mut lines: Vec<String> = module.lines().filter(|line| !line.is_empty()).map(str::to_owned).collect();
     let starts: Vec<usize> = (0..lines.len()).filter(|&at| lines[at].starts_with("define ")).collect();
-    if let Some(start) = rng.choice(starts)
+    if rng.u8(..5) == 0 {
+        _ = change_detail(&mut lines, rng);
+    } else if let Some(start) = rng.choice(starts)
         && let Some(end) = (start + 2..lines.len()).find(|&at| lines[at] == "}")
     {
         let mut function = Mutator { lines: lines[start..end].to_vec(), metadata: Vec::new(), rng };
@@ -59,6 +61,27 @@ pub fn mutate(text: &str, seed: u64) -> String {
         lines.extend(function.metadata);
     }
     format!("{HEADER}{passes}\n{}\n", lines.join("\n"))
+}
+
+/// Changes what the verifier checks little or not at all: metadata, attributes, sizes and the data layout.
+fn change_detail(lines: &mut [String], rng: &mut Rng) -> Option<()> {
+    let has_detail = |line: &str| !line.starts_with(' ') || line.contains(" x ") || line.contains(", !");
+    let at = rng.choice((0..lines.len()).filter(|&at| has_detail(&lines[at])).collect::<Vec<_>>())?;
+    let line = &lines[at];
+    let places = line.match_indices(|c: char| c.is_ascii_digit() || c == ',' || c == '}');
+    let (start, found) = rng.choice(places.collect::<Vec<_>>())?;
+    let rest = &line[start + 1..];
+    let (length, text) = match found {
+        "," => (1 + rest.find([',', '}', ')']).unwrap_or(rest.len()), ""),
+        "}" => (0, rng.choice([", null", ", !0", ", !{}", ", i64 -1", ", i128 3", ", !\"\"", ", i8"])?),
+        _ => (1 + rest.bytes().take_while(u8::is_ascii_digit).count(), one_of(rng, NUMBERS)),
+    };
+    lines[at].replace_range(start..start + length, text);
+    Some(())
+}
+
+fn one_of<'w>(rng: &mut Rng, list: &'w str) -> &'w str {
+    rng.choice(list.split(' ').collect::<Vec<_>>()).unwrap_or_default()
 }
 
 fn random_passes(rng: &mut Rng) -> String {
@@ -150,10 +173,6 @@ impl Mutator<'_> {
         Some(())
     }
 
-    fn one_of<'w>(&mut self, list: &'w str) -> &'w str {
-        self.rng.choice(list.split(' ').collect::<Vec<_>>()).unwrap_or_default()
-    }
-
     fn replace(&mut self, at: usize, word: &Word, text: &str) {
         self.lines[at].replace_range(word.start..word.start + word.text.len(), text);
     }
@@ -167,8 +186,8 @@ impl Mutator<'_> {
     fn operand(&mut self, ty: &str, at: usize) -> Option<String> {
         match self.rng.u8(..10) {
             _ if ty == "label" => Some(format!("%{}", self.any_label()?)),
-            0 => Some(self.one_of("undef poison zeroinitializer").to_owned()),
-            1..4 if ty.starts_with('i') => Some(self.one_of(NUMBERS).to_owned()),
+            0 => Some(one_of(self.rng, "undef poison zeroinitializer").to_owned()),
+            1..4 if ty.starts_with('i') => Some(one_of(self.rng, NUMBERS).to_owned()),
             _ => {
                 let end = if self.rng.bool() { at + 1 } else { self.lines.len() };
                 let all = self.lines[..end].iter().flat_map(|line| words(line));
@@ -189,8 +208,8 @@ impl Mutator<'_> {
         let word = self.rng.choice(words(line))?;
         let text = match self.rng.u8(..4) {
             0 => FLAGS.iter().any(|(_, flags)| is_among(flags, word.text)).then(String::new)?,
-            1 => format!("{} {}", word.text, self.one_of(FLAGS.iter().find(|it| is_among(it.0, word.text))?.1)),
-            _ => self.one_of(FAMILIES.iter().find(|family| is_among(family, word.text))?).to_owned(),
+            1 => format!("{} {}", word.text, one_of(self.rng, FLAGS.iter().find(|it| is_among(it.0, word.text))?.1)),
+            _ => one_of(self.rng, FAMILIES.iter().find(|family| is_among(family, word.text))?).to_owned(),
         };
         self.replace(at, &word, &text);
         Some(())
@@ -199,7 +218,7 @@ impl Mutator<'_> {
     /// In one place, or all through the function.
     fn change_type(&mut self, at: usize, line: &str) -> Option<()> {
         let old = self.rng.choice(words(line).into_iter().filter(|it| is_among(TYPES, it.text)).collect::<Vec<_>>())?;
-        let new = if self.rng.u8(..4) == 0 { self.rng.choice(VECTORS)? } else { self.one_of(TYPES) };
+        let new = if self.rng.u8(..4) == 0 { self.rng.choice(VECTORS)? } else { one_of(self.rng, TYPES) };
         if self.rng.bool() {
             self.replace(at, &old, new);
         } else {
@@ -214,7 +233,7 @@ impl Mutator<'_> {
     fn branch_before(&mut self, at: usize) -> Option<()> {
         let (rest, other) = (format!("split{}", self.rng.u16(..)), self.any_label()?);
         let branch = if self.rng.u8(..4) == 0 {
-            let (value, case) = (self.operand("i32", at)?, self.one_of(NUMBERS));
+            let (value, case) = (self.operand("i32", at)?, one_of(self.rng, NUMBERS));
             format!("  switch i32 {value}, label %{rest} [ i32 {case}, label %{other} i32 5, label %{other} ]")
         } else {
             format!("  br i1 {}, label %{rest}, label %{other}", self.operand("i1", at)?)
@@ -224,7 +243,7 @@ impl Mutator<'_> {
     }
 
     fn add_hint(&mut self, at: usize, line: &str) {
-        let (id, request) = (self.rng.u16(1000..), self.one_of(REQUESTS));
+        let (id, request) = (self.rng.u16(1000..), one_of(self.rng, REQUESTS));
         let takes_number = request.ends_with("count") || request.ends_with("width");
         let number = if takes_number { format!(", i32 {}", self.rng.u8(..9)) } else { String::new() };
         self.metadata.push(format!("!{id} = distinct !{{!{id}, !{{!\"llvm.loop.{request}\"{number}}}}}"));
