@@ -100,6 +100,27 @@ fn an_output_file_is_replaced_whole_or_left_alone() {
 }
 
 #[test]
+fn text_that_was_written_before_a_late_error_is_never_seen() {
+    let folder = tempfile::tempdir().unwrap();
+    let [input, output] = ["in.ll", "out.ll"].map(|name| folder.path().join(name).to_str().unwrap().to_owned());
+    let function = |n| format!("define i32 @f{n}(i32 %x) {{ ; {:200}\n  ret i32 %x\n}}\n", "");
+    let table = "@table = constant ptr blockaddress(@last, %7)\n";
+    let head = format!("{table}{}", (0..8000).map(function).collect::<String>());
+    let last = |result| format!("{head}define void @last() {{\n  br label %7\n7:\n  ret {result}\n}}\n");
+
+    fs::write(&input, last("void")).unwrap();
+    opt(&["-j3", &input, "-o", &output], "").success();
+    let whole = fs::read_to_string(&output).unwrap();
+    assert!(whole.contains("blockaddress(@last, %1)") && whole == opt(&["-j1"], last("void")).success());
+
+    fs::write(&input, last("i8 0")).unwrap();
+    assert_eq!(opt(&["-j3", &input, "-o", &output], "").status, 1);
+    assert!(fs::read_to_string(&output).unwrap() == whole && fs::read_dir(&folder).unwrap().count() == 2);
+    let piped = opt(&["-j3", &input], "");
+    assert_eq!((piped.status, piped.out.len()), (1, 0));
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn devices_are_written_to_and_not_replaced() {
     assert_eq!(opt(&["-o", "/dev/null"], SOURCE).success(), "");

@@ -35,6 +35,10 @@ fn loops_counts_and_dependences_can_be_asked_for() {
     let function = module.functions().unwrap().remove(0);
     let [only] = &function.loops()[..] else { panic!("there is one loop") };
     assert_eq!((only.depth, function.blocks_of(only)), (1, vec![function.blocks()[1]]));
+    let (header, entry) = (function.blocks()[1], function.blocks()[0]);
+    assert_eq!(function.ends(function.edges_into(header)[0]), (entry, header));
+    let test = function.operands(function.terminator(header))[0].as_instruction().unwrap();
+    assert_eq!(function.opcode(test), "icmp");
     assert_eq!(only.hints, [r#"!{!"llvm.loop.unroll.count", i32 4}"#]);
     assert_eq!((only.trip_count.constant, only.trip_count.most), (Some(99), Some(99)));
     let dependences = function.dependences(only);

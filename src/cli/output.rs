@@ -58,6 +58,7 @@ impl<'p> Draft<'p> {
             }
             Place::Memory(text) => fs::OpenOptions::new().append(true).open(self.path)?.write_all(&text),
             Place::File { mut file, target } => {
+                // This gives back what was set aside and not used.
                 let size = file.stream_position()?;
                 file.get_ref().as_file().set_len(size)?;
                 file.into_inner()?.persist(target).map(drop).map_err(|failed| failed.error)
@@ -75,10 +76,18 @@ fn new_file(path: &Path, old: Option<fs::Metadata>, size: usize) -> io::Result<P
     if let Some(old) = old {
         file.as_file().set_permissions(old.permissions())?;
     }
-    // With its blocks set aside, ext4 writes and replaces a file faster. The length stays, as the guess may be too high.
     #[cfg(target_os = "linux")]
-    let _ = rustix::fs::fallocate(&file, rustix::fs::FallocateFlags::KEEP_SIZE, 0, size as u64);
+    reserve(file.as_file(), size);
     Ok(Place::File { file: BufWriter::with_capacity(BUFFER_BYTES, file), target })
+}
+
+/// With its blocks set aside, ext4 writes and replaces a file faster. Elsewhere that may mean filling it with zeros.
+#[cfg(target_os = "linux")]
+fn reserve(file: &fs::File, size: usize) {
+    const EXT4: rustix::fs::FsWord = 0xef53;
+    if size > BUFFER_BYTES && rustix::fs::fstatfs(file).is_ok_and(|system| system.f_type == EXT4) {
+        _ = rustix::fs::fallocate(file, rustix::fs::FallocateFlags::KEEP_SIZE, 0, size as u64);
+    }
 }
 
 fn failure(path: &Path, error: &io::Error) -> Failure {

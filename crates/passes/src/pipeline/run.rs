@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
-use backedge_ir::{Attr, Function, Hints, PropertyKind};
+use backedge_ir::{Attr, Function, Hints, Md, PropertyKind};
 use backedge_text::{Writer, describe_node};
 
 use super::{Context, PassFilter, Pipeline, Report, Settings, Step, verdicts};
@@ -121,12 +121,24 @@ impl Runner<'_> {
     }
 }
 
+/// What LLVM's passes note on a loop for each other. No user asked for it, or could mend it.
+const LEFT_BY_LLVM: [&[u8]; 4] = [
+    b"llvm.loop.estimated_trip_count",
+    b"llvm.loop.isvectorized",
+    b"llvm.loop.peeled.count",
+    b"llvm.loop.unroll.runtime.disable",
+];
+
 fn warn_of_unowned_hints(func: &mut Function, cx: &mut Context) {
     let module = func.module;
     for warning in func.take_hint_warnings() {
         let hints = Hints::from_id(module, warning.id).unwrap_or_default();
-        let requests: Vec<String> =
-            hints.of_kind(module, PropertyKind::Request).map(|it| describe_node(module, it)).collect();
+        let is_asked = |&it: &Md| module.md_tag(it).is_none_or(|name| !LEFT_BY_LLVM.contains(&name));
+        let asked = hints.of_kind(module, PropertyKind::Request).filter(is_asked);
+        let requests: Vec<String> = asked.map(|it| describe_node(module, it)).collect();
+        if requests.is_empty() {
+            continue;
+        }
         let message = format!("the loop hint {} belongs to no loop: {}", requests.join(", "), warning.reason);
         cx.warn(func, hints.location(module).as_ref(), message);
     }

@@ -42,13 +42,7 @@ pub fn prepare(func: &mut Function, loops: &mut SourceLoops) {
         let header = forest.header(id);
         let Some((number, hints)) = untag(module, func.loop_hints(header)) else { continue };
         let source = &mut loops.hinted[number];
-        let most = evolution.count(func, id).max.filter(|&most| most < MOST_UNROLLED_UNASKED);
-        let is_too_short = most.is_some_and(|most| refuse_if_wider(source, most + 1));
-        let is_for_vectorizer =
-            |name: &[u8]| name.starts_with(b"llvm.loop.vectorize") || name.starts_with(b"llvm.loop.interleave");
-        let hints = hints.without(module, |name| is_too_short && is_for_vectorizer(name));
-        let mut hints = final_hints(module, source, &hints, most.is_some() && !is_too_short);
-        source.is_short |= most.is_some();
+        let mut hints = fit_to_length(module, source, &hints, evolution.count(func, id).max);
         if source.is_near_endless_loop && has_work_for_llvm(source) {
             // The vectorizer may need the promise. It cannot spread if nothing is folded into the loop's latch.
             fences.extend(forest.unique_exit_blocks(func, id));
@@ -70,6 +64,17 @@ pub fn prepare(func: &mut Function, loops: &mut SourceLoops) {
         func.before(at).intrinsic(Intrinsic::SideEffect, &[], Type::VOID, &[]);
     }
     fragile.into_iter().for_each(|block| keep_from_folding(func, block));
+}
+
+/// The hints for a loop that takes its back edge at most this often.
+fn fit_to_length(module: &Module, source: &mut SourceLoop, hints: &Hints, most: Option<u64>) -> Hints {
+    let most = most.filter(|&most| most < MOST_UNROLLED_UNASKED);
+    source.is_short |= most.is_some();
+    let is_too_short = most.is_some_and(|most| refuse_if_wider(source, most + 1));
+    let is_for_vectorizer =
+        |name: &[u8]| name.starts_with(b"llvm.loop.vectorize") || name.starts_with(b"llvm.loop.interleave");
+    let hints = hints.without(module, |name| is_too_short && is_for_vectorizer(name));
+    final_hints(module, source, &hints, most.is_some() && !is_too_short)
 }
 
 /// LLVM would make a vector loop that never runs, and report success.
