@@ -148,6 +148,17 @@ fn a_stamp_that_the_vectorizer_keeps_is_no_finding() {
 }
 
 #[test]
+#[ignore = "needs opt-16"]
+fn unrolling_that_llvm_16_reports_without_a_place_is_no_finding() {
+    let source = "define void @f(ptr %a, i64 %n) {\nentry:\n  br label %loop\nloop:\n  \
+                  %i = phi i64 [ 0, %entry ], [ %next, %loop ]\n  store volatile i64 %i, ptr %a\n  \
+                  %next = add i64 %i, 1\n  %more = icmp ne i64 %next, %n\n  \
+                  br i1 %more, label %loop, label %done, !llvm.loop !0\ndone:\n  ret void\n}\n\
+                  !0 = distinct !{!0, !1}\n!1 = !{!\"llvm.loop.unroll.count\", i32 4}\n";
+    audit(folder_with(&[("in.ll", source)]), "-- opt-16 -passes=loop-unroll in.ll").success();
+}
+
+#[test]
 #[ignore = "needs opt-22"]
 fn a_hint_that_comes_back_is_no_finding() {
     // Only one of two latches has the hint, until loop-simplify merges them.

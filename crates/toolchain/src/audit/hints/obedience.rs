@@ -81,6 +81,7 @@ fn compare(fate: &Fate, request: &Request) -> Met {
         Some(Err(done)) => Met::Otherwise(done),
         _ => Met::No,
     };
+    let may_be_unrolled = !survived || outcomes().any(|it| *it == Outcome::PerhapsUnrolled);
     let check = |is_met: bool, done: String| Some(if is_met { Ok(()) } else { Err(done) });
     match *request {
         Request::Unroll(Factor::Never)
@@ -90,7 +91,7 @@ fn compare(fate: &Fate, request: &Request) -> Met {
         | Request::Distribute(false)
         | Request::Predicate(_)
         | Request::Other(_) => Met::Yes,
-        Request::Unroll(_) if !survived && !outcomes().any(|it| matches!(it, Outcome::Unrolled(_))) => Met::Yes,
+        Request::Unroll(_) if may_be_unrolled && !outcomes().any(|it| matches!(it, Outcome::Unrolled(_))) => Met::Yes,
         Request::Unroll(factor) => judge(&|outcome| match (outcome, factor) {
             (&Outcome::Unrolled(done), Factor::Count(count)) => {
                 check(done == count, format!("it unrolls the loop by {done}"))

@@ -10,6 +10,8 @@ pub const READERS: &str = "loop-unroll|loop-vectorize|loop-distribute";
 pub enum Outcome {
     Unrolled(u64),
     FullyUnrolled,
+    /// Before LLVM 19, a remark on unrolling can name no loop. This one may then have been meant.
+    PerhapsUnrolled,
     /// The trip count is known, but the loop was not unrolled that often.
     TooLargeToUnroll,
     Jammed(Option<u64>),

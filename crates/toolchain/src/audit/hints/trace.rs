@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::dumps::{DumpReader, Event};
+use super::remarks::{Outcome, Remark};
 use super::stamp::Pins;
 use super::suspects::{self, Functions, Inlinings, Sighting, Suspects};
 use super::tracker::Tracker;
@@ -190,7 +191,12 @@ impl Audit<'_> {
     }
 
     fn verdicts(&self, tracker: Tracker, result: &str) -> Vec<Verdict> {
-        tracker.finish(result).iter().flat_map(|fate| fate.verdicts(&self.stamped.loops)).collect()
+        let mut fates = tracker.finish(result);
+        if self.session.compilation.major_version().is_some_and(|major| major < 19) {
+            let doubt = |about| Remark { about, outcome: Outcome::PerhapsUnrolled, text: String::new() };
+            fates.iter_mut().for_each(|fate| fate.remarks.extend(fate.standing.origin.map(doubt)));
+        }
+        fates.iter().flat_map(|fate| fate.verdicts(&self.stamped.loops)).collect()
     }
 
     /// The functions that these loops have been in.
