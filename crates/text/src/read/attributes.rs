@@ -114,7 +114,8 @@ impl Parser<'_> {
                 AttrValue::Int(self.alignment()?.bytes())
             }
             _ if self.peek() != b'(' => AttrValue::None,
-            Some(Attr::Align | Attr::AlignStack | Attr::Dereferenceable | Attr::DereferenceableOrNull) => {
+            Some(Attr::Align | Attr::AlignStack) => AttrValue::Int(self.in_parentheses(Self::alignment)?.bytes()),
+            Some(Attr::Dereferenceable | Attr::DereferenceableOrNull) => {
                 self.in_parentheses(|parser| parser.number().map(AttrValue::Int))?
             }
             Some(
