@@ -130,6 +130,20 @@ fn devices_are_written_to_and_not_replaced() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_redirected_log_and_a_dangling_link_survive() {
+    let folder = tempfile::tempdir().unwrap();
+    let script = r#"cat > in.ll; (echo before >&2; "$0" opt -S in.ll -o /dev/stderr; echo after >&2) 2>> log
+        ln -s made.ll link.ll; "$0" opt -S in.ll -o link.ll; ln -s loop loop; ! "$0" opt -S in.ll -o loop"#;
+    let ran =
+        run(Command::new("sh").args(["-ec", script, env!("CARGO_BIN_EXE_backedge")]).current_dir(&folder), SOURCE);
+    assert!(ran.status == 0 && ran.err.contains("cannot write loop"), "{ran:?}");
+    let [log, made] = ["log", "made.ll"].map(|name| fs::read_to_string(folder.path().join(name)).unwrap());
+    assert_eq!(log, format!("before\n{made}after\n"));
+    assert!(made.contains("define") && folder.path().join("link.ll").is_symlink());
+}
+
+#[test]
 fn bitcode_without_llvm_says_what_is_missing() {
     let without_llvm = |flags: &[&str], input: &[u8]| run(opt_command().args(flags).env("PATH", "/nonexistent"), input);
     assert!(without_llvm(&[], SOURCE.as_bytes()).err.contains("needs LLVM's llvm-as"));

@@ -128,6 +128,15 @@ fn damaged_input_never_crashes() {
 }
 
 #[test]
+fn a_thread_that_reads_ahead_of_a_type_leaves_it_its_size() {
+    let padding: String = (0..12_000).map(|n| format!("@pad{n} = global i32 0\n")).collect();
+    let uses = "@t = global i64 0\n@p = global ptr getelementptr (%T, ptr @t, i64 1)\n\
+        define i32 @f(i32 %x) {\n  %a = alloca %T\n  store i32 %x, ptr %a\n  %y = load i32, ptr %a\n  ret i32 %y\n}\n";
+    let text = format!("@first = global i8 0\n%T = type {{ i32, i32 }}\n{padding}{uses}");
+    assert!(opt(&["-j2", "-passes=sroa"], text).success().contains("ret i32 %x"));
+}
+
+#[test]
 fn threads_that_start_in_the_wrong_place_change_nothing() {
     let functions =
         |first: usize| (first..first + 3000).map(|n| format!("define i32 @f{n}() {{\n  ret i32 {n}, !note !{n}\n}}\n"));

@@ -82,6 +82,18 @@ fn edits_weaken_facts_and_refuse_what_is_unsafe() {
 }
 
 #[test]
+fn a_value_that_is_equal_by_other_operands_loses_its_flags() {
+    let source = "define i8 @f(i8 %x) {\n  %y = xor i8 %x, -128\n  %kept = add nsw i8 %x, %x\n  \
+        %other = add nsw i8 %y, %y\n  ret i8 %other\n}\n";
+    let pipeline = Pipeline::new().then_run("mine", |function| {
+        let [_, kept, other, _] = function.instructions(function.blocks()[0])[..] else { unreachable!() };
+        assert!(function.replace_uses(other, kept.into()));
+    });
+    let ir = String::from_utf8(Module::read(source).unwrap().optimize(&pipeline).unwrap().ir).unwrap();
+    assert!(ir.contains("%kept = add i8 %x, %x") && ir.contains("ret i8 %kept"), "{ir}");
+}
+
+#[test]
 fn a_faulty_pass_is_named_with_its_function() {
     let use_before_definition = |function: &mut Editor| {
         let (blocks, to) = (function.blocks(), function.instructions(function.blocks()[1])[5]);

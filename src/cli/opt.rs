@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use backedge_passes::pipeline::{Outcome, PassFilter, Pipeline, Report, Settings, optimize_module};
 use backedge_passes::registry::PASSES;
-use backedge_text::{MAX_SOURCE_BYTES, Team, read_module_on};
+use backedge_text::{Team, read_module_on};
 use regex_lite::Regex;
 
 use super::arguments::OptArguments;
@@ -33,8 +33,9 @@ pub fn run(arguments: &OptArguments) -> Result<(), Failure> {
 
     let started = Instant::now();
     let threads = arguments.jobs.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
-    let team = Team::new(threads, Input::size(&arguments.input).unwrap_or(MAX_SOURCE_BYTES));
-    let Input { name, source, llvm_version } = Input::read_on(&arguments.input, &team)?;
+    let team = Input::size(&arguments.input).map(|size| Team::new(threads, size));
+    let Input { name, source, llvm_version } = Input::read_on(&arguments.input, team.as_ref().unwrap_or(&Team::ALONE))?;
+    let team = team.unwrap_or_else(|| Team::new(threads, source.len()));
     let module = read_module_on(source, &team).map_err(|error| Failure::in_input(&name, &error))?;
     let writes_text = arguments.text && !arguments.disable_output;
     let mut draft = writes_text.then(|| Draft::new(&arguments.output, module.source().len())).transpose()?;

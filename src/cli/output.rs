@@ -10,6 +10,10 @@ use tempfile::NamedTempFile;
 use super::Failure;
 
 const BUFFER_BYTES: usize = 1 << 18;
+/// These may lead to a plain file, which its owner still has open.
+const OPEN_FILES: [&str; 4] = ["/dev/fd", "/dev/stderr", "/dev/stdout", "/proc/self/fd"];
+/// As many as Linux follows.
+const MAX_LINKS: usize = 40;
 
 pub fn write_whole(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
     let mut draft = Draft::new(path, 0)?;
@@ -34,8 +38,7 @@ impl<'p> Draft<'p> {
     /// The size is a guess.
     pub fn new(path: &'p Path, size: usize) -> Result<Self, Failure> {
         let old = fs::metadata(path).ok();
-        // `/dev/stdout` may lead to a plain file, which its owner still has open.
-        let is_stream = |old: &fs::Metadata| !old.is_file() || path.starts_with("/dev/fd") || path == "/dev/stdout";
+        let is_stream = |old: &fs::Metadata| !old.is_file() || OPEN_FILES.iter().any(|name| path.starts_with(name));
         let place = match path == "-" || old.as_ref().is_some_and(is_stream) {
             true => Place::Memory(Vec::with_capacity(size)),
             false => new_file(path, old, size).map_err(|error| failure(path, &error))?,
@@ -70,7 +73,9 @@ impl<'p> Draft<'p> {
 
 fn new_file(path: &Path, old: Option<fs::Metadata>, size: usize) -> io::Result<Place> {
     // A symbolic link stays, and what it points to is replaced.
-    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    let target = std::iter::successors(Some(std::path::absolute(path)?), follow).take(MAX_LINKS + 1).last();
+    let target = target.filter(|it| !it.is_symlink()).ok_or(rustix::io::Errno::LOOP)?;
     let folder = target.parent().unwrap_or(&target);
     let file = tempfile::Builder::new().prefix(".backedge").make_in(folder, create_temporary)?;
     if let Some(old) = old {

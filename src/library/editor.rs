@@ -82,6 +82,10 @@ impl Editor<'_> {
         let func = &mut self.0.0;
         let fits = func.ty(instruction.0) == func.ty(value.0) && value.0 != instruction.0;
         if fits {
+            // Until then, one that has been replaced stands for its replacement.
+            if [instruction.0.into(), value.0].iter().any(|&it| func.resolve(it) != it) {
+                func.release_replaced();
+            }
             value.0.as_inst().into_iter().for_each(|source| func.reuse_for(source, instruction.0));
             func.replace_uses(instruction.0, value.0);
         }

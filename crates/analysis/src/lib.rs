@@ -2,6 +2,7 @@
 
 pub mod dependence;
 pub mod memory;
+mod numbers;
 pub mod safety;
 pub mod scev;
 mod uses;

@@ -108,9 +108,12 @@ impl Module {
     /// Recursion is bounded: the reader refuses types that nest too deeply or contain themselves.
     #[inline]
     fn type_layout(&self, ty: Type) -> Option<&TypeLayout> {
-        self.types.get(ty.index()).layout.get_or_init(|| self.compute_layout(ty)).as_ref()
+        let kept = &self.types.get(ty.index()).layout;
+        // That there is none is not kept: a thread that reads ahead may ask before a name has been defined.
+        kept.get().or_else(|| self.compute_layout(ty).map(|layout| kept.get_or_init(|| layout)))
     }
 
+    #[inline(never)]
     fn compute_layout(&self, ty: Type) -> Option<TypeLayout> {
         let rules = self.data_layout();
         let plain = |bits, scalable, align| Some(TypeLayout { bits, scalable, align, field_offsets: Box::new([]) });

@@ -82,7 +82,7 @@ pub(crate) struct TypeEntry {
     data: TypeData,
     /// What a name stands for; `None` inside for an opaque struct.
     definition: OnceLock<Option<Type>>,
-    pub(crate) layout: OnceLock<Option<TypeLayout>>,
+    pub(crate) layout: OnceLock<TypeLayout>,
 }
 
 macro_rules! common_types {

@@ -7,9 +7,10 @@
 use backedge_ir::{Block, IntPredicate};
 use smallvec::smallvec;
 
-use super::numeric::{Product, can_reach, gcd};
+use super::numeric::{Product, can_reach};
 use super::subscript::{Axis, Subscript};
 use super::{ANY_DISTANCE, Condition, Dependences};
+use crate::numbers::gcd;
 use crate::scev::{Expr, Extremum, Interval, ScalarEvolution, Sign};
 
 /// A constant stride is taken for a row only if it is this many times the next smaller one.

@@ -1,5 +1,6 @@
 //! Whether a sum of bounded integer variables with constant factors can fall in a range.
 
+use crate::numbers::gcd;
 use crate::scev::Interval;
 
 /// A variable with at most this many values has each of them tried.
@@ -7,10 +8,6 @@ const ENUMERATION_BUDGET: i128 = 64;
 
 /// A factor, and the values of its variable.
 pub(super) type Product = (i128, Interval);
-
-pub(super) fn gcd(a: i128, b: i128) -> i128 {
-    if b == 0 { a.abs() } else { gcd(b, a % b) }
-}
 
 /// Never false if it can. It is exact for two variables of which one has few values.
 pub(super) fn can_reach(products: &[Product], target: Interval) -> bool {

@@ -4,6 +4,7 @@ use backedge_ir::{BinaryOp, CastOp, Constant, Flags, Function, GepOffset, Op, Va
 use smallvec::SmallVec;
 
 use super::Extent;
+use crate::numbers::gcd;
 
 /// How many `getelementptr`s are looked through.
 const POINTER_BUDGET: usize = 12;
@@ -108,8 +109,8 @@ impl Address {
             return true;
         }
         // The distance is known modulo what divides every scale. Wrapping keeps only the powers of two in that.
-        let divisor = terms.iter().fold(0, |divisor, term| gcd(divisor, term.scale.unsigned_abs()));
-        let period = i128::from(if never_wraps { divisor } else { divisor & divisor.wrapping_neg() });
+        let divisor = terms.iter().fold(0, |divisor, term| gcd(divisor, term.scale.into()));
+        let period = if never_wraps { divisor } else { divisor & -divisor };
         let (Some(size), Some(other_size), 1..) = (size, other_size, period) else { return false };
         (other_size..=period - size).contains(&distance.rem_euclid(period))
     }
@@ -214,11 +215,4 @@ fn step_of(func: &Function, pointer: Value) -> Option<(Value, GepOffset, Flags)>
             Some((expression.operands[0], step, expression.flags))
         }
     }
-}
-
-fn gcd(mut a: u64, mut b: u64) -> u64 {
-    while b != 0 {
-        (a, b) = (b, a % b);
-    }
-    a
 }

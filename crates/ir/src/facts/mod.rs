@@ -115,10 +115,12 @@ impl Function<'_> {
     }
 
     /// Prepares `source`, which stays put, to give its bits to the users of `other`: as they are, through a cast, or in
-    /// part. Where it is a load of the same type, their facts merge; otherwise it loses all that could make it poison.
+    /// part. Where it is a load of the same type or the very same computation, their facts merge. Otherwise it loses all
+    /// that could make it poison.
     pub fn reuse_for(&mut self, source: Inst, other: Inst) {
         let loads = matches!((self.op(source), self.op(other)), (Op::Load(_), Op::Load(_)));
-        if (loads && self.ty(source) == self.ty(other)) || self.same_operation(source, other) {
+        let is_twin = || self.same_operation(source, other) && self.operands(source).eq(self.operands(other));
+        if (loads && self.ty(source) == self.ty(other)) || is_twin() {
             self.merge_facts(source, other, Survivor::StaysPut);
         } else {
             self.drop_poison_facts(source);

@@ -192,6 +192,12 @@ impl Function<'_> {
     /// Ends a batch of edits: lets replaced instructions be used again, mends debug records, and checks hints against the
     /// loops. The pipeline calls this after every pass.
     pub fn settle(&mut self) {
+        self.release_replaced();
+        self.reconcile_hints();
+    }
+
+    /// The part of [`settle`](Self::settle) that concerns values.
+    pub fn release_replaced(&mut self) {
         // What has been removed keeps its forward, and its users are mended as they are read.
         if self.forwarded.iter().any(|&inst| self.has_inst(inst)) {
             self.operand_pool.iter().for_each(|stored| _ = self.current(stored));
@@ -204,7 +210,6 @@ impl Function<'_> {
                 self.forward(inst.into()).set(None);
             }
         }
-        self.reconcile_hints();
     }
 
     #[inline]

@@ -116,7 +116,7 @@ pub struct Function<'m> {
 
     /// The value that has replaced each instruction, and one more `None`, which stands for all other values.
     forwards: Vec<Cell<Option<Value>>>,
-    /// Instructions whose users may still name them in place of their replacement.
+    /// The instructions that have been replaced since the last [`settle`](Self::settle).
     forwarded: Vec<Inst>,
     records_need_salvage: bool,
     pub(crate) version: u64,

@@ -4,6 +4,7 @@ use crate::{Md, MdOperand, Module, SourceLocation};
 
 const MUST_PROGRESS: &str = "llvm.loop.mustprogress";
 const PARALLEL_ACCESSES: &str = "llvm.loop.parallel_accesses";
+const FOR_INNER_LOOP: &str = "llvm.loop.unroll_and_jam.followup_inner";
 /// How many lists inside one loop's follow-ups are searched for promises. Any further ones are left out.
 const FOLLOW_UP_BUDGET: u32 = 256;
 /// How many requests of one loop are looked at. Follow-ups that hold each other could otherwise go on for ever.
@@ -114,7 +115,7 @@ impl Hints {
         let is_follow_up = |request| Self::is_follow_up(module, request);
         while let Some(&request) = found.get(next).filter(|_| found.len() < MAX_REQUESTS) {
             // What a jam hands to the inner loop is that loop's own request.
-            let is_own = module.md_tag(request) != Some(b"llvm.loop.unroll_and_jam.followup_inner");
+            let is_own = module.md_tag(request) != Some(FOR_INNER_LOOP.as_bytes());
             for inner in
                 (is_own && is_follow_up(request)).then(|| Self::followed_by(module, request)).into_iter().flatten()
             {
@@ -127,6 +128,12 @@ impl Hints {
         }
         found.retain(|&request| !is_follow_up(request));
         found
+    }
+
+    /// What a jam of this loop hands to the loop inside. Clang moves the pragmas of the first inner loop here.
+    pub fn requests_for_inner_loop(&self, module: &Module) -> Vec<Md> {
+        let handed_on = self.find(module, FOR_INNER_LOOP).into_iter().flat_map(|list| Self::followed_by(module, list));
+        handed_on.filter(|&it| PropertyKind::of(module, MdOperand::Node(it)) == PropertyKind::Request).collect()
     }
 
     pub fn with(mut self, property: Md) -> Self {

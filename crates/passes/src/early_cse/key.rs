@@ -24,14 +24,13 @@ pub fn call_key(func: &Function, inst: Inst) -> Option<Key> {
 /// Whether the earlier of two instructions with equal keys can replace the later.
 pub fn can_stand_for(func: &Function, earlier: Inst, later: Inst) -> bool {
     let is_with_same_threads = || {
-        func.block_of(earlier) == func.block_of(later)
-            || !(func.is_convergent(later) || is_unknown_intrinsic(func, later))
+        func.block_of(earlier) == func.block_of(later) || !(func.is_convergent(later) || may_be_convergent(func, later))
     };
     func.op(later).call_site().is_none() || (func.same_operation(earlier, later) && is_with_same_threads())
 }
 
-/// Such a call may be convergent without saying so, unless it is one of the floating-point operations.
-fn is_unknown_intrinsic(func: &Function, inst: Inst) -> bool {
+/// An intrinsic that we do not know may be convergent without saying so, unless it is one of the floating-point operations.
+fn may_be_convergent(func: &Function, inst: Inst) -> bool {
     func.call(inst).is_some_and(|call| call.is_unknown_intrinsic() && !call.has(Attr::Speculatable))
         && !constrains_only(func, inst, &[])
 }

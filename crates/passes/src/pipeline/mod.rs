@@ -69,7 +69,7 @@ pub struct Report {
 impl Report {
     /// In the report of one function: how a request of the loop with this id was met, or why not, if a pass saw to it.
     pub fn verdict(&self, id: Md, request: Md) -> Option<Result<&str, &str>> {
-        self.verdicts.get(id, request)
+        self.verdicts.get(Some(id), request)
     }
 
     /// Whether it would add nothing to the report of a module.

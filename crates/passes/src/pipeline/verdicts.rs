@@ -4,13 +4,15 @@ use backedge_ir::{Function, Hints, Md, MdOperand, Module, PropertyKind};
 use backedge_text::describe_constant;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::unroll::requests::JAM;
+
 /// What passes have said of each property of each loop id of the input.
 #[derive(Default)]
-pub(super) struct Verdicts(FxHashMap<(Md, Md), Result<String, String>>);
+pub(super) struct Verdicts(FxHashMap<(Option<Md>, Md), Result<String, String>>);
 
 impl Verdicts {
     pub fn record(&mut self, module: &Module, hints: &Hints, family: &str, outcome: Result<&str, &str>) {
-        let Some(origin) = hints.origin() else { return };
+        let origin = hints.origin();
         for request in hints.of_kind(module, PropertyKind::Request) {
             if module.md_tag(request).is_some_and(|name| name.starts_with(family.as_bytes())) {
                 // One copy of a loop that was refused matters more than others that were not.
@@ -21,51 +23,77 @@ impl Verdicts {
         }
     }
 
-    pub fn get(&self, origin: Md, request: Md) -> Option<Result<&str, &str>> {
+    pub fn get(&self, origin: Option<Md>, request: Md) -> Option<Result<&str, &str>> {
         self.0.get(&(origin, request)).map(|verdict| verdict.as_deref().map_err(String::as_str))
     }
 }
 
-/// The hints of each loop of the input, and why any belong to no loop.
-pub(super) struct Requests(Vec<(Hints, Option<&'static str>)>);
+/// The hints of one loop of the input.
+struct Asked {
+    hints: Hints,
+    /// Why they belong to no loop.
+    unowned: Option<&'static str>,
+    /// The ids of the loops directly inside.
+    inner_origins: Vec<Option<Md>>,
+}
+
+pub(super) struct Requests(Vec<Asked>);
 
 impl Requests {
     pub fn of(func: &Function) -> Self {
         let (mut func, module) = (func.clone(), func.module);
-        let unowned =
-            |warning: backedge_ir::HintWarning| Some((Hints::from_id(module, warning.id)?, Some(warning.reason)));
-        let owned: Vec<_> = all_hints(&mut func).into_iter().map(|hints| (hints, None)).collect();
-        Self(owned.into_iter().chain(func.take_hint_warnings().into_iter().filter_map(unowned)).collect())
+        let mut all = all_hints(&mut func);
+        all.extend(func.take_hint_warnings().into_iter().filter_map(|warning| {
+            let hints = Hints::from_id(module, warning.id)?;
+            Some(Asked { hints, unowned: Some(warning.reason), inner_origins: Vec::new() })
+        }));
+        Self(all)
     }
 
     pub fn report(&self, func: &Function, verdicts: &Verdicts) -> String {
         let module = func.module;
-        let carried = |hints: &Hints| hints.all_requests(module).into_iter().zip(std::iter::repeat(hints.origin()));
-        let survivors: FxHashSet<(Md, Option<Md>)> = all_hints(&mut func.clone()).iter().flat_map(carried).collect();
+        let carried = |Asked { hints, .. }| {
+            let requests = [hints.all_requests(module), hints.requests_for_inner_loop(module)].concat();
+            requests.into_iter().zip(std::iter::repeat(hints.origin()))
+        };
+        let survivors: FxHashSet<(Md, Option<Md>)> =
+            all_hints(&mut func.clone()).into_iter().flat_map(carried).collect();
         let mut lines = String::new();
-        for (hints, unowned) in &self.0 {
+        for Asked { hints, unowned, inner_origins } in &self.0 {
             let place = hints.location(module).map(|location| format!("{location}: ")).unwrap_or_default();
-            for request in hints.all_requests(module) {
-                let recorded = hints.origin().and_then(|origin| verdicts.get(origin, request));
-                let verdict = match (unowned, recorded) {
+            let mut say = |request, origins: &[Option<Md>], refusal: Option<&str>| {
+                let recorded = origins.iter().find_map(|&origin| verdicts.get(origin, request));
+                let survives = origins.iter().chain([&hints.origin()]).any(|&it| survivors.contains(&(request, it)));
+                let verdict = match (unowned, refusal.map(Err).or(recorded)) {
                     (Some(reason), _) => format!("refused: it belongs to no loop, as {reason}"),
                     (_, Some(Ok(how))) => format!("applied: {how}"),
                     (_, Some(Err(why))) => format!("refused: {why}"),
-                    _ if survivors.contains(&(request, hints.origin())) => "passed on to LLVM".into(),
+                    _ if survives => "passed on to LLVM".into(),
                     _ => "gone with its loop".into(),
                 };
                 lines +=
                     &format!("hint: {place}in function '{}': {}: {verdict}\n", func.name(), spelling(module, request));
+            };
+            let own = hints.all_requests(module);
+            own.iter().for_each(|&request| say(request, &[hints.origin()], None));
+            let is_jam_refused = own.iter().any(|&request| {
+                module.md_tag(request).is_some_and(|name| name.starts_with(JAM.0.as_bytes()))
+                    && verdicts.get(hints.origin(), request).is_some_and(|verdict| verdict.is_err())
+            });
+            for request in hints.requests_for_inner_loop(module) {
+                say(request, inner_origins, is_jam_refused.then_some("it is for the inner loop once that is jammed"));
             }
         }
         lines
     }
 }
 
-fn all_hints(func: &mut Function) -> Vec<Hints> {
+fn all_hints(func: &mut Function) -> Vec<Asked> {
     func.lift_edge_data();
     let loops = func.loops();
-    loops.all().map(|id| func.loop_hints(loops.header(id)).clone()).collect()
+    let hints = |id| func.loop_hints(loops.header(id));
+    let inner_origins = |id| loops.children(id).iter().map(|&inner| hints(inner).origin()).collect();
+    loops.all().map(|id| Asked { hints: hints(id).clone(), unowned: None, inner_origins: inner_origins(id) }).collect()
 }
 
 /// Such as `unroll.count(4)`.

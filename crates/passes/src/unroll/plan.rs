@@ -80,7 +80,8 @@ impl Planner<'_, '_> {
             let phis = self.func.phis(loops.header(self.id)).count() as u64;
             let size = self.sizes.get_or_init(|| sizes(self.func, &loops))[self.id] - phis;
             let fewest = if let Request::Count(count) = request { count.into() } else { 2 };
-            check_size(most.map_or(fewest, |most| most.min(fewest)), size)?;
+            let even = if matches!(request, Request::Count(_)) { "" } else { "even " };
+            check_size(most.map_or(fewest, |most| most.min(fewest)), size).map_err(|why| format!("{even}{why}"))?;
         }
         let shape = Shape::of(self.func, &loops, self.id)?;
         let exits = self.known_exits();

@@ -19,7 +19,7 @@ const SHARE_BYTES: usize = 1 << 17;
 /// Reads all items from the parser's place on. `first` has those before it.
 pub(super) fn read_items(mut first: Share, parser: &mut Parser, team: &Team) -> Parsed<Vec<Share>> {
     // A constant needs the definition of its type, and LLVM writes those first.
-    first.read(parser, |parser| parser.peek() == b'%')?;
+    first.read(parser, |parser| parser.peek() == b'%' || parser.at_word("module"))?;
     let module = parser.module;
     let ranges = share_ranges(module.source(), parser.at);
     // To define a type has an effect on the module, so that is never done on a guess.

@@ -57,10 +57,8 @@ fn mark_function(func: &mut Function, near_endless: &FxHashSet<Block>, unrolls: 
         let hints = func.loop_hints(header).clone();
         // Clang moves what the first inner loop asks for after a jam to the outer loop, where a refusal would lose it.
         let first_inner = forest.children(id).iter().map(|&inner| forest.header(inner)).min();
-        if let Some((list, inner)) = hints.find(module, "llvm.loop.unroll_and_jam.followup_inner").zip(first_inner) {
-            let moved =
-                Hints::followed_by(module, list).into_iter().filter(|&it| kind(module, it) == PropertyKind::Request);
-            func.set_loop_hints(inner, moved.fold(func.loop_hints(inner).clone(), Hints::with));
+        if let (moved @ [_, ..], Some(inner)) = (&hints.requests_for_inner_loop(module)[..], first_inner) {
+            func.set_loop_hints(inner, moved.iter().copied().fold(func.loop_hints(inner).clone(), Hints::with));
         }
 
         let (requests, extent) = (requests_of(&hints), Extent::of(module, &hints));
@@ -82,10 +80,6 @@ fn mark_function(func: &mut Function, near_endless: &FxHashSet<Block>, unrolls: 
         (source.is_near_endless_loop, source.was_nest) = (near_endless.contains(&header), first_inner.is_some());
     }
     func.lower_edge_data();
-}
-
-fn kind(module: &Module, property: Md) -> PropertyKind {
-    PropertyKind::of(module, MdOperand::Node(property))
 }
 
 /// The promises and requests, all side by side. A request in a follow-up would be lost if the one before it were refused.
