@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use crate::intern::hash_of;
-use crate::{EntityRef, GlobalId, Module};
+use crate::{AttrSet, EntityRef, GlobalId, Module};
 
 id! {
     /// A byte string, without quotes or escapes.
@@ -39,6 +39,7 @@ pub(crate) struct SymbolData {
     text: Text,
     /// The global of this name.
     pub global: OnceLock<GlobalId>,
+    attributes: OnceLock<AttrSet>,
 }
 
 enum Text {
@@ -52,13 +53,18 @@ impl Module {
             Some(start) => Text::Source(Span::new(start, start + bytes.len())),
             None => Text::Owned(bytes.into()),
         };
-        let make = || SymbolData { text: text(), global: OnceLock::new() };
+        let make = || SymbolData { text: text(), global: OnceLock::new(), attributes: OnceLock::new() };
         Symbol::new(self.symbols.intern_with(hash_of(bytes), |data| self.bytes_of(data) == bytes, make))
     }
 
     #[inline]
     pub fn bytes(&self, symbol: Symbol) -> &[u8] {
         self.bytes_of(self.symbols.get(symbol.index()))
+    }
+
+    /// Where a reader may keep the attributes that this text stands for.
+    pub fn attributes_spelled(&self, text: &[u8]) -> &OnceLock<AttrSet> {
+        &self.symbols.get(self.symbol(text).index()).attributes
     }
 
     /// The symbol as text for a message.

@@ -62,7 +62,7 @@ pub(crate) fn is_bare_byte(byte: u8) -> bool {
 
 /// Decodes `\\` and `\xx`. Any other backslash stands for itself.
 pub fn unescape(text: &[u8]) -> Cow<'_, [u8]> {
-    if !text.contains(&b'\\') {
+    if memchr::memchr(b'\\', text).is_none() {
         return text.into();
     }
     let hex = |digit: u8| char::from(digit).to_digit(16);
@@ -81,6 +81,16 @@ pub fn unescape(text: &[u8]) -> Cow<'_, [u8]> {
     bytes.into()
 }
 
+/// Tests whole vectors of bytes, of which the last may overlap the one before.
+#[inline]
+fn all_bytes(bytes: &[u8], holds: impl Fn(u8) -> bool) -> bool {
+    fn by<const N: usize>(bytes: &[u8], holds: &impl Fn(u8) -> bool) -> Option<bool> {
+        let all = |chunk: &[u8; N]| chunk.iter().fold(true, |all, &byte| all & holds(byte));
+        bytes.last_chunk().map(|last| all(last) && bytes.as_chunks().0.iter().all(all))
+    }
+    by::<16>(bytes, &holds).or_else(|| by::<4>(bytes, &holds)).unwrap_or_else(|| bytes.iter().all(|&byte| holds(byte)))
+}
+
 pub(crate) fn push_escape(out: &mut Vec<u8>, byte: u8) {
     let hex = |digit: u8| b"0123456789ABCDEF"[digit as usize];
     out.extend([b'\\', hex(byte >> 4), hex(byte & 15)]);
@@ -89,7 +99,7 @@ pub(crate) fn push_escape(out: &mut Vec<u8>, byte: u8) {
 pub(crate) fn push_quoted(out: &mut Vec<u8>, bytes: &[u8]) {
     let is_plain = |byte: u8| matches!(byte, b' '..=b'~') & (byte != b'"') & (byte != b'\\');
     out.push(b'"');
-    if bytes.iter().fold(true, |all, &byte| all & is_plain(byte)) {
+    if all_bytes(bytes, is_plain) {
         out.extend_from_slice(bytes);
     } else {
         for &byte in bytes {
@@ -105,9 +115,7 @@ pub(crate) fn push_quoted(out: &mut Vec<u8>, bytes: &[u8]) {
 
 /// Writes a name without its sigil, in quotes if it needs them.
 pub(crate) fn push_name(out: &mut Vec<u8>, name: &[u8]) {
-    if name.first().is_some_and(|first| !first.is_ascii_digit())
-        && name.iter().fold(true, |all, byte| all & is_bare_byte(*byte))
-    {
+    if name.first().is_some_and(|first| !first.is_ascii_digit()) && all_bytes(name, is_bare_byte) {
         out.extend_from_slice(name);
     } else {
         push_quoted(out, name);

@@ -86,6 +86,12 @@ impl Address {
         other_extent: Extent,
         varies: impl Fn(Value) -> bool,
     ) -> bool {
+        if let (true, true, Extent::Bytes(size), Extent::Bytes(other_size)) =
+            (self.terms.is_empty(), other.terms.is_empty(), extent, other_extent)
+        {
+            let distance = i128::from(self.wrap(self.offset.wrapping_sub(other.offset)));
+            return distance >= other_size.into() || -distance >= size.into();
+        }
         let mut difference = self.clone();
         difference.never_wraps &= other.never_wraps;
         difference.add_constant(other.offset, -1);

@@ -59,7 +59,7 @@ impl<'m> Assembler<'m> {
             notes: PrimaryMap::with_capacity(size),
             inst_count: 0,
             operand_pool: Vec::with_capacity(2 * size),
-            blocks: PrimaryMap::with_capacity(size / 6),
+            blocks: PrimaryMap::with_capacity(size / 5 + 2),
             entry: None,
             names: PrimaryMap::new(),
             records: PrimaryMap::new(),

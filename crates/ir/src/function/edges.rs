@@ -106,6 +106,12 @@ impl Function<'_> {
         self.in_edges(block).iter().map(|edge| edge.from)
     }
 
+    /// Whether the function is one block, as many of C++ and Rust are.
+    #[inline]
+    pub fn is_straight(&self) -> bool {
+        self.next_block(self.entry()).is_none()
+    }
+
     /// The block's only edge in.
     #[inline]
     pub fn single_in_edge(&self, block: Block) -> Option<Edge> {

@@ -72,6 +72,11 @@ impl Verifier<'_> {
         let func = self.func;
         let edges = func.in_edges(block);
         require(func.operand_count(phi) == edges.len(), "a phi needs exactly one entry for each edge into its block")?;
+        if let [a, b] = edges
+            && a.from != b.from
+        {
+            return Ok(());
+        }
         let mut from_forks: smallvec::SmallVec<[_; 8]> =
             func.incoming(phi).filter(|(edge, _)| func.successor_count(edge.from) > 1).collect();
         from_forks.sort_unstable_by_key(|(edge, _)| *edge);

@@ -34,6 +34,9 @@ const DUPLICATION_BUDGET: usize = 6;
 const DUPLICATION_BUDGET_FOR_SIZE: usize = 2;
 
 pub fn run(func: &mut Function, cx: &mut Context) {
+    if func.is_straight() {
+        return;
+    }
     let mut search = EscapeSearch::new(func);
     let mut graph = Graph::new(func);
     for _ in 0..MAX_ROUNDS {

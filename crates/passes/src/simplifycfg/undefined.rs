@@ -3,7 +3,10 @@
 //! An instruction before that point goes too, but only if it always continues: one that may exit, unwind or hang can
 //! save the program.
 
-use backedge_ir::{Attr, Block, Edge, Flags, Function, Inst, Intrinsic, Op, Route, Tail, Terminator, Type, Value};
+use backedge_ir::{
+    Attr, Block, Constant, Edge, Flags, Function, Inst, Intrinsic, Op, Route, Tail, Terminator, Type, Value,
+};
+use smallvec::SmallVec;
 
 use super::graph::{Graph, MAX_FAN};
 use super::{Change, exceptions, speculation};
@@ -18,7 +21,7 @@ const EDGE_REMOVED: Change =
 
 /// Ends each block at its first instruction that is undefined or does not return.
 pub fn cut_off_dead_ends(graph: &mut Graph, cx: &mut Context) {
-    let blocks: Vec<Block> = graph.func.blocks().collect();
+    let blocks: SmallVec<[Block; 16]> = graph.func.blocks().collect();
     for block in blocks {
         let func = &*graph.func;
         if !func.has_block(block) {
@@ -64,8 +67,13 @@ fn first_unreached(func: &Function, inst: Inst) -> Option<Inst> {
     }
 }
 
+#[inline]
 fn is_bad_address(func: &Function, address: Value) -> bool {
-    func.module.is_undef_or_poison(address) || (func.module.is_zero(address) && !func.null_is_valid(func.ty(address)))
+    match func.module.constant(address) {
+        Some(Constant::Undef | Constant::Poison) => true,
+        Some(Constant::Zero) => !func.null_is_valid(func.ty(address)),
+        _ => false,
+    }
 }
 
 /// Sends an `invoke` that never returns to an unreachable block.

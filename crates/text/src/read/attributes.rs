@@ -3,10 +3,12 @@
 use backedge_ir::{Attr, AttrSet, AttrValue, Attribute, Symbol};
 use smallvec::SmallVec;
 
-use super::Parser;
 use super::constants::is_value_word;
 use super::types::is_type_word;
+use super::{Parser, scan};
 use crate::error::Parsed;
+
+const MAX_REPEATED_BYTES: usize = 128;
 
 type AttributeList = SmallVec<[Attribute; 6]>;
 
@@ -61,8 +63,27 @@ impl Parser<'_> {
                 self.advance("noundef".len());
                 Ok(AttrSet::NO_UNDEF)
             }
+            [b'a'..=b'z', ..] => self.repeated_attributes(),
             _ => self.value_attributes(is_value_word),
         }
+    }
+
+    /// C++ and Rust give most pointers a long list of attributes, but have few different ones. So the text up to the
+    /// name that follows is interned, and is parsed only once.
+    fn repeated_attributes(&mut self) -> Parsed<AttrSet> {
+        let (start, module) = (self.at, self.module);
+        let window = &self.text[..self.text.len().min(start + MAX_REPEATED_BYTES)];
+        let end = scan::find(window, start, |byte| (byte == b'%') | (byte == b',') | (byte == b'\n'));
+        let Some(end) = end.filter(|&end| window[end] == b'%' && window[end - 1] == b' ') else {
+            return self.value_attributes(is_value_word);
+        };
+        let known = module.attributes_spelled(&window[start..end]);
+        if let Some(&set) = known.get() {
+            (self.at, self.previous_end) = (end, end - 1);
+            return Ok(set);
+        }
+        let set = self.value_attributes(is_value_word)?;
+        Ok(if (self.at, self.previous_end) == (end, end - 1) { *known.get_or_init(|| set) } else { set })
     }
 
     #[inline]

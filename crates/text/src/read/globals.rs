@@ -33,6 +33,14 @@ fn starts_function_property(word: &[u8]) -> bool {
     matches!(word, b"section" | b"partition" | b"comdat" | b"align" | b"gc" | b"prefix" | b"prologue" | b"personality")
 }
 
+/// Whether the word would mean something else among the attributes of a function or a call, where groups are spelled out.
+pub(super) fn is_no_attribute(word: &[u8]) -> bool {
+    starts_item(word)
+        || (starts_function_property(word) && word != b"align")
+        || matches!(word, b"to" | b"addrspace" | b"unnamed_addr" | b"local_unnamed_addr")
+        || super::instructions::is_opcode(word)
+}
+
 impl Parser<'_> {
     /// Reads linkage and qualifiers into a global that is otherwise blank. Also tells whether a linkage was written.
     fn start_global(&mut self) -> (Box<Global>, bool) {

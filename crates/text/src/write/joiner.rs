@@ -17,7 +17,8 @@ pub struct Joiner<'a, W> {
     /// How many holes of the next chunk are known to be ready.
     ready_holes: usize,
     labels: FxHashMap<(GlobalId, Identifier), Vec<u8>>,
-    numbers: FxHashMap<Md, u64>,
+    numbers: FxHashMap<Md, u32>,
+    next_number: u32,
     /// In the order of their numbers.
     new_nodes: Vec<Md>,
 }
@@ -25,7 +26,19 @@ pub struct Joiner<'a, W> {
 impl<'a, W: Write> Joiner<'a, W> {
     pub fn new(writer: &'a Writer<'a>, out: W) -> Self {
         let (waiting, labels, numbers, new_nodes) = Default::default();
-        Self { writer, out, waiting, written: 0, ready_holes: 0, labels, numbers, new_nodes }
+        // New nodes come after those of the input, unless that could take them past the limit.
+        let next_number = Some(writer.module.source_metadata.next_number()).filter(|&it| it < Md::NUMBER_LIMIT / 2);
+        Self {
+            next_number: next_number.unwrap_or(0),
+            writer,
+            out,
+            waiting,
+            written: 0,
+            ready_holes: 0,
+            labels,
+            numbers,
+            new_nodes,
+        }
     }
 
     pub fn add(&mut self, place: usize, mut chunk: Chunk) -> io::Result<()> {
@@ -83,7 +96,9 @@ impl<'a, W: Write> Joiner<'a, W> {
                 Hole::Node(node) => {
                     let number = *self.numbers.entry(node).or_insert_with(|| {
                         self.new_nodes.push(node);
-                        u64::from(module.source_metadata.next_number()) + self.new_nodes.len() as u64 - 1
+                        let free = (self.next_number..).find(|&it| !module.source_metadata.is_defined(it));
+                        self.next_number = free.expect("an input cannot use all numbers") + 1;
+                        self.next_number - 1
                     });
                     out.write_all(itoa::Buffer::new().format(number).as_bytes())?;
                 }

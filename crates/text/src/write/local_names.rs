@@ -53,14 +53,15 @@ impl LocalNames {
         if originals.clone().count() == named.len() {
             return;
         }
-        let originals: FxHashSet<&[u8]> = originals.map(|(_, name)| name.stem).collect();
+        let mut stems = FxHashSet::with_capacity_and_hasher(named.len(), Default::default());
+        stems.extend(originals.map(|(_, name)| name.stem));
         // For each derived name in use, how many numbers have been tried after it.
         let mut derived: FxHashMap<Vec<u8>, u32> = FxHashMap::default();
         for &(slot, name) in named {
             let Some(suffix) = name.suffix else { continue };
             let base = [&name.stem[..name.stem.len().min(MAX_NAME_BYTES)], suffix.as_bytes()].concat();
             let (mut candidate, mut tried) = (base.clone(), derived.get(&base).copied().unwrap_or(0));
-            while originals.contains(&candidate[..]) || derived.contains_key(&candidate) {
+            while stems.contains(&candidate[..]) || derived.contains_key(&candidate) {
                 tried += 1;
                 candidate.truncate(base.len());
                 candidate.push(b'.');

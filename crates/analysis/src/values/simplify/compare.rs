@@ -2,13 +2,20 @@
 
 use backedge_ir::BinaryOp::*;
 use backedge_ir::IntPredicate::{self, *};
-use backedge_ir::{CastOp, Flags, Int, Op, Type, Value};
+use backedge_ir::{CastOp, Flags, Function, Int, MdKind, Op, Type, Value};
 
 use super::Simplifier;
 use crate::values::conditions::outcomes;
 use crate::values::known::is_non_zero;
 use crate::values::patterns::{Patterns, both_orders};
 use crate::values::{Comparison, IntRange, known_bits, negated_operand, pointers, range_of};
+
+/// Whether this is a load that could give anything. Most comparisons are of one.
+#[inline]
+fn is_unknown(func: &Function, value: Value) -> bool {
+    matches!(func.definition(value), Some((load, Op::Load(_)))
+        if func.attachments(load).iter().all(|&(kind, _)| kind == MdKind::Tbaa.into()))
+}
 
 impl Simplifier<'_> {
     pub(super) fn compare(self, comparison: Comparison, ty: Type) -> Option<Value> {
@@ -22,6 +29,12 @@ impl Simplifier<'_> {
         let (func, module, Comparison { predicate, left, right }) = (self.func, self.module, comparison);
         if left == right || module.is_undef_or_poison(left) || module.is_undef_or_poison(right) {
             return Some(predicate.accepts(std::cmp::Ordering::Equal));
+        }
+        if predicate.is_equality()
+            && is_unknown(func, left)
+            && (right.small_number().is_some() || module.is_zero(right))
+        {
+            return None;
         }
         if let Some(zero) = [comparison, comparison.swapped()].into_iter().find(|it| module.is_zero(it.right))
             && !predicate.is_signed()

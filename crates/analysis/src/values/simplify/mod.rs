@@ -38,6 +38,7 @@ fn try_rules(func: &Function, inst: Inst) -> Option<Value> {
     let apply = |operands: &[Value]| simplify_op(func, op, func.flags(inst), ty, operands);
     let simpler = match op {
         Op::Phi => common_value(func, inst),
+        Op::Gep(source) if let Some(1..) = short_step(func, inst, source) => None,
         Op::Call(_) if func.intrinsic(inst).is_none() && !func.operands(inst).all(Value::is_constant) => None,
         _ => match func.operand_count(inst) {
             1 => apply(&func.operand_array::<1>(inst)),
@@ -47,6 +48,14 @@ fn try_rules(func: &Function, inst: Inst) -> Option<Value> {
         },
     };
     simpler.filter(|&value| value != inst)
+}
+
+/// The offset of an address that is a few bytes on from a base which is no constant.
+#[inline]
+fn short_step(func: &Function, gep: Inst, source: Type) -> Option<u32> {
+    let mut operands = func.operands(gep);
+    operands.next().filter(|base| !base.is_constant())?;
+    func.module.short_gep_offset(source, func.ty(gep), operands)
 }
 
 /// What could replace an instruction with these parts. The operands of a call end with the callee. A phi gives nothing.
@@ -209,9 +218,6 @@ impl Simplifier<'_> {
 
     fn address(self, source: Type, ty: Type, base: Value, indices: &[Value]) -> Option<Value> {
         let module = self.module;
-        if let Some(1..) = module.short_gep_offset(source, ty, indices.iter().copied()) {
-            return None;
-        }
         let stays = indices.iter().all(|&index| module.is_zero(index))
             || (module.data_layout().is_known
                 && indices.iter().all(|index| index.is_constant())
