@@ -32,7 +32,7 @@ pub struct Conditions<'d>(ScopedMap<'d, Value, Comparison>);
 
 impl<'d> Conditions<'d> {
     pub fn new(dominators: &'d DomTree) -> Self {
-        Self(ScopedMap::new(dominators, 0))
+        Self(ScopedMap::new(dominators, dominators.preorder().len() - 1))
     }
 
     pub fn enter(&mut self, func: &Function, block: Block) {

@@ -72,7 +72,7 @@ impl Decider {
             return Some(first);
         }
         let condition = folded(func, condition_of(func, block));
-        if condition.is_constant() || is_fresh(func, condition, block) {
+        if condition.is_constant() || is_fresh(func, condition, block) || is_only_test(func, condition) {
             return chosen_edge(func, block, condition);
         }
         chosen_edge(func, block, Known::after(func, self.guards(func, block)).constant(condition)?)
@@ -118,6 +118,13 @@ fn is_fresh(func: &Function, condition: Value, block: Block) -> bool {
         _ => condition,
     };
     matches!(func.definition(tested), Some((inst, Op::Load(_) | Op::Call(_))) if func.block_of(inst) == block)
+}
+
+/// Whether this has one use and compares something that has no other, which no other branch can then speak of.
+fn is_only_test(func: &Function, condition: Value) -> bool {
+    let used_once = |value| func.definition(value).filter(|&(inst, _)| func.use_count(inst) == 1);
+    let Some((test, Op::ICmp(_))) = used_once(condition) else { return false };
+    used_once(func.operand(test, 0)).is_some_and(|(_, op)| !matches!(op, Op::Binary(BinaryOp::Add | BinaryOp::Sub)))
 }
 
 /// The edge that a branch or a switch takes for this operand, if it is a plain constant.

@@ -64,6 +64,8 @@ pub struct Report {
     /// The time of each step of the pipeline, over all threads.
     pub times: Vec<Duration>,
     verdicts: verdicts::Verdicts,
+    /// The version of the function whose loops were last put in form.
+    loops_formed_at: Option<u64>,
 }
 
 impl Report {

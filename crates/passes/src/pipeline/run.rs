@@ -93,9 +93,10 @@ impl Runner<'_> {
         if pass.kind >= Kind::Function && func.remove_unreachable_blocks() {
             func.settle();
         }
-        if pass.kind == Kind::Loop {
+        if pass.kind == Kind::Loop && cx.report.loops_formed_at != Some(func.version()) {
             loop_simplify::simplify_loops(func);
             lcssa::close_loops(func);
+            cx.report.loops_formed_at = Some(func.version());
         }
         (pass.run)(func, cx);
         func.settle();

@@ -58,6 +58,9 @@ impl Graph<'_, '_> {
             }
             if func.use_count(phi) == 0 {
                 func.remove_if_dead(phi);
+            } else if func.operand_count(phi) == 0 {
+                // It has no operand to tell it from a phi of another type.
+                func.replace(phi, func.module.poison(func.ty(phi)));
             } else if let Some(value) = only_value(func, phi) {
                 func.replace(phi, value);
             } else if let Some(twin) = twin_of(func, position, phi) {
