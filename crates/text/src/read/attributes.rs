@@ -4,6 +4,7 @@ use backedge_ir::{Attr, AttrSet, AttrValue, Attribute, Symbol};
 use smallvec::SmallVec;
 
 use super::constants::is_value_word;
+use super::globals::is_no_attribute;
 use super::types::is_type_word;
 use super::{Parser, scan};
 use crate::error::Parsed;
@@ -127,6 +128,9 @@ impl Parser<'_> {
         if word.is_empty() {
             let key = self.string_symbol()?;
             return Ok(Attribute::String(key, self.eat(b'=').then(|| self.string_symbol()).transpose()?));
+        }
+        if known.is_none() && is_no_attribute(word) {
+            return self.expected("an attribute");
         }
         self.advance(word.len());
         let value = match known {

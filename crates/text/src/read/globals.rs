@@ -33,10 +33,10 @@ fn starts_function_property(word: &[u8]) -> bool {
     matches!(word, b"section" | b"partition" | b"comdat" | b"align" | b"gc" | b"prefix" | b"prologue" | b"personality")
 }
 
-/// Whether the word would mean something else among the attributes of a function or a call, where groups are spelled out.
+/// Whether the word, taken for an unknown attribute, could mean something else when it is written back.
 pub(super) fn is_no_attribute(word: &[u8]) -> bool {
     starts_item(word)
-        || (starts_function_property(word) && word != b"align")
+        || starts_function_property(word)
         || matches!(word, b"to" | b"addrspace" | b"unnamed_addr" | b"local_unnamed_addr")
         || super::instructions::is_opcode(word)
 }

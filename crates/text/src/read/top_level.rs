@@ -4,7 +4,7 @@ use backedge_ir::{DataLayout, GlobalId, GlobalKind, Identifier, Item, Module, Sp
 use rustc_hash::FxHashMap;
 
 use super::attributes::FunctionAttributes;
-use super::globals::{PendingGlobal, is_no_attribute};
+use super::globals::PendingGlobal;
 use super::types::TypeDepths;
 use super::{MAX_NESTING, MAX_SOURCE_BYTES, Parser, Reference, check_reference, metadata, scan, shares};
 use crate::error::{Fault, Parsed};
@@ -138,7 +138,7 @@ impl Share {
                 b"attributes" if parser.peek() == b'#' => {
                     let (number, mut group) = (parser.number_after(1)?, FunctionAttributes::default());
                     parser.expect(b'=').and_then(|()| parser.expect(b'{'))?;
-                    parser.function_attributes(&mut group, |_, word| is_no_attribute(word))?;
+                    parser.function_attributes(&mut group, |_, _| false)?;
                     parser.expect(b'}')?;
                     Item::AttributeGroup(number, module.intern_attributes(&group.own))
                 }
