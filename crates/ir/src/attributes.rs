@@ -1,5 +1,7 @@
 //! Attributes of functions, results and parameters.
 
+use std::sync::OnceLock;
+
 use smallvec::SmallVec;
 
 use crate::intern::hash_of;
@@ -116,6 +118,7 @@ pub(crate) struct AttrSetData {
     list: Box<[Attribute]>,
     known: u128,
     memory: MemoryEffects,
+    spelling: OnceLock<Box<[u8]>>,
 }
 
 /// The attributes of a function or a call, with one set for each parameter or argument.
@@ -140,7 +143,12 @@ impl Module {
                 _ => 0,
             };
             let known = list.iter().fold(0, |bits, attribute| bits | bit(attribute));
-            AttrSetData { list: list.into(), known, memory: MemoryEffects::from_attributes(self, list) }
+            AttrSetData {
+                list: list.into(),
+                known,
+                memory: MemoryEffects::from_attributes(self, list),
+                spelling: OnceLock::new(),
+            }
         };
         AttrSet::new(self.attribute_sets.intern_with(hash_of(list), |data| *data.list == *list, make))
     }
@@ -150,12 +158,19 @@ impl Module {
         &self.attribute_sets.get(set.index()).list
     }
 
+    /// Where a writer may keep the text of the set.
+    #[inline]
+    pub fn spelling_of_attributes(&self, set: AttrSet) -> &OnceLock<Box<[u8]>> {
+        &self.attribute_sets.get(set.index()).spelling
+    }
+
     #[inline]
     pub fn has_attr(&self, set: AttrSet, attr: Attr) -> bool {
         set != AttrSet::EMPTY && self.attribute_sets.get(set.index()).known >> attr as u32 & 1 == 1
     }
 
     pub fn attr_value(&self, set: AttrSet, attr: Attr) -> Option<AttrValue> {
+        self.has_attr(set, attr).then_some(())?;
         self.attributes(set).iter().find_map(|attribute| match *attribute {
             Attribute::Known(found, value) if found == attr => Some(value),
             _ => None,

@@ -68,7 +68,7 @@ impl Value {
     /// The type and width of a small constant, and its number.
     #[inline]
     fn as_small(self) -> Option<(Type, u32, usize)> {
-        let index = self.constant_index()?.wrapping_sub(2);
+        let index = self.plain_constant_index_or_more().wrapping_sub(2);
         SMALL_TYPES.get(index / SMALL_LIMIT).map(|&(ty, width)| (ty, width, index % SMALL_LIMIT))
     }
 
@@ -113,7 +113,8 @@ impl Module {
             return *self.globals.get(id.index()).address.get_or_init(add);
         }
         let matches = |entry: &(Type, Constant)| entry.0 == ty && entry.1 == *constant;
-        Value::constant_at(self.constants.intern_with(hash_of((ty, constant)), matches, || (ty, constant.clone())))
+        let index = self.constants.intern_with(hash_of((ty, constant)), matches, || (ty, constant.clone()));
+        Value::of_constant(constant, index)
     }
 
     #[inline]
@@ -132,6 +133,9 @@ impl Module {
     /// The value of a scalar integer constant of at most 128 bits.
     #[inline]
     pub fn int(&self, value: Value) -> Option<Int> {
+        if let Some((_, width, number)) = value.as_small() {
+            return Some(Int::new(width, number as u128));
+        }
         match self.constant(value) {
             Some(&Constant::Int(int)) => Some(int),
             _ => None,
@@ -141,10 +145,7 @@ impl Module {
     /// Like [`int`](Self::int), but also for a vector whose lanes are all the same.
     #[inline]
     pub fn splat_int(&self, value: Value) -> Option<Int> {
-        match *self.constant(value)? {
-            Constant::Int(int) => Some(int),
-            _ => self.int(self.splat_element(value)?),
-        }
+        value.is_constant().then(|| self.int(value).or_else(|| self.int(self.splat_element(value)?)))?
     }
 
     /// The one element that fills a constant vector. A constant that is not a vector is its own element.
@@ -160,22 +161,17 @@ impl Module {
     /// Whether every bit of the value is known to be zero because it is that constant.
     #[inline]
     pub fn is_zero(&self, value: Value) -> bool {
+        value.is_constant()
+            && value.small_number().map_or_else(|| value.is_null() || self.is_other_zero(value), |it| it == 0)
+    }
+
+    fn is_other_zero(&self, value: Value) -> bool {
         match self.constant(value) {
             Some(Constant::Int(int)) => int.is_zero(),
             Some(Constant::WideInt(bits)) => bits.bits() == 0,
-            Some(Constant::Zero | Constant::Float(0)) => true,
+            Some(Constant::Float(0)) => true,
             _ => false,
         }
-    }
-
-    #[inline]
-    pub fn is_poison(&self, value: Value) -> bool {
-        value.as_small().is_none() && matches!(self.constant(value), Some(Constant::Poison))
-    }
-
-    #[inline]
-    pub fn is_undef_or_poison(&self, value: Value) -> bool {
-        value.as_small().is_none() && matches!(self.constant(value), Some(Constant::Undef | Constant::Poison))
     }
 
     #[inline]

@@ -188,16 +188,23 @@ impl DepthFirstSearch {
         let mut forest = Forest { vertices: (0..count as u32).map(vertex).collect(), path: Vec::new() };
         let mut dominators = vec![0; count];
         for number in (1..count).rev() {
-            let sources = func.predecessors(self.blocks[number]).map(|block| self.numbers[block.index()]);
-            let mut semi = number as u32;
-            for source in sources.filter(|&source| source != NONE) {
-                let best = forest.evaluate(source);
-                semi = semi.min(forest.vertices[best].semi);
-            }
             let parent = self.parents[number];
-            let next_in_bucket = std::mem::replace(&mut forest.vertices[semi as usize].bucket, number as u32);
-            let current = &mut forest.vertices[number];
-            (current.semi, current.ancestor, current.next_in_bucket) = (semi, parent, next_in_bucket);
+            let mut semi = parent;
+            for source in func.predecessors(self.blocks[number]).map(|block| self.numbers[block.index()]) {
+                if source <= number as u32 {
+                    semi = semi.min(source);
+                } else if source != NONE {
+                    let best = forest.evaluate(source);
+                    semi = semi.min(forest.vertices[best].semi);
+                }
+            }
+            (forest.vertices[number].semi, forest.vertices[number].ancestor) = (semi, parent);
+            if semi == parent {
+                dominators[number] = parent;
+            } else {
+                let bucket = &mut forest.vertices[semi as usize].bucket;
+                forest.vertices[number].next_in_bucket = std::mem::replace(bucket, number as u32);
+            }
 
             let mut waiting = std::mem::replace(&mut forest.vertices[parent as usize].bucket, NONE);
             while waiting != NONE {

@@ -120,7 +120,7 @@ impl Function<'_> {
             Some(Intrinsic::Assume) => self.operand(inst, 0) == Value::TRUE && site().bundles.is_empty(),
             Some(Intrinsic::LaunderInvariantGroup) => true,
             Some(marker) if marker.is_lifetime_marker() => {
-                self.module.is_undef_or_poison(self.operand(inst, site().attributes.parameters.len() - 1))
+                self.operand(inst, site().attributes.parameters.len() - 1).is_undef_or_poison()
             }
             _ => !self.has_side_effects(inst) && site().tail != Some(Tail::Must),
         }

@@ -59,7 +59,10 @@ impl Module {
     /// The bits that hold the value. `None`, here and below, for a type of no fixed size.
     #[inline]
     pub fn size_in_bits(&self, ty: Type) -> Option<u64> {
-        self.fixed_layout(ty).map(|layout| layout.bits)
+        match ty {
+            Type::I8 | Type::I16 | Type::I32 | Type::I64 => Some(8 << (ty.index() - Type::I8.index())),
+            _ => self.fixed_layout(ty).map(|layout| layout.bits),
+        }
     }
 
     /// The bytes that a load or store touches.

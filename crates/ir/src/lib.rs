@@ -68,4 +68,4 @@ pub use symbol::{Identifier, Span, Symbol};
 pub use types::{FloatKind, FunctionType, Type, TypeData};
 pub use typing::GepOffset;
 pub use value::{Block, Inst, Value, ValueKind};
-pub use verify::{VerifyError, check_operand_types, verify};
+pub use verify::{VerifyError, check_operand_types, check_types, verify, verify_flow};

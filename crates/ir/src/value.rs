@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use crate::EntityRef;
+use crate::{Constant, EntityRef};
 
 id! {
     /// An instruction of one function. Ids are never reused.
@@ -29,6 +29,11 @@ pub enum ValueKind {
 
 const ARGUMENT: u32 = 1 << 30;
 const CONSTANT: u32 = 1 << 31;
+/// Two bits of a constant tell the kinds that passes keep asking about, without a look at the table.
+const NULL: u32 = CONSTANT | 1 << 29;
+const UNDEF: u32 = CONSTANT | 2 << 29;
+const POISON: u32 = CONSTANT | 3 << 29;
+const CONSTANT_INDEX: u32 = !POISON;
 
 impl Value {
     pub const FALSE: Self = Self::constant_at(0);
@@ -53,8 +58,41 @@ impl Value {
     }
 
     #[inline]
+    pub(crate) fn of_constant(constant: &Constant, index: usize) -> Self {
+        let tag = match constant {
+            Constant::Zero => NULL,
+            Constant::Undef => UNDEF,
+            Constant::Poison => POISON,
+            _ => CONSTANT,
+        };
+        Self::tagged(tag, index)
+    }
+
+    #[inline]
     pub(crate) fn constant_index(self) -> Option<usize> {
-        self.bits().checked_sub(CONSTANT).map(|index| index as usize)
+        self.is_constant().then_some((self.bits() & CONSTANT_INDEX) as usize)
+    }
+
+    /// The index of a constant that is not null, undef or poison. For any other value it is far higher.
+    #[inline]
+    pub(crate) fn plain_constant_index_or_more(self) -> usize {
+        self.bits().wrapping_sub(CONSTANT) as usize
+    }
+
+    /// Whether this is [`Constant::Zero`].
+    #[inline]
+    pub fn is_null(self) -> bool {
+        (NULL..UNDEF).contains(&self.bits())
+    }
+
+    #[inline]
+    pub fn is_poison(self) -> bool {
+        self.bits() >= POISON
+    }
+
+    #[inline]
+    pub fn is_undef_or_poison(self) -> bool {
+        self.bits() >= UNDEF
     }
 
     #[inline]

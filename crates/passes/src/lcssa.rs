@@ -3,7 +3,7 @@
 //! The new phis merge copies of one value, so nothing changes but the names. Tokens cannot pass through phis, nor can
 //! an `alloca` on its way to a lifetime marker; those uses stay. The work is one scan and then grows with the phis added.
 
-use backedge_ir::{Block, DomTree, Function, Inst, Loop, LoopForest, Op, SecondaryMap, Value};
+use backedge_ir::{Block, DomTree, Function, Inst, Loop, LoopForest, Op, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use crate::pipeline::Context;
@@ -19,15 +19,20 @@ pub fn close_loops(func: &mut Function) -> usize {
         return 0;
     }
     let mut pending = Vec::new();
-    for block in func.blocks() {
+    // What comes before all loops cannot use their values.
+    let first_place = loops.outermost().iter().map(|&id| dominators.rank(loops.header(id))).min().unwrap_or(0);
+    for block in func.blocks().filter(|&block| dominators.rank(block) >= first_place || loops.has_irreducible_cycle()) {
         let own = loops.innermost(block);
-        let is_of_other_loop = |it: Inst| loops.innermost(func.block_of(it)).is_some_and(|id| Some(id) != own);
         for user in func.insts(block) {
-            // A phi uses its operands in other blocks.
-            if matches!(func.op(user), Op::Phi) || func.operands(user).filter_map(Value::as_inst).any(is_of_other_loop)
-            {
-                let escaping = (0..func.operand_count(user)).filter(|&it| escape(func, &loops, user, it).is_some());
-                pending.extend(escaping.map(|position| (user, position)));
+            let is_phi = matches!(func.op(user), Op::Phi);
+            for (position, operand) in func.operands(user).enumerate() {
+                let home = operand.as_inst().and_then(|inst| loops.innermost(func.block_of(inst)));
+                // A phi uses its operands in other blocks.
+                let is_outside =
+                    |id| !loops.contains(id, if is_phi { func.in_edges(block)[position].from } else { block });
+                if home.is_some_and(|id| (is_phi || Some(id) != own) && is_outside(id)) {
+                    pending.push((user, position));
+                }
             }
         }
     }
@@ -53,7 +58,6 @@ pub fn close_loops(func: &mut Function) -> usize {
 }
 
 /// The definition of an operand and its innermost loop, if the use is outside that loop.
-#[inline]
 fn escape(func: &Function, loops: &LoopForest, user: Inst, position: usize) -> Option<(Inst, Loop)> {
     let definition = func.operand(user, position).as_inst()?;
     let id =

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use backedge_ir::Flags;
+use wide::u8x16;
 
 const WORD: u8 = 1;
 const NAME: u8 = 2;
@@ -51,13 +52,16 @@ pub(crate) fn is_name_byte(byte: u8) -> bool {
     CLASSES[byte as usize] & NAME != 0
 }
 
-/// Whether LLVM prints this in a name without quotes: all but `$`. With no table and no branch, it becomes vector code.
-#[inline]
-pub(crate) fn is_bare_byte(byte: u8) -> bool {
-    ((byte | 32).wrapping_sub(b'a') < 26)
-        | (byte.wrapping_sub(b'0') < 10)
-        | (byte == b'_')
-        | (byte.wrapping_sub(b'-') < 2)
+/// A bit for each byte that LLVM prints in a name without quotes: all of a name's but `$`.
+#[inline(always)]
+pub(crate) fn bare_bytes(bytes: u8x16) -> u32 {
+    let letters = within(bytes | u8x16::splat(32), b'a', b'z');
+    (letters | within(bytes, b'0', b'9') | within(bytes, b'-', b'.') | bytes.simd_eq(u8x16::splat(b'_'))).to_bitmask()
+}
+
+#[inline(always)]
+fn within(bytes: u8x16, first: u8, last: u8) -> u8x16 {
+    (bytes - u8x16::splat(first)).saturating_sub(u8x16::splat(last - first)).simd_eq(u8x16::splat(0))
 }
 
 /// Decodes `\\` and `\xx`. Any other backslash stands for itself.
@@ -81,14 +85,17 @@ pub fn unescape(text: &[u8]) -> Cow<'_, [u8]> {
     bytes.into()
 }
 
-/// Tests whole vectors of bytes, of which the last may overlap the one before.
-#[inline]
-fn all_bytes(bytes: &[u8], holds: impl Fn(u8) -> bool) -> bool {
-    fn by<const N: usize>(bytes: &[u8], holds: &impl Fn(u8) -> bool) -> Option<bool> {
-        let all = |chunk: &[u8; N]| chunk.iter().fold(true, |all, &byte| all & holds(byte));
-        bytes.last_chunk().map(|last| all(last) && bytes.as_chunks().0.iter().all(all))
+/// Whether the test sets a bit for each byte. It is given whole vectors, in which some bytes may be repeated.
+#[inline(always)]
+fn all_bytes(bytes: &[u8], test: impl Fn(u8x16) -> u32) -> bool {
+    let holds = |chunk: [u8; 16]| test(u8x16::from_array(chunk)) == 0xffff;
+    match *bytes {
+        _ if let Some(&last) = bytes.last_chunk() => holds(last) && bytes.as_chunks().0.iter().copied().all(holds),
+        _ if let (Some(&first), Some(&last)) = (bytes.first_chunk(), bytes.last_chunk()) => {
+            holds((u128::from(u64::from_le_bytes(first)) << 64 | u128::from(u64::from_le_bytes(last))).to_le_bytes())
+        }
+        _ => bytes.iter().all(|&byte| test(u8x16::splat(byte)) != 0),
     }
-    by::<16>(bytes, &holds).or_else(|| by::<4>(bytes, &holds)).unwrap_or_else(|| bytes.iter().all(|&byte| holds(byte)))
 }
 
 pub(crate) fn push_escape(out: &mut Vec<u8>, byte: u8) {
@@ -97,15 +104,15 @@ pub(crate) fn push_escape(out: &mut Vec<u8>, byte: u8) {
 }
 
 pub(crate) fn push_quoted(out: &mut Vec<u8>, bytes: &[u8]) {
-    let is_plain = |byte: u8| matches!(byte, b' '..=b'~') & (byte != b'"') & (byte != b'\\');
+    let is_special = |bytes: u8x16| bytes.simd_eq(u8x16::splat(b'"')) | bytes.simd_eq(u8x16::splat(b'\\'));
     out.push(b'"');
-    if all_bytes(bytes, is_plain) {
+    if all_bytes(bytes, |bytes| (within(bytes, b' ', b'~') & !is_special(bytes)).to_bitmask()) {
         out.extend_from_slice(bytes);
     } else {
         for &byte in bytes {
             match byte {
                 b'\\' => out.extend(b"\\\\"),
-                _ if is_plain(byte) => out.push(byte),
+                b' '..=b'~' if byte != b'"' => out.push(byte),
                 _ => push_escape(out, byte),
             }
         }
@@ -115,7 +122,11 @@ pub(crate) fn push_quoted(out: &mut Vec<u8>, bytes: &[u8]) {
 
 /// Writes a name without its sigil, in quotes if it needs them.
 pub(crate) fn push_name(out: &mut Vec<u8>, name: &[u8]) {
-    if name.first().is_some_and(|first| !first.is_ascii_digit()) && all_bytes(name, is_bare_byte) {
+    let is_bare = match name.len() {
+        ..8 => name.iter().all(|&byte| is_name_byte(byte) && byte != b'$'),
+        _ => all_bytes(name, bare_bytes),
+    };
+    if is_bare && name.first().is_some_and(|first| !first.is_ascii_digit()) {
         out.extend_from_slice(name);
     } else {
         push_quoted(out, name);

@@ -32,11 +32,25 @@ impl Team {
 
     /// Starts the jobs in order, each on whichever thread is free, and returns their results in that order.
     pub fn map<J, R: Send>(&self, jobs: impl Iterator<Item = J> + Send, work: impl Fn(J) -> R + Sync) -> Vec<R> {
-        let Some(pool) = &self.0 else { return jobs.map(work).collect() };
+        self.map_with(|| (), jobs, |(), job| work(job))
+    }
+
+    /// Like [`map`](Self::map), with some tools that each thread makes for itself and keeps from job to job.
+    pub fn map_with<T, J, R: Send>(
+        &self,
+        make_tools: impl Fn() -> T + Sync,
+        jobs: impl Iterator<Item = J> + Send,
+        work: impl Fn(&mut T, J) -> R + Sync,
+    ) -> Vec<R> {
+        let Some(pool) = &self.0 else {
+            let mut tools = make_tools();
+            return jobs.map(|job| work(&mut tools, job)).collect();
+        };
         let (jobs, results) = (Mutex::new(jobs.enumerate()), Mutex::new(Vec::new()));
         let take_part = || {
             let claimed = std::iter::from_fn(|| jobs.lock().unwrap_or_else(PoisonError::into_inner).next());
-            let own: Vec<(usize, R)> = claimed.map(|(place, job)| (place, work(job))).collect();
+            let mut tools = make_tools();
+            let own: Vec<(usize, R)> = claimed.map(|(place, job)| (place, work(&mut tools, job))).collect();
             results.lock().unwrap_or_else(PoisonError::into_inner).extend(own);
         };
         pool.in_place_scope(|scope| {

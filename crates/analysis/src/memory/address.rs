@@ -123,6 +123,9 @@ impl Address {
 
     fn expand_base(&mut self, func: &Function) {
         for _ in 0..POINTER_BUDGET {
+            if func.definition(self.base).is_some_and(|(_, op)| !matches!(op, Op::Gep(_) | Op::Cast(_))) {
+                break;
+            }
             let Some((base, step, flags)) = step_of(func, self.base).filter(|_| self.terms.len() < TERM_BUDGET) else {
                 break;
             };

@@ -38,6 +38,24 @@ pub struct AliasAnalysis {
     declarations: OnceCell<Declarations>,
 }
 
+/// An instruction that is newer than the table has its footprint worked out each time.
+enum Held<'a> {
+    Kept(&'a Footprint),
+    Fresh(Box<Footprint>),
+}
+
+impl std::ops::Deref for Held<'_> {
+    type Target = Footprint;
+
+    #[inline]
+    fn deref(&self) -> &Footprint {
+        match self {
+            Self::Kept(footprint) => footprint,
+            Self::Fresh(footprint) => footprint,
+        }
+    }
+}
+
 impl AliasAnalysis {
     pub fn new(func: &Function) -> Self {
         Self {
@@ -57,20 +75,35 @@ impl AliasAnalysis {
         self.footprints[inst.index()].take();
     }
 
-    #[inline]
-    fn footprint(&self, func: &Function, inst: Inst) -> Cow<'_, Footprint> {
-        match self.footprints.get(inst.index()) {
-            Some(cell) => Cow::Borrowed(cell.get_or_init(|| Box::new(Footprint::of(func, inst)))),
-            None => Cow::Owned(Footprint::of(func, inst)),
+    #[inline(always)]
+    fn footprint(&self, func: &Function, inst: Inst) -> Held<'_> {
+        match self.footprints.get(inst.index()).and_then(OnceCell::get) {
+            Some(known) => Held::Kept(known),
+            None => self.work_out_footprint(func, inst),
         }
+    }
+
+    #[inline(never)]
+    fn work_out_footprint(&self, func: &Function, inst: Inst) -> Held<'_> {
+        let footprint = Box::new(Footprint::of(func, inst));
+        match self.footprints.get(inst.index()) {
+            Some(cell) => Held::Kept(cell.get_or_init(|| footprint)),
+            None => Held::Fresh(footprint),
+        }
+    }
+
+    /// The base of the address of [`location`](Self::location).
+    #[inline(always)]
+    pub fn base(&self, func: &Function, access: Inst) -> Value {
+        self.footprint(func, access).parts[0].0.address.base
     }
 
     /// What a load or store touches, or the destination of a copy or fill. Panics if it has no such operand.
     #[inline]
     pub fn location(&self, func: &Function, access: Inst) -> Cow<'_, Location> {
         match self.footprint(func, access) {
-            Cow::Borrowed(footprint) => Cow::Borrowed(&footprint.parts[0].0),
-            Cow::Owned(mut footprint) => Cow::Owned(footprint.parts.swap_remove(0).0),
+            Held::Kept(footprint) => Cow::Borrowed(&footprint.parts[0].0),
+            Held::Fresh(mut footprint) => Cow::Owned(footprint.parts.swap_remove(0).0),
         }
     }
 

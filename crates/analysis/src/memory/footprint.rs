@@ -9,11 +9,23 @@ use super::{Extent, Location, Tags};
 const ARGUMENT_BUDGET: usize = 32;
 
 /// Like [`Function::memory_access`], without the writes that are declared only to keep an instruction in its place.
-#[inline]
+#[inline(always)]
 pub fn visible_access(func: &Function, inst: Inst) -> ReadWrite {
     let declared = func.memory_access(inst);
-    let may_pretend = declared.writes() && (func.intrinsic(inst).is_some() || func.is_unknown_intrinsic(inst));
-    may_pretend.then(|| pretended_write(&func.call(inst)?)).flatten().unwrap_or(declared)
+    if declared.writes() && func.op(inst).call_site().is_some() {
+        visible_write(func, inst).unwrap_or(declared)
+    } else {
+        declared
+    }
+}
+
+#[inline(never)]
+fn visible_write(func: &Function, call: Inst) -> Option<ReadWrite> {
+    let may_pretend = match func.intrinsic(call) {
+        Some(known) => !known.is_lifetime_marker() && !known.is_copy() && !known.is_fill(),
+        None => func.is_unknown_intrinsic(call),
+    };
+    may_pretend.then(|| pretended_write(&func.call(call)?))?
 }
 
 /// What a call really does, if its declared write is only a pretence.
@@ -62,7 +74,7 @@ impl Footprint {
         let op = func.op(inst);
         if let Some(call) = func.call(inst) {
             footprint.add_call(func, inst, &call);
-        } else if let Some((location, access)) = Location::of(func, inst).zip(op.access()) {
+        } else if let Some((location, access)) = Location::with_tags(func, inst, tags).zip(op.access()) {
             let effect = match op {
                 Op::Load(_) if access.ordering <= AtomicOrdering::Unordered => ReadWrite::READ,
                 Op::Store(_) => ReadWrite::WRITE,

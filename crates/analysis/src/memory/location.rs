@@ -4,7 +4,7 @@ use backedge_ir::AttachmentKind::Known;
 use backedge_ir::{Function, Inst, Md, MdKind, Type, Value, tbaa};
 use smallvec::SmallVec;
 
-use super::{Address, Object};
+use super::{Address, Object, ObjectKind};
 
 /// How far an access reaches from its address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,15 +82,22 @@ pub struct Location {
 impl Location {
     pub fn new(func: &Function, address: Address, extent: Extent, tags: Tags) -> Self {
         let objects = Object::all_under(func, address.base);
-        let room = objects.iter().map(|object| object.size(func).unwrap_or(u64::MAX)).max().unwrap_or(u64::MAX);
-        let is_in_constant = !objects.is_empty() && objects.iter().all(|object| object.is_constant(func));
+        let are_known = !objects.is_empty() && objects.iter().all(|object| object.kind <= ObjectKind::Global);
+        let largest = || objects.iter().try_fold(0, |room, object| Some(object.size(func)?.max(room)));
+        let room = are_known.then(largest).flatten().unwrap_or(u64::MAX);
+        let is_in_constant = are_known && objects.iter().all(|object| object.is_constant(func));
         Self { extent, tags, address, objects, room, is_in_constant }
     }
 
     /// What a load, store, `cmpxchg` or `atomicrmw` touches.
     pub fn of(func: &Function, inst: Inst) -> Option<Self> {
+        Self::with_tags(func, inst, Tags::of(func, inst))
+    }
+
+    #[inline]
+    pub(super) fn with_tags(func: &Function, inst: Inst, tags: Tags) -> Option<Self> {
         let (pointer, ty) = func.accessed(inst)?;
-        Some(Self::at(func, pointer, Extent::of_type(func, ty), Tags::of(func, inst)))
+        Some(Self::at(func, pointer, Extent::of_type(func, ty), tags))
     }
 
     pub fn at(func: &Function, pointer: Value, extent: Extent, tags: Tags) -> Self {

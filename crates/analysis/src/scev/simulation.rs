@@ -53,7 +53,7 @@ fn is_definite(func: &Function, value: Value) -> bool {
 }
 
 fn is_address(func: &Function, constant: Value) -> bool {
-    func.module.is_pointer(func.ty(constant)) && !func.module.is_undef_or_poison(constant)
+    func.module.is_pointer(func.ty(constant)) && !constant.is_undef_or_poison()
 }
 
 /// Recursion is bounded by the size of the slice.

@@ -45,7 +45,7 @@ impl Comparison {
     /// The truth of `asked` wherever this holds.
     pub fn implies(self, func: &Function, asked: Self) -> Option<bool> {
         let known = if self.left == asked.right || self.right == asked.left { self.swapped() } else { self };
-        if (known.left, known.right) == (asked.left, asked.right) && !func.module.is_undef_or_poison(known.right) {
+        if (known.left, known.right) == (asked.left, asked.right) && !known.right.is_undef_or_poison() {
             let (possible, accepted) = (outcomes(known.predicate), outcomes(asked.predicate));
             if possible & accepted == possible || possible & accepted == 0 {
                 return Some(possible & accepted != 0);

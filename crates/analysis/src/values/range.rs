@@ -137,8 +137,16 @@ impl IntRange {
 
     /// The answer of the comparison, if it is the same for all members of the two.
     pub fn compare(self, predicate: IntPredicate, other: Self) -> Option<bool> {
-        let always = |predicate| Self::satisfying_region(predicate, other).contains_range(self);
-        if always(predicate) { Some(true) } else { always(predicate.inverse()).then_some(false) }
+        if self.empty || other.empty {
+            return Some(true);
+        }
+        if predicate.is_equality() {
+            let meet = self.contains(other.first()) || other.contains(self.first());
+            return (!meet || (self.span | other.span) == 0).then_some(meet == (predicate == IntPredicate::Eq));
+        }
+        let ([least, greatest], [low, high]) =
+            (self.bounds(predicate.is_signed()), other.bounds(predicate.is_signed()));
+        Some(least.compare(predicate, high)).filter(|&truth| truth == greatest.compare(predicate, low))
     }
 
     /// The smallest range that holds all common members. It is empty only if there are none.

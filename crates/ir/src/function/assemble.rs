@@ -1,6 +1,6 @@
 //! Building a function in the order of its text, where values and blocks are used before they are defined.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::Cell;
 
 use smallvec::SmallVec;
 
@@ -71,8 +71,7 @@ impl<'m> Assembler<'m> {
             version: 0,
             cfg_version: 0,
             all_reached_at: None,
-            dominators: OnceCell::new(),
-            loops: OnceCell::new(),
+            shape: Box::default(),
         };
         Self { func, current: None, pending_records: Vec::new(), phis: Vec::new(), phi_blocks: Vec::new() }
     }
@@ -107,12 +106,19 @@ impl<'m> Assembler<'m> {
         self.pending_records.push(record);
     }
 
+    /// Adds an instruction at the end of the current block, under the id that was reserved for it, if one was.
     #[inline]
-    pub fn append(&mut self, inst: Inst, new: &NewInst<'_, 'm>) {
+    pub fn append(&mut self, reserved: Option<Inst>, new: &NewInst<'_, 'm>) -> Inst {
         let (func, block) = (&mut self.func, self.current.expect("a block has been started"));
+        let inst = reserved.unwrap_or_else(|| func.allocate_inst(new.op, new.flags, new.ty));
         let data = &mut func.insts[inst];
         (data.op, data.flags, data.implicit_align) = (new.op, new.flags, new.implicit_align);
-        func.set_all_operands(inst, new.operands);
+        // Nothing has been replaced yet, so the operands stand as they are.
+        (data.first_operand, data.operand_count) = (func.operand_pool.len() as u32, new.operands.len() as u32);
+        for &operand in new.operands {
+            func.retain(operand);
+            func.operand_pool.push(Cell::new(operand));
+        }
         func.link_inst(inst, block, None);
         let notes = &mut func.notes[inst];
         (notes.location, notes.attachments) = (new.location, new.attachments);
@@ -120,7 +126,7 @@ impl<'m> Assembler<'m> {
         if matches!(new.op, Op::Phi) {
             self.phis.push((inst, self.phi_blocks.len()));
             self.phi_blocks.extend(new.blocks);
-            return;
+            return inst;
         }
         for (index, &to) in new.blocks.iter().enumerate() {
             let slot = func.blocks[to].in_edges.len() as u32;
@@ -132,6 +138,7 @@ impl<'m> Assembler<'m> {
                 func.insert_record(inst, record);
             }
         }
+        inst
     }
 
     /// Puts each phi's operands in the order of its block's edges. Everything reserved must have been placed.

@@ -354,8 +354,7 @@ impl Function<'_> {
         self.lift_edge_data();
         self.cfg_version += 1;
         self.version += 1;
-        self.dominators.take();
-        self.loops.take();
+        *self.shape = Default::default();
     }
 
     /// Enters the edge at its target. The caller stores the result at its source.

@@ -172,7 +172,7 @@ impl Function<'_> {
         if self.all_reached_at == Some(self.cfg_version) {
             return false;
         }
-        let reached = match self.dominators.get() {
+        let reached = match self.shape.dominators.get() {
             Some(dominators) => Err(dominators.clone()),
             None => Ok(self.reachable_blocks()),
         };

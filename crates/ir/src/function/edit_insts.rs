@@ -291,7 +291,7 @@ impl Function<'_> {
     }
 
     #[inline]
-    fn retain(&mut self, value: Value) {
+    pub(super) fn retain(&mut self, value: Value) {
         if let Some(inst) = value.as_inst() {
             self.insts[inst].uses += 1;
         }

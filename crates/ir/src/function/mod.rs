@@ -123,6 +123,13 @@ pub struct Function<'m> {
     cfg_version: u64,
     /// The last version of the control flow that was seen to have no unreachable code.
     all_reached_at: Option<u64>,
+    /// Boxed, since a cell among these fields would make the compiler read them all again after every store.
+    shape: Box<Shape>,
+}
+
+/// The analyses of the control flow as it is now.
+#[derive(Clone, Default)]
+struct Shape {
     dominators: OnceCell<Arc<DomTree>>,
     loops: OnceCell<Arc<LoopForest>>,
 }
@@ -162,12 +169,12 @@ impl<'m> Function<'m> {
     ///
     /// The result is a snapshot that outlives such edits. Asking again after each one makes a pass quadratic.
     pub fn dominators(&self) -> Arc<DomTree> {
-        self.dominators.get_or_init(|| Arc::new(DomTree::compute(self))).clone()
+        self.shape.dominators.get_or_init(|| Arc::new(DomTree::compute(self))).clone()
     }
 
     /// The natural loops: a snapshot, like [`dominators`](Self::dominators).
     pub fn loops(&self) -> Arc<LoopForest> {
-        self.loops.get_or_init(|| Arc::new(LoopForest::compute(self, &self.dominators()))).clone()
+        self.shape.loops.get_or_init(|| Arc::new(LoopForest::compute(self, &self.dominators()))).clone()
     }
 
     /// One more than the highest instruction id so far, for sizing tables.
@@ -256,6 +263,7 @@ impl<'m> Function<'m> {
         match self.stored_operands(inst) {
             [a] => SmallVec::from_buf_and_len([self.current(a); 4], 1),
             [a, b] => SmallVec::from_buf_and_len([self.current(a), self.current(b), a.get(), a.get()], 2),
+            [a, b, c] => SmallVec::from_buf_and_len([self.current(a), self.current(b), self.current(c), a.get()], 3),
             _ => self.operands(inst).collect(),
         }
     }

@@ -143,7 +143,9 @@ impl Function<'_> {
     /// Moves the records before `from` to before `to`, ahead of those that it has.
     #[inline]
     pub fn hand_over_records(&mut self, from: Inst, to: Inst) {
-        if let Some(moving) = self.notes[from].last_record.take() {
+        if self.has_records()
+            && let Some(moving) = self.notes[from].last_record.take()
+        {
             self.notes[to].last_record = self.join_rings(Some(moving), self.notes[to].last_record);
         }
     }

@@ -3,7 +3,7 @@
 mod types;
 
 use rustc_hash::FxHashSet;
-pub use types::check_operand_types;
+pub use types::{check_operand_types, check_types};
 
 use crate::{Block, DomTree, Edge, EntityRef, Function, Inst, Op, Type, Value};
 
@@ -20,18 +20,24 @@ fn require(holds: bool, message: &'static str) -> Check {
     if holds { Ok(()) } else { Err(message) }
 }
 
-/// Finds the first instruction, in the order of the text, that makes the function invalid.
+/// Finds an instruction that makes the function invalid.
 pub fn verify(func: &Function) -> Result<(), VerifyError> {
+    func.all_insts().try_for_each(|inst| check_types(func, inst).map_err(|message| VerifyError { inst, message }))?;
+    verify_flow(func)
+}
+
+/// The part of [`verify`] that depends on where each instruction stands. The rest is [`check_types`].
+pub fn verify_flow(func: &Function) -> Result<(), VerifyError> {
     let dominators = func.dominators();
     let mut verifier =
-        Verifier { func, dominators: &dominators, passed: vec![false; func.inst_capacity()], uses: Vec::new() };
+        Verifier { func, dominators: &dominators, passed: vec![None; func.inst_capacity()], uses: Vec::new() };
     if cfg!(debug_assertions) {
         verifier.uses = vec![0; func.inst_capacity()];
     }
     for block in func.blocks() {
         for inst in func.insts(block) {
             verifier.check(block, inst).map_err(|message| VerifyError { inst, message })?;
-            verifier.passed[inst.index()] = true;
+            verifier.passed[inst.index()] = Some(block);
         }
     }
     let miscounted = |inst: &Inst| verifier.uses[inst.index()] != func.use_count(*inst);
@@ -44,28 +50,42 @@ pub fn verify(func: &Function) -> Result<(), VerifyError> {
 struct Verifier<'a> {
     func: &'a Function<'a>,
     dominators: &'a DomTree,
-    /// The instructions that come before the current one in the text.
-    passed: Vec<bool>,
+    /// The block of each instruction that comes before the current one in the text.
+    passed: Vec<Option<Block>>,
     uses: Vec<usize>,
 }
 
 impl Verifier<'_> {
+    #[inline]
     fn check(&mut self, block: Block, inst: Inst) -> Check {
-        let func = self.func;
-        let op = func.op(inst);
+        let (func, op) = (self.func, self.func.op(inst));
         if matches!(op, Op::Phi) || op.is_exception_pad() {
-            let after_phis = func.previous(inst).is_none_or(|previous| matches!(func.op(previous), Op::Phi));
-            require(after_phis, "only phis may come before this in its block")?;
-            require(matches!(op, Op::Phi) || block != func.entry(), "the entry block cannot be an exception pad")?;
-        }
-        if matches!(op, Op::Phi) {
-            self.check_phi(block, inst)?;
+            self.check_opening(block, inst)?;
         }
         if op.is_terminator() {
-            self.check_edges(block, inst)?;
+            self.check_terminator(block, inst)?;
         }
-        self.check_dominance(block, inst)?;
-        types::check_inst(func, inst)
+        for (position, value) in func.operands(inst).enumerate() {
+            let Some(definition) = value.as_inst() else { continue };
+            if cfg!(debug_assertions) {
+                self.uses[definition.index()] += 1;
+            }
+            if self.passed[definition.index()] != Some(block) || matches!(op, Op::Phi) {
+                self.check_dominance(block, inst, position, definition)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn check_opening(&self, block: Block, inst: Inst) -> Check {
+        let func = self.func;
+        let after_phis = func.previous(inst).is_none_or(|previous| matches!(func.op(previous), Op::Phi));
+        require(after_phis, "only phis may come before this in its block")?;
+        match func.op(inst) {
+            Op::Phi => self.check_phi(block, inst),
+            _ => require(block != func.entry(), "the entry block cannot be an exception pad"),
+        }
     }
 
     fn check_phi(&self, block: Block, phi: Inst) -> Check {
@@ -84,7 +104,8 @@ impl Verifier<'_> {
         require(agree, "this phi has different values for the same block")
     }
 
-    fn check_edges(&self, block: Block, end: Inst) -> Check {
+    #[inline(never)]
+    fn check_terminator(&self, block: Block, end: Inst) -> Check {
         let (func, op) = (self.func, self.func.op(end));
         let unwinds = |edge: Edge| match func.op(func.terminator(edge.from)) {
             Op::Invoke(_) => edge.index() == 1,
@@ -102,6 +123,10 @@ impl Verifier<'_> {
                 )?;
             }
         }
+        if matches!(op, Op::Return) {
+            let ty = func.operands(end).next().map_or(Type::VOID, |value| func.ty(value));
+            require(ty == func.signature().result, "this is not the function's result type")?;
+        }
         if matches!(op, Op::Switch) {
             let mut seen = FxHashSet::default();
             require(func.operands(end).skip(1).all(|case| seen.insert(case)), "this switch has the same case twice")?;
@@ -109,31 +134,26 @@ impl Verifier<'_> {
         Ok(())
     }
 
-    fn check_dominance(&mut self, block: Block, inst: Inst) -> Check {
+    /// Checks an operand of a phi, or one that is not defined further up in the block.
+    #[inline]
+    fn check_dominance(&self, block: Block, inst: Inst, position: usize, definition: Inst) -> Check {
         let func = self.func;
-        for (position, value) in func.operands(inst).enumerate() {
-            let Some(definition) = value.as_inst() else { continue };
-            require(func.has_inst(definition), "this uses an instruction that has been removed")?;
-            if cfg!(debug_assertions) {
-                self.uses[definition.index()] += 1;
-            }
-            let is_available = if matches!(func.op(inst), Op::Phi) {
-                let edge = func.in_edges(block)[position];
-                !self.dominators.is_reachable(edge.from) || self.reaches_edge(definition, edge)
-            } else if func.block_of(definition) == block {
-                self.passed[definition.index()] || !self.dominators.is_reachable(block)
-            } else {
-                self.reaches_block(definition, block) || !self.dominators.is_reachable(block)
-            };
-            require(
-                is_available || is_metadata(func, inst, position, value),
-                "this uses a value before its definition",
-            )?;
-        }
-        Ok(())
+        require(func.has_inst(definition), "this uses an instruction that has been removed")?;
+        let is_available = if matches!(func.op(inst), Op::Phi) {
+            let edge = func.in_edges(block)[position];
+            !self.dominators.is_reachable(edge.from) || self.reaches_edge(definition, edge)
+        } else {
+            (func.block_of(definition) != block && self.reaches_block(definition, block))
+                || !self.dominators.is_reachable(block)
+        };
+        require(
+            is_available || is_metadata(func, inst, position, definition.into()),
+            "this uses a value before its definition",
+        )
     }
 
     /// Whether a value from another block is defined on every path to this one. An invoke's is only if it returned.
+    #[inline]
     fn reaches_block(&self, definition: Inst, block: Block) -> bool {
         let home = self.func.block_of(definition);
         match self.func.op(definition) {
@@ -151,6 +171,7 @@ impl Verifier<'_> {
 }
 
 /// Whether the operand is only mentioned, wrapped in metadata, and not used.
+#[cold]
 fn is_metadata(func: &Function, inst: Inst, position: usize, value: Value) -> bool {
     let parameters = func.call(inst).map(|call| &func.module.signature(call.site.function_type).parameters);
     parameters.and_then(|types| types.get(position)) == Some(&Type::METADATA) && func.ty(value) != Type::METADATA

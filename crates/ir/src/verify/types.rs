@@ -7,7 +7,8 @@ use crate::{
     AtomicOrdering, BinaryOp, CastOp, Constant, Flags, Function, Inst, Module, Op, RmwOp, Type, TypeData, Value,
 };
 
-pub(super) fn check_inst(func: &Function, inst: Inst) -> Check {
+/// Checks what follows from the instruction alone: its operation, its constants, and the types of its other operands.
+pub fn check_types(func: &Function, inst: Inst) -> Check {
     let (module, op, result) = (func.module, func.op(inst), func.ty(inst));
     let flags = func.flags(inst);
     require(
@@ -20,10 +21,6 @@ pub(super) fn check_inst(func: &Function, inst: Inst) -> Check {
             require(result != Type::TOKEN && result != Type::VOID, "a phi cannot have this type")?;
             require(types.all(|ty| ty == result), "the values of a phi must have its type")
         }
-        Op::Return => require(
-            types.next().unwrap_or(Type::VOID) == func.signature().result,
-            "this is not the function's result type",
-        ),
         Op::Switch => {
             let ty = types.next().filter(|&ty| module.int_width(ty).is_some()).ok_or("a switch needs an integer")?;
             let is_case = |value| matches!(module.constant(value), Some(Constant::Int(_) | Constant::WideInt(_)));
@@ -31,28 +28,10 @@ pub(super) fn check_inst(func: &Function, inst: Inst) -> Check {
             require(all_fit, "the cases of a switch must be integer constants of its type")
         }
         Op::Call(_) | Op::Invoke(_) | Op::CallBr(_) => check_call(func, inst),
-        _ if is_plainly_right(func, inst) => Ok(()),
         _ => {
             let operands: SmallVec<[(Value, Type); 4]> = func.operands(inst).zip(types).collect();
             check_operand_types(module, op, result, &operands)
         }
-    }
-}
-
-/// A quick yes for the commonest instructions.
-#[inline]
-fn is_plainly_right(func: &Function, inst: Inst) -> bool {
-    let ty = |position| func.ty(func.operand(inst, position));
-    let is_int = |ty| matches!(ty, Type::I1 | Type::I8 | Type::I16 | Type::I32 | Type::I64);
-    let is_scalar = |ty| is_int(ty) || ty == Type::PTR;
-    match func.op(inst) {
-        Op::Jump | Op::Unreachable => true,
-        Op::Branch => ty(0) == Type::I1,
-        Op::Load(access) => access.is_unordered() && ty(0) == Type::PTR && is_scalar(func.ty(inst)),
-        Op::Store(access) => access.is_unordered() && ty(1) == Type::PTR && is_scalar(ty(0)),
-        Op::ICmp(_) => is_scalar(ty(0)) && ty(0) == ty(1),
-        Op::Binary(op) => !op.is_float() && is_int(ty(0)) && ty(0) == ty(1) && ty(0) == func.ty(inst),
-        _ => false,
     }
 }
 

@@ -63,9 +63,7 @@ impl Transfer {
             && match (self.mask, other.mask) {
                 (None, _) => true,
                 (Some(_), None) => false,
-                (Some(own), Some(theirs)) => {
-                    (own == theirs && !module.is_undef_or_poison(own)) || lanes_within(own, theirs)
-                }
+                (Some(own), Some(theirs)) => (own == theirs && !own.is_undef_or_poison()) || lanes_within(own, theirs),
             }
     }
 
@@ -73,7 +71,7 @@ impl Transfer {
     pub fn has_value_of(self, func: &Function, later: Self) -> bool {
         let module = func.module;
         let fills_alike =
-            |filler| module.is_undef_or_poison(filler) || (self.mask, self.filler) == (later.mask, later.filler);
+            |filler: Value| filler.is_undef_or_poison() || (self.mask, self.filler) == (later.mask, later.filler);
         later.is_unordered
             && self.is_atomic >= later.is_atomic
             && self.covers(module, later)

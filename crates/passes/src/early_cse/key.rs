@@ -7,7 +7,7 @@ use crate::util::key::Key;
 /// `None` unless the result depends on nothing but the operands.
 #[inline]
 pub fn pure_key(func: &Function, inst: Inst) -> Option<Key> {
-    let Op::Call(_) = func.op(inst) else { return Key::of_operation(func, inst, || func.operand_list(inst)) };
+    let Op::Call(_) = func.op(inst) else { return Key::of(func, inst) };
     let is_pure = func.memory_access(inst) == ReadWrite::empty()
         || constrains_only(func, inst, &[b"fpexcept.strict", b"round.dynamic"]);
     is_pure.then(|| call_key(func, inst))?

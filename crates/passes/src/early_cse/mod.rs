@@ -10,7 +10,7 @@ mod access;
 mod key;
 mod memory;
 
-use backedge_analysis::values::{consequences, simplify};
+use backedge_analysis::values::consequences;
 use backedge_ir::{Block, DomTree, Function, Inst, Op, SecondaryMap, Survivor, Type, Value, ValueKind};
 
 use self::memory::{Memory, Redundancy};
@@ -109,7 +109,7 @@ impl Walk<'_, '_, '_> {
         if let Some(condition) = assumed {
             self.truths.learn(func, condition, true, block);
         }
-        if let Some(simpler) = simplify(func, inst) {
+        if let Some(simpler) = self.cx.progress.simplify(func, inst) {
             return self.replace(inst, simpler, "instructions simplified");
         }
         match key::pure_key(func, inst) {

@@ -23,8 +23,20 @@ pub enum Source {
 }
 
 /// What `load` would read from `location` just after `inst`.
-#[inline]
+#[inline(always)]
 pub fn provided_by(
+    func: &Function,
+    aliases: &AliasAnalysis,
+    inst: Inst,
+    load: Inst,
+    location: &Location,
+) -> Option<Source> {
+    let is_elsewhere =
+        matches!(func.op(inst), Op::Load(_) | Op::Store(_)) && aliases.base(func, inst) != location.address().base;
+    if is_elsewhere { None } else { contents_after(func, aliases, inst, load, location) }
+}
+
+fn contents_after(
     func: &Function,
     aliases: &AliasAnalysis,
     inst: Inst,
@@ -41,7 +53,6 @@ pub fn provided_by(
         ((fits() == Some(true) || is_same()) && (is_atomic(inst) || !is_atomic(load))).then_some(offset)
     };
     match func.op(inst) {
-        Op::Load(_) | Op::Store(_) if aliases.location(func, inst).address().base != location.address().base => None,
         Op::Load(access) if access.ordering <= AtomicOrdering::Unordered => {
             let offset = offset_within()?;
             // One poison byte spoils all of a lane, which then says nothing of its other bytes.

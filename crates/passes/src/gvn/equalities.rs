@@ -141,12 +141,16 @@ impl Numbering<'_, '_, '_> {
                 || Address::of(func, older).base == Address::of(func, younger).base
         };
         let only_compares = module.is_pointer(func.ty(older)) && !is_alike();
-        (a != b && !module.is_undef_or_poison(older)).then_some((younger, Equal { value: older, only_compares }))
+        (a != b && !older.is_undef_or_poison()).then_some((younger, Equal { value: older, only_compares }))
     }
 
     /// The best name for a value in the part of `block` that has been visited.
-    #[inline]
-    pub(super) fn best_name(&self, mut value: Value, block: Block, is_compared: bool) -> Value {
+    #[inline(always)]
+    pub(super) fn best_name(&self, value: Value, block: Block, is_compared: bool) -> Value {
+        if self.equalities.of(value).is_some() { self.follow_equalities(value, block, is_compared) } else { value }
+    }
+
+    fn follow_equalities(&self, mut value: Value, block: Block, is_compared: bool) -> Value {
         for _ in 0..CHAIN_BUDGET {
             let Some(list) = self.equalities.of(value) else { break };
             let mut usable =

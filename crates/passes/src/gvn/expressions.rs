@@ -18,6 +18,16 @@ pub fn key_of(func: &Function, inst: Inst, operands: SmallVec<[Value; 4]>) -> Op
     }
 }
 
+/// Like [`key_of`], with the operands that `inst` has.
+#[inline]
+pub fn own_key(func: &Function, inst: Inst) -> Option<Key> {
+    match func.op(inst) {
+        Op::Call(_) if func.memory_access(inst).writes() => None,
+        Op::Call(_) | Op::ExtractValue(_) => key_of(func, inst, func.operand_list(inst)),
+        _ => Key::of(func, inst),
+    }
+}
+
 fn is_function_of_inputs(func: &Function, inst: Inst) -> bool {
     func.call(inst).is_some_and(|call| {
         // A coroutine may go on in another thread, where even a call that touches no memory gives something else.
@@ -39,10 +49,7 @@ impl Numbering<'_, '_, '_> {
     /// Replaces `inst` with an equal instruction that dominates it, and says so, or else enters it in the table.
     pub(super) fn number(&mut self, inst: Inst) -> bool {
         let (func, block) = (&*self.func, self.func.block_of(inst));
-        let has_no_key = matches!(func.op(inst), Op::Alloca { .. }) || func.memory_access(inst).writes();
-        let Some(key) = (!has_no_key).then(|| key_of(func, inst, func.operand_list(inst))).flatten() else {
-            return false;
-        };
+        let Some(key) = own_key(func, inst) else { return false };
         let opposite = key.inverse().and_then(|inverse| self.leader(&inverse, block, inst));
         if let Some(truth) = opposite.and_then(|opposite| self.known_truth(opposite.into(), block)) {
             self.cx.count("instructions simplified", 1);
@@ -77,7 +84,7 @@ impl Numbering<'_, '_, '_> {
     /// Enters an instruction that was added at the end of a block, if all before it there have been visited.
     pub(super) fn enter_copy(&mut self, copy: Inst) {
         let block = self.func.block_of(copy);
-        let key = key_of(self.func, copy, self.func.operand_list(copy));
+        let key = own_key(self.func, copy);
         if let Some(key) = key.filter(|_| self.finished.contains(block)) {
             self.expressions.0.entry(key).or_default().insert(&self.dominators, block, copy);
         }

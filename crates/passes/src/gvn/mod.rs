@@ -21,7 +21,6 @@ use std::sync::Arc;
 
 use backedge_analysis::memory::{AliasAnalysis, MemorySsa};
 use backedge_analysis::safety::is_quiet;
-use backedge_analysis::values::simplify;
 use backedge_ir::{Block, DomTree, Edge, EntitySet, Function, Inst, Intrinsic, LoopForest, Op, Value};
 use equalities::Equalities;
 use expressions::Expressions;
@@ -168,7 +167,9 @@ impl<'a, 'm, 'c> Numbering<'a, 'm, 'c> {
     }
 
     fn simplify(&mut self, inst: Inst) -> bool {
-        let Some(value) = simplify(self.func, inst).filter(|_| self.func.is_removable(inst)) else { return false };
+        let Some(value) = self.cx.progress.simplify(self.func, inst).filter(|_| self.func.is_removable(inst)) else {
+            return false;
+        };
         self.cx.count("instructions simplified", 1);
         self.func.replace(inst, value);
         true
@@ -177,7 +178,7 @@ impl<'a, 'm, 'c> Numbering<'a, 'm, 'c> {
     /// Replaces a phi of poison and one other value, if that value dominates it.
     fn drop_undefined_inputs(&mut self, phi: Inst) -> bool {
         let func = &*self.func;
-        let mut defined = func.operands(phi).filter(|&it| it != phi && !func.module.is_poison(it));
+        let mut defined = func.operands(phi).filter(|&it| it != phi && !it.is_poison());
         let only = defined.next().filter(|&first| defined.all(|other| other == first)).and_then(Value::as_inst);
         let dominates = |&inst: &Inst| {
             !func.op(inst).is_terminator()

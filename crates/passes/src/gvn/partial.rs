@@ -9,7 +9,7 @@ use backedge_ir::{Edge, Inst, Op, Value, ValueMap};
 use smallvec::SmallVec;
 
 use super::Numbering;
-use super::expressions::key_of;
+use super::expressions::{key_of, own_key};
 
 /// Blocks with more ways in are left alone.
 const EDGE_BUDGET: usize = 64;
@@ -49,7 +49,7 @@ impl Numbering<'_, '_, '_> {
             && func.operands(inst).all(is_at_hand)
             && func.memory_access(inst).is_empty()
             && func.is_removable(inst)
-            && key_of(func, inst, func.operand_list(inst)).is_some();
+            && own_key(func, inst).is_some();
         is_candidate.then_some(())?;
         let operands_on = |edge| func.operands(inst).map(|value| func.translate(value, edge)).collect();
         let (mut equals, mut missing) = (SmallVec::<[Option<Equal>; 4]>::new(), None);

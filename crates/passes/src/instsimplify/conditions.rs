@@ -17,14 +17,19 @@ pub fn entry_condition(func: &Function, block: Block) -> Option<(Value, bool)> {
 }
 
 /// The condition that is true after an `llvm.assume` or a guard.
-#[inline]
+#[inline(always)]
 pub fn assumed_condition(func: &Function, inst: Inst) -> Option<Value> {
-    let is_candidate = matches!(func.op(inst), Op::Call(_))
-        && func.ty(inst) == Type::VOID
-        && func.ty(func.operand(inst, 0)) == Type::I1;
-    let call = is_candidate.then(|| func.call(inst))??;
-    (call.intrinsic() == Some(Intrinsic::Assume) || call.name() == b"llvm.experimental.guard")
+    let assumes = matches!(func.op(inst), Op::Call(_))
+        && (func.intrinsic(inst) == Some(Intrinsic::Assume)
+            || (func.is_unknown_intrinsic(inst) && is_guard(func, inst)));
+    assumes
         .then(|| func.operand(inst, 0))
+        .filter(|&condition| func.ty(condition) == Type::I1 && func.ty(inst) == Type::VOID)
+}
+
+#[inline(never)]
+fn is_guard(func: &Function, inst: Inst) -> bool {
+    func.call(inst).is_some_and(|call| call.name() == b"llvm.experimental.guard")
 }
 
 /// Each comparison is filed under the [subjects](Comparison::subjects) that it speaks of.

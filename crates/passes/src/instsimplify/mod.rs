@@ -22,7 +22,9 @@ pub fn run(func: &mut Function, cx: &mut Context) {
     let dominators = func.dominators();
     for _ in 0..ROUND_BUDGET {
         let (version, phis) = (func.version(), walk(func, &dominators, cx));
-        let can_simplify = |&phi: &Inst| func.has_inst(phi) && simplify_phi(func, &dominators, phi).is_some();
+        let can_simplify = |&phi: &Inst| {
+            func.has_inst(phi) && simplify(func, phi).or_else(|| dominating_value(func, &dominators, phi)).is_some()
+        };
         if version == func.version() || !phis.iter().any(can_simplify) {
             break;
         }
@@ -43,8 +45,8 @@ fn walk(func: &mut Function, dominators: &DomTree, cx: &mut Context) -> Vec<Inst
                 continue;
             }
             let simpler = match func.op(inst) {
-                Op::Phi => simplify_phi(func, dominators, inst),
-                _ => simplify(func, inst).or_else(|| conditions.visit(func, inst, block).map(Value::from)),
+                Op::Phi => cx.progress.simplify(func, inst).or_else(|| dominating_value(func, dominators, inst)),
+                _ => cx.progress.simplify(func, inst).or_else(|| conditions.visit(func, inst, block).map(Value::from)),
             };
             if let Some(simpler) = simpler {
                 cx.passed(func, inst, "Simplified", || {
@@ -64,15 +66,12 @@ fn walk(func: &mut Function, dominators: &DomTree, cx: &mut Context) -> Vec<Inst
     phis
 }
 
-/// A value may stand for undef only if it is not poison.
-fn simplify_phi(func: &Function, dominators: &DomTree, phi: Inst) -> Option<Value> {
-    simplify(func, phi).or_else(|| {
-        let module = func.module;
-        let mut values = func.operands(phi).filter(|&it| it != phi && !module.is_undef_or_poison(it));
-        let only = values.next().filter(|&first| values.all(|it| it == first))?;
-        let definition = only.as_inst().filter(|&it| !func.op(it).is_terminator())?;
-        let has_undef = func.operands(phi).any(|it| module.is_undef_or_poison(it) && !module.is_poison(it));
-        let is_available = dominators.strictly_dominates(func.block_of(definition), func.block_of(phi));
-        (is_available && (!has_undef || is_well_defined(func, only))).then_some(only)
-    })
+/// The one value that a phi has besides undef, for which it may stand only if it is not poison.
+fn dominating_value(func: &Function, dominators: &DomTree, phi: Inst) -> Option<Value> {
+    let mut values = func.operands(phi).filter(|&it| it != phi && !it.is_undef_or_poison());
+    let only = values.next().filter(|&first| values.all(|it| it == first))?;
+    let definition = only.as_inst().filter(|&it| !func.op(it).is_terminator())?;
+    let has_undef = func.operands(phi).any(|it| it.is_undef_or_poison() && !it.is_poison());
+    let is_available = dominators.strictly_dominates(func.block_of(definition), func.block_of(phi));
+    (is_available && (!has_undef || is_well_defined(func, only))).then_some(only)
 }

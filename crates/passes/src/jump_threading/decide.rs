@@ -129,8 +129,8 @@ fn is_only_test(func: &Function, condition: Value) -> bool {
 
 /// The edge that a branch or a switch takes for this operand, if it is a plain constant.
 pub fn chosen_edge(func: &Function, block: Block, value: Value) -> Option<Edge> {
-    let (module, end) = (func.module, func.terminator(block));
-    if module.is_undef_or_poison(value) {
+    let end = func.terminator(block);
+    if value.is_undef_or_poison() {
         // If it is frozen, some value is picked, and the cases may leave none for the default.
         let skips_default = func.op(end) == Op::Switch && func.successor_count(block) > 1;
         return func.out_edges(block).skip(usize::from(skips_default)).min_by_key(|&edge| func.closes_loop(edge));

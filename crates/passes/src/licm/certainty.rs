@@ -93,7 +93,7 @@ impl Motions<'_, '_, '_> {
         let func = &*self.func;
         let Some((inst, op)) = func.definition(value).filter(|_| !self.is_invariant(current, value)) else {
             // Each use of `undef` may see another value.
-            return Some(value).filter(|&value| !func.module.is_undef_or_poison(value));
+            return Some(value).filter(|&value| !value.is_undef_or_poison());
         };
         match op {
             Op::Phi if func.block_of(inst) == self.loops.header(current.id) => {

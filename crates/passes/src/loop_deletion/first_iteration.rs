@@ -47,7 +47,7 @@ impl FirstIteration<'_> {
         let chooses = matches!(func.op(end), Op::Branch | Op::Switch);
         match chooses.then(|| self.value(func.operand(end, 0), DEPTH_BUDGET)) {
             // To branch on it is undefined behaviour.
-            Some(chooser) if func.module.is_undef_or_poison(chooser) => {}
+            Some(chooser) if chooser.is_undef_or_poison() => {}
             Some(chooser) if let Some(taken) = func.edge_taken_for(block, chooser) => _ = self.live.insert(taken),
             _ => self.live.extend(func.out_edges(block)),
         }
@@ -92,7 +92,7 @@ impl FirstIteration<'_> {
             // A back edge that is already live must not count for the header: it starts the second iteration.
             let is_taken =
                 |edge: Edge| self.live.contains(&edge) && !(block == header && self.loops.contains(self.id, edge.from));
-            let mut inputs = func.incoming(inst).filter(|it| is_taken(it.0) && !func.module.is_poison(it.1));
+            let mut inputs = func.incoming(inst).filter(|it| is_taken(it.0) && !it.1.is_poison());
             let first = inputs.next().map_or(func.module.poison(func.ty(inst)), |it| it.1);
             let is_only_one = inputs.all(|it| it.1 == first);
             drop(inputs);

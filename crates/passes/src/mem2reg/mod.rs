@@ -7,7 +7,7 @@ mod frontiers;
 mod promote;
 pub mod variables;
 
-use backedge_ir::{AllocaRole, Function, Inst, Op, SecondaryMap, Type};
+use backedge_ir::{AllocaRole, Function, Inst, Op, SecondaryMap, Type, Value};
 pub use promote::promote;
 
 use crate::pipeline::Context;
@@ -17,58 +17,87 @@ const MAX_ROUNDS: usize = 16;
 
 pub fn run(func: &mut Function, cx: &mut Context) {
     for _ in 0..MAX_ROUNDS {
-        let (allocas, may_free_more) = promotable(func);
+        let accesses = accesses(func);
+        let allocas = promotable(func, &accesses);
+        let stores_an_address =
+            |inst| matches!(func.op(inst), Op::Store(_)) && as_alloca(func, func.operand(inst, 0)).is_some();
+        let may_free_more = !allocas.is_empty() && func.all_insts().any(stores_an_address);
         cx.count("allocas promoted", allocas.len());
-        promote(func, &allocas);
-        if allocas.is_empty() || !may_free_more {
+        promote(func, &allocas, &accesses);
+        if !may_free_more {
             break;
         }
     }
 }
 
 /// The type of an `alloca` that reserves one value, once for the whole function.
+#[inline]
 pub fn static_type(func: &Function, inst: Inst) -> Option<Type> {
     let Op::Alloca { allocated, role: AllocaRole::Plain, .. } = func.op(inst) else { return None };
     (func.block_of(inst) == func.entry() && func.module.int(func.operand(inst, 0))?.is_one()).then_some(allocated)
 }
 
-/// The allocas that can be promoted, and whether any other has its address stored.
-pub fn promotable(func: &Function) -> (Vec<Inst>, bool) {
+#[inline]
+fn as_alloca(func: &Function, value: Value) -> Option<Inst> {
+    value.as_inst().filter(|&inst| matches!(func.op(inst), Op::Alloca { .. }))
+}
+
+/// A load, a store or a lifetime marker whose address is an `alloca` itself.
+#[derive(Clone, Copy)]
+pub struct Access {
+    alloca: Inst,
+    inst: Inst,
+}
+
+/// In the order of the text. There are none if the entry block has no `alloca`.
+pub fn accesses(func: &Function) -> Vec<Access> {
+    let uses = func.insts(func.entry()).filter_map(|inst| as_alloca(func, inst.into())).map(|it| func.use_count(it));
+    let mut accesses = Vec::with_capacity(uses.sum());
+    if accesses.capacity() == 0 {
+        return accesses;
+    }
+    for block in func.blocks() {
+        for inst in func.insts(block) {
+            let address = match func.op(inst) {
+                Op::Load(_) => Some(func.operand(inst, 0)),
+                Op::Store(_) => Some(func.operand(inst, 1)),
+                Op::Call(_) => marked_by(func, inst),
+                _ => None,
+            };
+            if let Some(alloca) = address.and_then(|address| as_alloca(func, address)) {
+                accesses.push(Access { alloca, inst });
+            }
+        }
+    }
+    accesses
+}
+
+pub fn promotable(func: &Function, accesses: &[Access]) -> Vec<Inst> {
     let mut allocas: Vec<Inst> = func.insts(func.entry()).filter(|&inst| static_type(func, inst).is_some()).collect();
     if allocas.is_empty() {
-        return (allocas, false);
+        return allocas;
     }
     // For each alloca, the one type that it is accessed as and the number of its harmless uses.
     let mut seen: SecondaryMap<Inst, (Option<Type>, u32)> = func.inst_table();
-    let as_alloca = |value| func.definition(value).filter(|(_, op)| matches!(op, Op::Alloca { .. })).map(|it| it.0);
-    let mut stores_an_address = false;
-    for inst in func.all_insts() {
-        match func.op(inst) {
-            op @ (Op::Load(access) | Op::Store(access)) => {
-                stores_an_address |= matches!(op, Op::Store(_)) && as_alloca(func.operand(inst, 0)).is_some();
-                let (address, ty) = func.accessed(inst).expect("a load or a store");
-                if let Some((common, uses)) = as_alloca(address).map(|alloca| &mut seen[alloca]) {
-                    *uses += u32::from(access.is_simple() && *common.get_or_insert(ty) == ty);
-                }
-            }
-            Op::Call(_) => {
-                if let Some(alloca) = marked_by(func, inst).and_then(as_alloca) {
-                    seen[alloca].1 += 1;
-                }
-            }
-            _ => {}
-        }
+    for &Access { alloca, inst } in accesses {
+        let (common, uses) = &mut seen[alloca];
+        let mut fits = |ty| *common.get_or_insert(ty) == ty;
+        *uses += u32::from(match func.op(inst) {
+            Op::Load(access) => access.is_simple() && fits(func.ty(inst)),
+            Op::Store(access) => access.is_simple() && fits(func.ty(func.operand(inst, 0))),
+            _ => true,
+        });
     }
     allocas.retain(|&alloca| {
         let (ty, uses) = seen[alloca];
         uses as usize == func.use_count(alloca)
             && ty.is_none_or(|ty| func.module.can_merge_values_of(ty) || Some(ty) == static_type(func, alloca))
     });
-    (allocas, stores_an_address)
+    allocas
 }
 
 /// The pointer whose lifetime this call starts or ends.
-pub fn marked_by(func: &Function, inst: Inst) -> Option<backedge_ir::Value> {
+fn marked_by(func: &Function, inst: Inst) -> Option<Value> {
     let pointer = func.operand(inst, func.operand_count(inst).checked_sub(2)?);
     (!pointer.is_constant() && func.intrinsic(inst)?.is_lifetime_marker()).then_some(pointer)
 }

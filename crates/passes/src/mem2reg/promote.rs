@@ -8,15 +8,15 @@ use std::sync::Arc;
 use backedge_ir::{Block, DomTree, Function, Inst, Op, SecondaryMap, Type, Value};
 use rustc_hash::FxHashMap;
 
+use super::Access;
 use super::frontiers::Frontiers;
-use super::marked_by;
 use super::variables::Variables;
 
 /// After this many sweeps, phis that are still redundant are left in place.
 const MAX_SWEEPS: usize = 16;
 
 /// Promotes allocas whose only uses are lifetime markers and simple loads and stores of one type.
-pub fn promote(func: &mut Function, allocas: &[Inst]) {
+pub fn promote(func: &mut Function, allocas: &[Inst], accesses: &[Access]) {
     if allocas.is_empty() {
         return;
     }
@@ -28,14 +28,8 @@ pub fn promote(func: &mut Function, allocas: &[Inst]) {
         total += func.use_count(alloca) as u32;
     }
     let mut uses = vec![allocas[0]; total as usize];
-    for inst in func.all_insts() {
-        let address = match func.op(inst) {
-            Op::Load(_) => Some(func.operand(inst, 0)),
-            Op::Store(_) => Some(func.operand(inst, 1)),
-            Op::Call(_) => marked_by(func, inst),
-            _ => None,
-        };
-        if let Some((alloca, Some(next))) = address.and_then(Value::as_inst).map(|it| (it, next_use[it])) {
+    for &Access { alloca, inst } in accesses {
+        if let Some(next) = next_use[alloca] {
             (uses[next as usize], next_use[alloca]) = (inst, Some(next + 1));
         }
     }

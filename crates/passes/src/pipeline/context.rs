@@ -4,12 +4,13 @@ use std::fmt::Display;
 
 use backedge_ir::{Function, Hints, Inst, SourceLocation};
 
-use super::{Remark, RemarkKind, Report, Settings, Step};
+use super::{Progress, Remark, RemarkKind, Report, Settings, Step};
 
 pub struct Context<'a> {
     pub(super) step: &'a Step,
     pub settings: &'a Settings,
     pub(super) report: &'a mut Report,
+    pub(crate) progress: &'a mut Progress,
     pub(super) function_number: usize,
 }
 
@@ -18,6 +19,10 @@ impl Context<'_> {
     pub fn flag(&self, name: &str) -> Option<bool> {
         let last = self.step.options.iter().rfind(|option| option.strip_prefix("no-").unwrap_or(option) == name)?;
         Some(last == name)
+    }
+
+    pub fn has_options(&self) -> bool {
+        !self.step.options.is_empty()
     }
 
     /// The number in `pass<name=number>`.

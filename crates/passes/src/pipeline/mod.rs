@@ -3,6 +3,7 @@
 mod context;
 mod module;
 mod parse;
+mod progress;
 mod remarks;
 mod run;
 mod schedule;
@@ -15,6 +16,7 @@ pub use backedge_text::STACK_BYTES;
 pub use context::Context;
 pub use module::{Outcome, optimize_module};
 pub use parse::{Pipeline, Step};
+pub(crate) use progress::Progress;
 pub use remarks::{Remark, RemarkKind};
 pub use run::optimize_function;
 
@@ -64,8 +66,6 @@ pub struct Report {
     /// The time of each step of the pipeline, over all threads.
     pub times: Vec<Duration>,
     verdicts: verdicts::Verdicts,
-    /// The version of the function whose loops were last put in form.
-    loops_formed_at: Option<u64>,
 }
 
 impl Report {

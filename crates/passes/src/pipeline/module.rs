@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::sync::{Mutex, PoisonError};
 
 use backedge_ir::Module;
-use backedge_text::{Chunk, Joiner, ParseError, Part, Team, Writer, read_function};
+use backedge_text::{BodyReader, Chunk, Joiner, ParseError, Part, Team, Writer};
 
 use super::run::Runner;
 use super::schedule::{self, Job};
@@ -30,14 +30,18 @@ pub fn optimize_module(
     let runner = Runner { pipeline, settings, writer };
     let jobs = schedule::jobs(module, writer, team.size());
     let output = Mutex::new((Joiner::new(writer, out), Ok(())));
-    let results = team.map(schedule::batches(&jobs, team.size()).into_iter(), |batch| {
-        let (chunks, results) = process(module, &runner, batch);
-        let (joiner, written) = &mut *output.lock().unwrap_or_else(PoisonError::into_inner);
-        if written.is_ok() {
-            *written = chunks.into_iter().try_for_each(|(place, chunk)| joiner.add(place, chunk));
-        }
-        results
-    });
+    let results = team.map_with(
+        || BodyReader::new(module),
+        schedule::batches(&jobs, team.size()).into_iter(),
+        |reader, batch| {
+            let (chunks, results) = process(reader, &runner, batch);
+            let (joiner, written) = &mut *output.lock().unwrap_or_else(PoisonError::into_inner);
+            if written.is_ok() {
+                *written = chunks.into_iter().try_for_each(|(place, chunk)| joiner.add(place, chunk));
+            }
+            results
+        },
+    );
     let mut results: Results = results.into_iter().flatten().collect();
     results.sort_by_cached_key(|(place, _)| *place);
 
@@ -52,13 +56,13 @@ pub fn optimize_module(
 /// What parts had to say, each with its place.
 type Results = Vec<(usize, Result<Report, ParseError>)>;
 
-fn process(module: &Module, runner: &Runner, batch: &[Job]) -> (Vec<(usize, Chunk)>, Results) {
+fn process(reader: &mut BodyReader, runner: &Runner, batch: &[Job]) -> (Vec<(usize, Chunk)>, Results) {
     let mut results = Results::new();
     let (mut functions, mut chunks) = (Vec::with_capacity(batch.len()), Vec::with_capacity(batch.len()));
     for job in batch {
         let read = match job.part {
             Part::Items(ref range) => runner.writer.print_items(range.clone()).map(|it| chunks.push((job.place, it))),
-            Part::Function(id) => read_function(module, id).map(|func| functions.push((func, job))),
+            Part::Function(id) => reader.read(id).map(|func| functions.push((func, job))),
         };
         results.extend(read.err().map(|error| (job.place, Err(error))));
     }

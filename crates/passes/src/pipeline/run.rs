@@ -6,7 +6,7 @@ use std::time::Instant;
 use backedge_ir::{Attr, Function, Hints, Md, PropertyKind};
 use backedge_text::{Writer, describe_node};
 
-use super::{Context, PassFilter, Pipeline, Report, Settings, Step, verdicts};
+use super::{Context, PassFilter, Pipeline, Progress, Report, Settings, Step, verdicts};
 use crate::registry::Kind;
 use crate::{inspect, lcssa, loop_simplify, loopify};
 
@@ -28,6 +28,7 @@ impl Runner<'_> {
     /// A step goes over all of them before the next begins, which keeps its code in the processor's caches.
     pub fn run(&self, batch: &mut [(&mut Function, usize)]) -> Vec<Report> {
         let mut reports: Vec<Report> = batch.iter().map(|_| Report::default()).collect();
+        let mut progress: Vec<Progress> = batch.iter().map(|_| Progress::default()).collect();
         let asked = batch.iter().filter(|_| self.settings.report_hints);
         let requests: Vec<_> = asked.map(|(func, _)| verdicts::Requests::of(func)).collect();
         let is_optional = |step: &&Step| step.pass.kind >= Kind::Function;
@@ -36,9 +37,10 @@ impl Runner<'_> {
         for (index, step) in self.pipeline.steps.iter().enumerate() {
             optional_so_far += usize::from(is_optional(&step));
             let is_last = index + 1 == self.pipeline.steps.len();
-            for ((func, function_number), report) in batch.iter_mut().zip(&mut reports).filter(|it| !it.1.failed) {
+            let all = batch.iter_mut().zip(&mut progress).zip(&mut reports);
+            for (((func, function_number), progress), report) in all.filter(|it| !it.1.failed) {
                 let bisect_number = is_optional(&step).then_some(*function_number * optional_steps + optional_so_far);
-                let cx = Context { step, settings: self.settings, report, function_number: *function_number };
+                let cx = Context { step, settings: self.settings, report, progress, function_number: *function_number };
                 self.guarded_step(func, cx, bisect_number, is_last);
             }
         }
@@ -81,7 +83,7 @@ impl Runner<'_> {
 
     fn watched_step(&self, func: &mut Function, cx: &mut Context) {
         let pass = cx.step.pass;
-        self.dump(&self.settings.print_before, "Before", func, cx);
+        self.settings.print_before.iter().for_each(|filter| self.dump(filter, "Before", func, cx));
         if pass.kind >= Kind::Annotate {
             func.lift_edge_data();
         }
@@ -93,10 +95,10 @@ impl Runner<'_> {
         if pass.kind >= Kind::Function && func.remove_unreachable_blocks() {
             func.settle();
         }
-        if pass.kind == Kind::Loop && cx.report.loops_formed_at != Some(func.version()) {
+        if pass.kind == Kind::Loop && cx.progress.loops_formed_at != Some(func.version()) {
             loop_simplify::simplify_loops(func);
             lcssa::close_loops(func);
-            cx.report.loops_formed_at = Some(func.version());
+            cx.progress.loops_formed_at = Some(func.version());
         }
         (pass.run)(func, cx);
         func.settle();
@@ -110,12 +112,12 @@ impl Runner<'_> {
         if adds_stamps {
             loopify::remove_stamps(func);
         }
-        self.dump(&self.settings.print_after, "After", func, cx);
+        self.settings.print_after.iter().for_each(|filter| self.dump(filter, "After", func, cx));
     }
 
-    fn dump(&self, filter: &Option<PassFilter>, when: &str, func: &Function, cx: &mut Context) {
+    fn dump(&self, accepts: &PassFilter, when: &str, func: &Function, cx: &mut Context) {
         let name = cx.step.pass.name;
-        if filter.as_ref().is_some_and(|accepts| accepts(name)) {
+        if accepts(name) {
             let text = self.writer.function_text(func);
             cx.print(format!("; *** IR Dump {when} {name} on {} ***{}", func.name(), String::from_utf8_lossy(&text)));
         }

@@ -141,14 +141,13 @@ impl<'a> Solver<'a> {
     }
 
     fn join(&mut self, inst: Inst, new: State) {
-        let (module, mut cell) = (self.func.module, self.solution.cells[inst.index()]);
-        cell.may_be_undef |=
-            matches!(new, State::Constant(it) if module.is_undef_or_poison(it) && !module.is_poison(it));
+        let mut cell = self.solution.cells[inst.index()];
+        cell.may_be_undef |= matches!(new, State::Constant(it) if it.is_undef_or_poison() && !it.is_poison());
         let mut state = match (cell.state, new) {
             (old, new) if old == new => old,
             (only, State::Unreached) | (State::Unreached, only) => only,
-            (other, State::Constant(it)) | (State::Constant(it), other) if module.is_poison(it) => other,
-            (other, State::Constant(it)) | (State::Constant(it), other) if module.is_undef_or_poison(it) => other,
+            (other, State::Constant(it)) | (State::Constant(it), other) if it.is_poison() => other,
+            (other, State::Constant(it)) | (State::Constant(it), other) if it.is_undef_or_poison() => other,
             (old, new) => {
                 let union = self.as_range(old).zip(self.as_range(new)).map(|(old, new)| old.union(new));
                 self.of_range(union, self.func.ty(inst))

@@ -23,7 +23,7 @@ mod weights;
 
 use backedge_ir::{Block, Function, Inst, Op};
 
-use crate::pipeline::Context;
+use crate::pipeline::{Context, RemarkKind};
 use graph::Graph;
 
 pub const OPTIONS: &[&str] = &[
@@ -68,6 +68,10 @@ impl Options {
 }
 
 pub fn run(func: &mut Function, cx: &mut Context) {
+    let has_nothing_to_say = !cx.has_options() && !cx.wants(RemarkKind::Missed);
+    if has_nothing_to_say && cx.progress.cfg_simplified_at == Some(func.version()) {
+        return;
+    }
     let options = Options::read(cx);
     let graph = &mut Graph::new(func);
     for round in 0..MAX_ROUNDS {
@@ -85,6 +89,7 @@ pub fn run(func: &mut Function, cx: &mut Context) {
         }
         graph.end_round(cx);
         if graph.func.version() == version {
+            cx.progress.cfg_simplified_at = Some(version).filter(|_| !cx.has_options());
             break;
         }
     }

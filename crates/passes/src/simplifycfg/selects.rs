@@ -90,7 +90,7 @@ pub fn join_routes(func: &mut Function, block: Block, [if_true, if_false]: [Edge
 pub fn selects_needed(func: &Function, [a, b]: [Edge; 2]) -> usize {
     let differs = |&phi: &Inst| {
         let (a, b) = (func.phi_value(phi, a), func.phi_value(phi, b));
-        a != b && !func.module.is_poison(a) && !func.module.is_poison(b)
+        a != b && !a.is_poison() && !b.is_poison()
     };
     func.phis(func.target(a)).filter(differs).count()
 }

@@ -3,9 +3,7 @@
 //! An instruction before that point goes too, but only if it always continues: one that may exit, unwind or hang can
 //! save the program.
 
-use backedge_ir::{
-    Attr, Block, Constant, Edge, Flags, Function, Inst, Intrinsic, Op, Route, Tail, Terminator, Type, Value,
-};
+use backedge_ir::{Attr, Block, Edge, Flags, Function, Inst, Intrinsic, Op, Route, Tail, Terminator, Type, Value};
 use smallvec::SmallVec;
 
 use super::graph::{Graph, MAX_FAN};
@@ -55,7 +53,7 @@ fn first_unreached(func: &Function, inst: Inst) -> Option<Inst> {
         Op::Call(_) | Op::Invoke(_) => {
             let assumes_false = func.intrinsic(inst) == Some(Intrinsic::Assume) && {
                 let assumed = func.operand(inst, 0);
-                assumed == Value::FALSE || func.module.is_undef_or_poison(assumed)
+                assumed == Value::FALSE || assumed.is_undef_or_poison()
             };
             if assumes_false || is_bad_address(func, func.operand(inst, func.operand_count(inst) - 1)) {
                 return Some(inst);
@@ -69,11 +67,7 @@ fn first_unreached(func: &Function, inst: Inst) -> Option<Inst> {
 
 #[inline]
 fn is_bad_address(func: &Function, address: Value) -> bool {
-    match func.module.constant(address) {
-        Some(Constant::Undef | Constant::Poison) => true,
-        Some(Constant::Zero) => !func.null_is_valid(func.ty(address)),
-        _ => false,
-    }
+    address.is_undef_or_poison() || (address.is_null() && !func.null_is_valid(func.ty(address)))
 }
 
 /// Sends an `invoke` that never returns to an unreachable block.
@@ -149,7 +143,7 @@ pub fn remove_undefined_edge(graph: &mut Graph, cx: &mut Context, block: Block) 
     if !func.has_phis(block) || func.in_edges(block).len() > MAX_FAN {
         return false;
     }
-    let is_suspect = |value| func.module.is_undef_or_poison(value) || func.module.is_zero(value);
+    let is_suspect = |value: Value| value.is_undef_or_poison() || func.module.is_zero(value);
     let is_removable = |edge: Edge| func.op(func.terminator(edge.from)).is_plain_branch();
     let start = func.first_non_phi(block);
     let undefined_edge = |phi| {
@@ -166,7 +160,7 @@ pub fn remove_undefined_edge(graph: &mut Graph, cx: &mut Context, block: Block) 
 
 /// Whether the code from `start` on is undefined if `subject` is `constant`, which is zero, undef or poison.
 fn is_sure_to_misuse(func: &Function, start: Inst, subject: Value, constant: Value) -> bool {
-    let is_undefined = func.module.is_undef_or_poison(constant);
+    let is_undefined = constant.is_undef_or_poison();
     let is_bad_address = func.module.is_pointer(func.ty(constant)) && is_bad_address(func, constant);
     // An inbounds step from null gives null or poison, and neither may be accessed.
     let points_nowhere = |address: Value| {

@@ -16,7 +16,7 @@ use backedge_ir::Function;
 use objects::Objects;
 
 use crate::mem2reg::variables::Variables;
-use crate::mem2reg::{promotable, promote, static_type};
+use crate::mem2reg::{accesses, promotable, promote, static_type};
 use crate::pipeline::Context;
 
 pub const OPTIONS: &[&str] = &["modify-cfg", "preserve-cfg"];
@@ -26,12 +26,13 @@ const MAX_ROUNDS: usize = 12;
 
 pub fn run(func: &mut Function, cx: &mut Context) {
     // Most allocas are plain variables, and need none of the machinery below.
-    let (mut plain, _) = promotable(func);
+    let direct = accesses(func);
+    let mut plain = promotable(func, &direct);
     let splits = func.module.data_layout().is_known;
     let has_members = |ty| func.module.is_aggregate(ty) && func.module.alloc_size(ty).is_some();
     plain.retain(|&alloca| !splits || !static_type(func, alloca).is_some_and(has_members));
     cx.count("allocas promoted", plain.len());
-    promote(func, &plain);
+    promote(func, &plain, &direct);
     for round in 1..=MAX_ROUNDS {
         let Some(mut objects) = splits.then(|| Objects::scan(func)).flatten() else { return };
         let mut variables = Variables::new(func);
@@ -43,7 +44,9 @@ pub fn run(func: &mut Function, cx: &mut Context) {
             );
         }
         cx.count("allocas promoted", scalars.len());
-        promote(func, &scalars);
+        if !scalars.is_empty() {
+            promote(func, &scalars, &accesses(func));
+        }
         let unfolded = unfold::unfold_merges(func, &objects.merges(), cx.flag("preserve-cfg") != Some(true));
         if round == MAX_ROUNDS || !(unfolded || objects.any_escape_has_gone(func)) {
             for (alloca, user) in objects.escapes() {

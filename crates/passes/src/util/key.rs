@@ -32,6 +32,19 @@ pub struct Key {
 }
 
 impl Key {
+    /// Like [`of_operation`](Self::of_operation), with the operands that `inst` has.
+    #[inline]
+    pub fn of(func: &Function, inst: Inst) -> Option<Self> {
+        if let Op::Gep(source) = func.op(inst)
+            && let Some(offset) = func.module.short_gep_offset(source, func.ty(inst), func.operands(inst).skip(1))
+            && func.module.data_layout().is_known
+        {
+            let operands = Operands::from_buf_and_len([func.operand(inst, 0); 4], 1);
+            return Some(Self { operation: Operation::Offset(offset), ty: Type::PTR, operands });
+        }
+        Self::of_operation(func, inst, || func.operand_list(inst))
+    }
+
     /// The key that `inst` would have with these operands. `None` for a call, and for what depends on more than them.
     #[inline]
     pub fn of_operation(func: &Function, inst: Inst, operands: impl FnOnce() -> Operands) -> Option<Self> {
@@ -64,6 +77,7 @@ impl Key {
     }
 
     /// Takes the result of an intrinsic such as `llvm.sadd.with.overflow` for the plain operation.
+    #[inline]
     pub fn without_overflow_check(self, func: &Function) -> Self {
         let Operation::Plain(Op::ExtractValue(indices)) = self.operation else { return self };
         let call = self.operands[0].as_inst().filter(|_| func.module.indices(indices) == [0]);
@@ -75,9 +89,11 @@ impl Key {
     }
 
     /// The key of the comparison that gives the opposite answer.
+    #[inline(always)]
     pub fn inverse(&self) -> Option<Self> {
         let Operation::Plain(op) = self.operation else { return None };
-        Some(Self { operation: Operation::Plain(inverse(op)?), ty: self.ty, operands: self.operands.clone() })
+        let (operation, a, b) = (Operation::Plain(inverse(op)?), self.operands[0], self.operands[1]);
+        Some(Self { operation, ty: self.ty, operands: Operands::from_buf_and_len([a, b, a, a], 2) })
     }
 
     fn of_select(func: &Function, ty: Type, operands: &[Value]) -> Self {
@@ -111,12 +127,6 @@ impl Key {
     /// Where no index steps back or far, each flag of an address means the same however its steps are cut up.
     fn by_bytes(mut self, func: &Function, source: Type) -> Self {
         let (module, indices) = (func.module, &self.operands[1..]);
-        let short = module.short_gep_offset(source, self.ty, indices.iter().copied());
-        if let Some(offset) = short.filter(|_| module.data_layout().is_known) {
-            self.operation = Operation::Offset(offset);
-            self.operands.truncate(1);
-            return self;
-        }
         let is_near = |&index: &Value| module.int(index).is_none_or(|it| u16::try_from(it.signed()).is_ok());
         let is_plain = indices.iter().all(is_near) && module.data_layout().is_known;
         let offset = is_plain.then(|| module.gep_offset(source, self.ty, indices.iter().copied())).flatten();

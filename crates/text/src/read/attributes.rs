@@ -74,7 +74,7 @@ impl Parser<'_> {
     fn repeated_attributes(&mut self) -> Parsed<AttrSet> {
         let (start, module) = (self.at, self.module);
         let window = &self.text[..self.text.len().min(start + MAX_REPEATED_BYTES)];
-        let end = scan::find(window, start, |byte| (byte == b'%') | (byte == b',') | (byte == b'\n'));
+        let end = scan::next_of(window, start, *b"%,\n");
         let Some(end) = end.filter(|&end| window[end] == b'%' && window[end - 1] == b' ') else {
             return self.value_attributes(is_value_word);
         };

@@ -11,7 +11,7 @@ use super::body::{BodyParser, Parts};
 use super::instructions::is_opcode;
 use crate::error::{Fault, Parsed};
 
-impl BodyParser<'_> {
+impl BodyParser<'_, '_> {
     /// What follows `call`, `invoke` or `callbr`. `None` if it was a debug record.
     pub fn call(&mut self, make_op: fn(CallSite) -> Op, tail: Option<Tail>) -> Parsed<Option<Parts>> {
         let module = self.parser.module;

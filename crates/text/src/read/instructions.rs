@@ -21,7 +21,15 @@ pub(super) fn is_opcode(word: &[u8]) -> bool {
         || OTHERS.split(' ').any(|other| other.as_bytes() == word)
 }
 
-impl BodyParser<'_> {
+/// Whether the text starts with one of the commonest opcodes that give no value.
+#[inline(always)]
+pub(super) fn is_common_opcode(text: &[u8]) -> bool {
+    ["store ", "call ", "br ", "ret ", "tail ", "invoke ", "switch "]
+        .iter()
+        .any(|word| text.starts_with(word.as_bytes()))
+}
+
+impl BodyParser<'_, '_> {
     /// `None` for the call of a debug intrinsic, which becomes a record.
     #[inline]
     pub fn instruction(&mut self) -> Parsed<Option<Parts>> {
@@ -287,11 +295,7 @@ impl BodyParser<'_> {
         if !is_load {
             self.operand(ty)?;
         }
-        if self.parser.eat_phrase(", ptr ", |next| next == b'%') {
-            self.operand(Type::PTR)?;
-        } else {
-            self.parser.expect(b',').and_then(|()| self.typed_operand())?;
-        }
+        self.parser.expect(b',').and_then(|()| self.typed_operand())?;
         let (scope, ordering) =
             if atomic { self.scope_and_ordering()? } else { (SyncScope::SYSTEM, AtomicOrdering::NotAtomic) };
         let written = self.trailing_align()?;
@@ -321,9 +325,7 @@ impl BodyParser<'_> {
 
     #[inline]
     fn trailing_align(&mut self) -> Parsed<Option<Align>> {
-        let is_written =
-            self.parser.eat_phrase(", align ", |it| it.is_ascii_digit()) || self.parser.eat_comma_and("align");
-        is_written.then(|| self.parser.alignment()).transpose()
+        self.parser.eat_comma_and("align").then(|| self.parser.alignment()).transpose()
     }
 
     fn scope_and_ordering(&mut self) -> Parsed<(SyncScope, AtomicOrdering)> {

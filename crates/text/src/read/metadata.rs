@@ -74,6 +74,7 @@ impl Parser<'_> {
             return Ok(Md::numbered(number));
         }
         let node = self.nested(Self::node_contents)?;
+        self.has_distinct_node |= node.distinct;
         Ok(self.module.add_node(node))
     }
 

@@ -6,15 +6,17 @@ mod calls;
 mod constants;
 mod globals;
 mod instructions;
+mod locals;
 mod metadata;
 mod scan;
 mod shares;
+mod templates;
 mod tokens;
 mod top_level;
 mod types;
 
 use backedge_ir::{GlobalId, Module, Span, Type};
-pub use body::read_function;
+pub use body::{BodyReader, read_function};
 pub(crate) use metadata::check_node;
 pub(crate) use scan::keyword_uses;
 pub use top_level::{read_module, read_module_on};
@@ -49,14 +51,24 @@ struct Parser<'m> {
     needs_reprint: bool,
     /// False while metadata is only being checked, which saves interning its strings.
     keeps_metadata: bool,
+    /// Whether a node has been read that the same text would not give again.
+    has_distinct_node: bool,
 }
 
 impl<'m> Parser<'m> {
     fn new(module: &'m Module, span: Span) -> Self {
         let (text, at) = (&module.source()[..span.end as usize], span.start as usize);
-        let (needs_reprint, keeps_metadata) = (false, true);
-        let mut parser =
-            Self { module, text, at, previous_end: at, depth: 0, deferred: None, needs_reprint, keeps_metadata };
+        let mut parser = Self {
+            module,
+            text,
+            at,
+            previous_end: at,
+            depth: 0,
+            deferred: None,
+            needs_reprint: false,
+            keeps_metadata: true,
+            has_distinct_node: false,
+        };
         parser.advance(0);
         parser
     }

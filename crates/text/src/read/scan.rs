@@ -1,6 +1,9 @@
 //! Stepping over text without parsing it, minding only strings and comments.
 
 use memchr::{memchr, memchr2, memchr3, memmem};
+use wide::u8x16;
+
+use crate::spelling::{bare_bytes, is_name_byte};
 
 /// The end of the comment that starts at `at`, if one does.
 #[inline]
@@ -40,21 +43,44 @@ pub(super) fn closing_bracket(text: &[u8], start: usize) -> Option<usize> {
 }
 
 /// The position of the next of these bytes.
-#[inline]
-fn next_of(text: &[u8], at: usize, wanted: [u8; 5]) -> Option<usize> {
-    find(text, at, |byte| wanted.iter().fold(false, |any, &it| any | (byte == it)))
+#[inline(always)]
+pub(super) fn next_of<const N: usize>(text: &[u8], at: usize, wanted: [u8; N]) -> Option<usize> {
+    find(text, at, |bytes| among(bytes, wanted))
 }
 
-/// The position of the next byte that matters. If the test has no branch, each round is a few vector instructions.
+/// A bit for each of the bytes that is wanted.
 #[inline(always)]
-pub(super) fn find(text: &[u8], mut at: usize, matters: impl Fn(u8) -> bool) -> Option<usize> {
-    while let Some(chunk) = text[at..].first_chunk::<16>() {
-        match u128::from_le_bytes(chunk.map(|byte| if matters(byte) { 0xff } else { 0 })) {
+pub(super) fn among<const N: usize>(bytes: u8x16, wanted: [u8; N]) -> u32 {
+    wanted.iter().fold(u8x16::splat(0), |any, &it| any | bytes.simd_eq(u8x16::splat(it))).to_bitmask()
+}
+
+/// The position of the next byte that matters, given a test that sets a bit for each.
+#[inline(always)]
+fn find(text: &[u8], mut at: usize, matter: impl Fn(u8x16) -> u32) -> Option<usize> {
+    while let Some(&chunk) = text[at..].first_chunk() {
+        match matter(u8x16::from_array(chunk)) {
             0 => at += 16,
-            hits => return Some(at + hits.trailing_zeros() as usize / 8),
+            hits => return Some(at + hits.trailing_zeros() as usize),
         }
     }
-    Some(at + text[at..].iter().position(|&byte| matters(byte))?)
+    Some(at + matter(padded(&text[at..])).trailing_zeros() as usize).filter(|&found| found < text.len())
+}
+
+#[cold]
+fn padded(rest: &[u8]) -> u8x16 {
+    let mut chunk = [0; 16];
+    chunk[..rest.len()].copy_from_slice(rest);
+    u8x16::from_array(chunk)
+}
+
+#[inline]
+pub(super) fn end_of_blanks(text: &[u8], at: usize) -> usize {
+    find(text, at, |bytes| among(bytes, [b' ']) ^ 0xffff).unwrap_or(text.len())
+}
+
+#[inline(always)]
+pub(super) fn end_of_name(text: &[u8], at: usize) -> usize {
+    find(text, at, |bytes| (bare_bytes(bytes) | among(bytes, [b'$'])) ^ 0xffff).unwrap_or(text.len())
 }
 
 /// The position after each use of a keyword that takes parentheses, outside strings and comments.
@@ -62,8 +88,7 @@ pub(crate) fn keyword_uses<'a>(text: &'a [u8], keyword: &'a str) -> impl Iterato
     let mut code_from = 0;
     memmem::find_iter(text, keyword).filter_map(move |hit| {
         let end = hit + keyword.len();
-        let is_in_name =
-            text[..hit].last().is_some_and(|&byte| crate::spelling::is_name_byte(byte) || b"@%!".contains(&byte));
+        let is_in_name = text[..hit].last().is_some_and(|&byte| is_name_byte(byte) || b"@%!".contains(&byte));
         if is_in_name || !text[end..].trim_ascii_start().starts_with(b"(") {
             return None;
         }
@@ -74,4 +99,43 @@ pub(crate) fn keyword_uses<'a>(text: &'a [u8], keyword: &'a str) -> impl Iterato
         code_from = code_from.max(hit);
         is_code.then_some(end)
     })
+}
+
+/// The number of up to seven digits that is the whole name at `at`, and its end.
+#[inline(always)]
+pub(super) fn short_number(text: &[u8], at: usize) -> Option<(u32, usize)> {
+    let bytes = *text.get(at..)?.first_chunk()?;
+    let (length, number) = short_decimal(bytes)?;
+    (length > 0 && !is_name_byte(bytes[length])).then_some((number as u32, at + length))
+}
+
+/// How many digits these bytes start with, and their value, unless all are digits. It has no loop to mispredict.
+#[inline(always)]
+pub(super) fn short_decimal(bytes: [u8; 8]) -> Option<(usize, u64)> {
+    const EACH: u64 = u64::MAX / 255;
+    let digits = u64::from_le_bytes(bytes) ^ (EACH * 0x30);
+    // A carry can spoil only the bytes after the first that is no digit.
+    let others = std::num::NonZeroU64::new((digits | digits.wrapping_add(EACH * 0x76)) & (EACH * 0x80))?;
+    let length = others.trailing_zeros() / 8;
+    let padded = digits << 8 << (56 - 8 * length);
+    let pairs = (padded.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+    Some((length as usize, fours.wrapping_mul(10_000 << 32 | 1) >> 32))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::read::tokens::decimal;
+
+    #[test]
+    fn short_numbers_end_at_any_other_byte() {
+        for (length, end) in (0..8).flat_map(|length| (0..=255).map(move |end: u8| (length, end))) {
+            let mut bytes = *b"90817263";
+            let wanted = decimal(&bytes[..length]).map(|number| (length, number));
+            bytes[length] = end;
+            assert!(end.is_ascii_digit() || short_decimal(bytes) == wanted, "{bytes:?}");
+        }
+        assert_eq!(short_decimal(*b"12345678"), None);
+    }
 }

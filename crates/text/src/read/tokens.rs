@@ -6,7 +6,7 @@ use backedge_ir::{Align, Flags, Identifier, Symbol};
 
 use super::{Parser, scan};
 use crate::error::{Fault, Parsed};
-use crate::spelling::{FLAG_WORDS, is_bare_byte, is_name_byte, is_word_byte, unescape};
+use crate::spelling::{FLAG_WORDS, is_name_byte, is_word_byte, unescape};
 
 /// What follows a sigil, before it is interned.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -57,7 +57,7 @@ impl<'m> Parser<'m> {
         let start = self.at;
         while let Some(&byte) = self.text.get(self.at) {
             self.at = match byte {
-                b' ' => scan::find(self.text, self.at, |byte| byte != b' ').unwrap_or(self.text.len()),
+                b' ' => scan::end_of_blanks(self.text, self.at),
                 b'\n' | b'\t' | b'\r' | 0 => self.at + 1,
                 b';' | b'/' if let Some(end) = scan::comment_end(self.text, self.at) => end,
                 _ => break,
@@ -183,9 +183,6 @@ impl<'m> Parser<'m> {
     /// Takes a comma, unless it starts the attachments that end an instruction.
     #[inline]
     pub fn eat_operand_comma(&mut self) -> bool {
-        if self.eat_phrase(", ", |next| next.is_ascii_lowercase()) {
-            return true;
-        }
         let (at, previous_end) = (self.at, self.previous_end);
         let found = self.eat(b',') && self.peek() != b'!';
         if !found {
@@ -212,7 +209,7 @@ impl<'m> Parser<'m> {
     #[inline(always)]
     pub fn digits(&self, skip: usize) -> (usize, Option<u64>) {
         if let Some(&bytes) = self.text.get(self.at + skip..).and_then(|rest| rest.first_chunk())
-            && let Some((length, number)) = short_decimal(bytes)
+            && let Some((length, number)) = scan::short_decimal(bytes)
         {
             return (length, Some(number));
         }
@@ -273,16 +270,7 @@ impl<'m> Parser<'m> {
 
     #[inline]
     pub fn flags(&mut self) -> Flags {
-        let (mut flags, starts_next) = (Flags::empty(), |next: u8| next.is_ascii_lowercase() || next == b'%');
-        if self.eat_phrase("inbounds ", starts_next) {
-            flags |= Flags::INBOUNDS;
-        }
-        if self.eat_phrase("nuw ", starts_next) {
-            flags |= Flags::NUW;
-        }
-        if self.eat_phrase("nsw ", starts_next) {
-            flags |= Flags::NSW;
-        }
+        let mut flags = Flags::empty();
         // No flag begins as the common types `i32`, `ptr` and `%name` do.
         while self.peek() != b'p' && self.peek() != b'%' && !self.byte(1).is_ascii_digit() {
             let find = |word: &[u8]| {
@@ -344,8 +332,7 @@ impl<'m> Parser<'m> {
 
     fn other_name(&mut self, skip: usize) -> Parsed<RawName<'m>> {
         let start = self.text.len().min(self.at + skip);
-        let end = scan::find(self.text, start, |byte| !(is_bare_byte(byte) | (byte == b'$')));
-        let name = &self.text[start..end.unwrap_or(self.text.len())];
+        let name = &self.text[start..scan::end_of_name(self.text, start)];
         if name.is_empty() {
             return self.quoted_name(skip);
         }
@@ -386,34 +373,4 @@ pub(super) fn decimal(digits: &[u8]) -> Option<u64> {
     digits.iter().try_fold(0u64, |number, &digit| {
         number.checked_mul(10)?.checked_add(digit.is_ascii_digit().then(|| digit - b'0')?.into())
     })
-}
-
-/// How many digits these bytes start with, and their value, unless all are digits. It has no loop to mispredict.
-#[inline(always)]
-fn short_decimal(bytes: [u8; 8]) -> Option<(usize, u64)> {
-    const EACH: u64 = u64::MAX / 255;
-    let digits = u64::from_le_bytes(bytes) ^ (EACH * 0x30);
-    // A carry can spoil only the bytes after the first that is no digit.
-    let others = std::num::NonZeroU64::new((digits | digits.wrapping_add(EACH * 0x76)) & (EACH * 0x80))?;
-    let length = others.trailing_zeros() / 8;
-    let padded = digits << 8 << (56 - 8 * length);
-    let pairs = (padded.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
-    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-    Some((length as usize, fours.wrapping_mul(10_000 << 32 | 1) >> 32))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn short_numbers_end_at_any_other_byte() {
-        for (length, end) in (0..8).flat_map(|length| (0..=255).map(move |end: u8| (length, end))) {
-            let mut bytes = *b"90817263";
-            let wanted = decimal(&bytes[..length]).map(|number| (length, number));
-            bytes[length] = end;
-            assert!(end.is_ascii_digit() || short_decimal(bytes) == wanted, "{bytes:?}");
-        }
-        assert_eq!(short_decimal(*b"12345678"), None);
-    }
 }

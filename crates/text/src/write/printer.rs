@@ -165,11 +165,18 @@ impl<'a> Printer<'a> {
         if set == AttrSet::NO_UNDEF {
             self.put(" noundef");
         } else if set != AttrSet::EMPTY {
-            for &attribute in self.module.attributes(set) {
-                self.put(" ").attribute(attribute, false);
-            }
+            self.other_attributes(set);
         }
         self
+    }
+
+    fn other_attributes(&mut self, set: AttrSet) {
+        let module = self.module;
+        self.put(module.spelling_of_attributes(set).get_or_init(|| {
+            let mut printer = Printer::new(module, None);
+            module.attributes(set).iter().fold(&mut printer, |printer, &it| printer.put(" ").attribute(it, false));
+            printer.chunk.text.into()
+        }));
     }
 
     /// The group that has exactly these attributes, or else the attributes themselves.

@@ -47,7 +47,7 @@ pub(super) fn operation(func: &Function, op: Op, flags: Flags, ty: Type, operand
     let number = |value| portable(func, float_constant(module, value)?);
     let result = match (op, operands) {
         (Op::Select, &[condition, a, b]) => Ok(if module.int(condition)?.is_one() { a } else { b }),
-        _ if operands.iter().any(|&it| module.is_poison(it)) => Err(Fault::Poison),
+        _ if operands.iter().any(|&it| it.is_poison()) => Err(Fault::Poison),
         (Op::Cast(op), &[value]) => return cast(func, op, flags, ty, value),
         (Op::FNeg, &[a]) => return float_result(func, flags, ty, &[], float_constant(module, a)?.negated()),
         (Op::Binary(op), &[a, b]) if op.is_float() => {
@@ -57,7 +57,7 @@ pub(super) fn operation(func: &Function, op: Op, flags: Flags, ty: Type, operand
         (Op::FCmp(predicate), &[a, b]) => Ok(predicate.accepts(number(a)?.compare(number(b)?)).into()),
         (Op::Binary(op), &[a, b]) => match module.int(a).zip(module.int(b)) {
             Some((a, b)) => int::binary(op, flags, a, b).map(|it| module.const_int(it)),
-            None if operands.iter().any(|&it| module.is_undef_or_poison(it)) => Ok(with_undef(module, op, ty, b)),
+            None if operands.iter().any(|&it| it.is_undef_or_poison()) => Ok(with_undef(module, op, ty, b)),
             None => wide::binary(op, flags, &wide_constant(module, a)?, &wide_constant(module, b)?)
                 .map(|it| module.const_big(ty, &it.unsigned())),
         },
@@ -78,7 +78,7 @@ pub fn with_undef(module: &Module, op: BinaryOp, ty: Type, right: Value) -> Valu
     match op {
         Add | Sub => module.undef(ty),
         Or => module.const_signed(ty, -1),
-        UDiv | SDiv | URem | SRem | Shl | LShr | AShr if module.is_undef_or_poison(right) => module.poison(ty),
+        UDiv | SDiv | URem | SRem | Shl | LShr | AShr if right.is_undef_or_poison() => module.poison(ty),
         _ => module.const_zero(ty),
     }
 }

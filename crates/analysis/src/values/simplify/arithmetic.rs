@@ -12,7 +12,7 @@ impl Simplifier<'_> {
     pub(super) fn binary(self, op: BinaryOp, flags: Flags, ty: Type, a: Value, b: Value) -> Option<Value> {
         let module = self.module;
         let (a, b) = if op.is_commutative() && a.is_constant() { (b, a) } else { (a, b) };
-        if module.is_undef_or_poison(a) || module.is_undef_or_poison(b) {
+        if a.is_undef_or_poison() || b.is_undef_or_poison() {
             return Some(fold::with_undef(module, op, ty, b));
         }
         let constant = module.splat_int(b);

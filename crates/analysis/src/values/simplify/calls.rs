@@ -45,7 +45,7 @@ impl Simplifier<'_> {
             || rounds(intrinsic)
             || matches!(intrinsic, Abs | Ctlz | Cttz | Ctpop | FAbs | Sqrt);
         match (intrinsic, arguments) {
-            _ if is_strict && arguments.iter().any(|&it| module.is_poison(it)) => Some(module.poison(ty)),
+            _ if is_strict && arguments.iter().any(|&it| it.is_poison()) => Some(module.poison(ty)),
             (SMax | SMin | UMax | UMin, &[a, b]) => self.extreme(intrinsic, a, b),
             (Abs, &[a, _]) => range_of(func, a)?.is_non_negative().then_some(a),
             (FAbs, &[a]) => (inner(a)?.1 == FAbs).then_some(a),
@@ -79,7 +79,7 @@ impl Simplifier<'_> {
                 self.module.shaped_like(func.ty(a), Type::I1),
                 &[a, b],
             );
-            answer.is_some_and(|it| self.is_all_ones(it) && !self.module.is_undef_or_poison(a)).then_some(a)
+            answer.is_some_and(|it| self.is_all_ones(it) && !a.is_undef_or_poison()).then_some(a)
         })
     }
 }

@@ -27,7 +27,7 @@ impl Simplifier<'_> {
 
     fn decide(self, comparison: Comparison) -> Option<bool> {
         let (func, module, Comparison { predicate, left, right }) = (self.func, self.module, comparison);
-        if left == right || module.is_undef_or_poison(left) || module.is_undef_or_poison(right) {
+        if left == right || left.is_undef_or_poison() || right.is_undef_or_poison() {
             return Some(predicate.accepts(std::cmp::Ordering::Equal));
         }
         if predicate.is_equality()

@@ -14,10 +14,7 @@ impl Simplifier<'_> {
         let (a, b) = if op.is_commutative() && a.is_constant() { (b, a) } else { (a, b) };
         let constant = float_constant(module, b);
         // Undef may be a NaN, and then any quiet NaN is a right result.
-        if [a, b]
-            .iter()
-            .any(|&it| module.is_undef_or_poison(it) || float_constant(module, it).is_some_and(Float::is_nan))
-        {
+        if [a, b].iter().any(|&it| it.is_undef_or_poison() || float_constant(module, it).is_some_and(Float::is_nan)) {
             return self.number(ty, Float::nan);
         }
         let zero_sign = constant.filter(|it| it.is_zero()).map(|it| it.is_negative());

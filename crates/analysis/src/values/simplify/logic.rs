@@ -41,7 +41,7 @@ impl TruthTables<'_> {
             Some((inst, Op::Binary(op @ (And | Or | Xor)))) if depth > 0 => {
                 self.of_operation(op, func.operand_array(inst), depth - 1)?
             }
-            _ if func.module.is_undef_or_poison(value) => return None,
+            _ if value.is_undef_or_poison() => return None,
             _ if func.module.splat_int(value).is_some_and(|it| it.is_all_ones()) => u16::MAX,
             _ => {
                 self.variables += 1;

@@ -45,7 +45,7 @@ impl Simplifier<'_> {
 
     pub(super) fn insert_value(self, aggregate: Value, member: Value, indices: Indices) -> Option<Value> {
         let (func, module) = (self.func, self.module);
-        if module.is_poison(member) {
+        if member.is_poison() {
             return Some(aggregate);
         }
         let source = self.extracted_from(member, indices).filter(|&it| func.ty(it) == func.ty(aggregate))?;
@@ -60,9 +60,9 @@ impl Simplifier<'_> {
         }
         let is_filled = |index| filled.iter().any(|&at| module.indices(at) == [index as u32]);
         let is_same = start == source
-            || module.is_poison(start)
+            || start.is_poison()
             || (0..module.member_count(func.ty(source))?).all(is_filled)
-            || (module.is_undef_or_poison(start) && is_well_defined(func, source));
+            || (start.is_undef_or_poison() && is_well_defined(func, source));
         is_same.then_some(source)
     }
 
@@ -103,7 +103,7 @@ impl Simplifier<'_> {
     pub(super) fn insert_element(self, vector: Value, element: Value, index: Value) -> Option<Value> {
         let is_own = matches!(self.func.definition(element),
             Some((inst, Op::ExtractElement)) if self.func.operand_array(inst) == [vector, index]);
-        (is_own || self.module.is_poison(element)).then_some(vector)
+        (is_own || element.is_poison()).then_some(vector)
     }
 
     /// A shuffle that leaves every lane of one operand where it is, or that takes only from a constant.

@@ -66,12 +66,11 @@ pub fn simplify_op(func: &Function, op: Op, flags: Flags, ty: Type, operands: &[
 /// A value that arrives on every edge dominates the phi. Where some edges bring undef, that is sure only of a value
 /// that is not an instruction.
 fn common_value(func: &Function, phi: Inst) -> Option<Value> {
-    let module = func.module;
     let (mut common, mut undef, mut poison) = (None, None, None);
     for operand in func.operands(phi).filter(|&it| it != phi) {
         match operand {
-            _ if module.is_poison(operand) => poison = Some(operand),
-            _ if module.is_undef_or_poison(operand) => undef = Some(operand),
+            _ if operand.is_poison() => poison = Some(operand),
+            _ if operand.is_undef_or_poison() => undef = Some(operand),
             _ if common.replace(operand).is_some_and(|earlier| earlier != operand) => return None,
             _ => {}
         }
@@ -115,7 +114,7 @@ impl Simplifier<'_> {
         }
         match (op, operands) {
             (Op::Binary(_) | Op::ICmp(_) | Op::FCmp(_) | Op::Gep(_) | Op::Cast(_), _)
-                if operands.iter().any(|&it| module.is_poison(it)) =>
+                if operands.iter().any(|&it| it.is_poison()) =>
             {
                 Some(module.poison(ty))
             }
@@ -146,7 +145,7 @@ impl Simplifier<'_> {
     /// Simplifies an operation that does not exist.
     fn try_binary(self, op: BinaryOp, a: Value, b: Value) -> Option<Value> {
         // One undef must not be taken for different values in different parts of a rule.
-        if [a, b].iter().any(|&it| self.module.is_undef_or_poison(it)) {
+        if [a, b].iter().any(|&it| it.is_undef_or_poison()) {
             return None;
         }
         self.deeper()?.operation(Op::Binary(op), Flags::empty(), self.func.ty(a), &[a, b])

@@ -12,11 +12,11 @@ impl Simplifier<'_> {
         if let Some(truth) = module.splat_int(condition) {
             return Some(if truth.is_one() { a } else { b });
         }
-        if a == b || module.is_undef_or_poison(condition) {
+        if a == b || condition.is_undef_or_poison() {
             return Some(if b.is_constant() { b } else { a });
         }
         for (truth, arm, other) in [(true, a, b), (false, b, a)] {
-            if module.is_poison(arm) || (module.is_undef_or_poison(arm) && is_well_defined(func, other)) {
+            if arm.is_poison() || (arm.is_undef_or_poison() && is_well_defined(func, other)) {
                 return Some(other);
             }
             // The other arm chooses by the same condition, and gives the same.
@@ -69,7 +69,7 @@ impl Simplifier<'_> {
         if module.int_width(func.ty(left)).is_none() && !(is_null && otherwise == left) {
             return None;
         }
-        if [(left, right), (right, left)].contains(&(if_equal, otherwise)) && !module.is_undef_or_poison(right) {
+        if [(left, right), (right, left)].contains(&(if_equal, otherwise)) && !right.is_undef_or_poison() {
             return Some(otherwise);
         }
         let (inst, op @ (Op::Binary(_) | Op::Cast(_) | Op::ICmp(_))) = func.definition(otherwise)? else { return None };
