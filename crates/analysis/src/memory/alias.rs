@@ -13,7 +13,7 @@ use backedge_ir::{EntityRef, Function, Inst, Loop, LoopForest, Md, ReadWrite, Va
 use super::escapes::Escapes;
 use super::footprint::{Footprint, Reach};
 use super::scopes::{self, Declarations};
-use super::{Location, Object, ObjectKind, Tags};
+use super::{Address, Location, Object, ObjectKind, Tags};
 
 /// Which loops may go round between two accesses. A value that is computed in one of them may differ between the two,
 /// and a no-alias scope that is declared in one says nothing.
@@ -92,10 +92,12 @@ impl AliasAnalysis {
         }
     }
 
-    /// The base of the address of [`location`](Self::location).
+    /// Whether an address is known to lie at the start of the access's [`location`](Self::location), or inside it.
     #[inline(always)]
-    pub fn base(&self, func: &Function, access: Inst) -> Value {
-        self.footprint(func, access).parts[0].0.address.base
+    pub fn lies_in(&self, func: &Function, access: Inst, address: &Address) -> bool {
+        let whole = &self.footprint(func, access).parts[0].0;
+        let distance = address.distance_from(&whole.address);
+        distance.is_some_and(|it| it == 0 || whole.extent.bytes().is_some_and(|bytes| it.cast_unsigned() < bytes))
     }
 
     /// What a load or store touches, or the destination of a copy or fill. Panics if it has no such operand.

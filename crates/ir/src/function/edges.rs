@@ -106,12 +106,6 @@ impl Function<'_> {
         self.in_edges(block).iter().map(|edge| edge.from)
     }
 
-    /// Whether the function is one block, as many of C++ and Rust are.
-    #[inline]
-    pub fn is_straight(&self) -> bool {
-        self.next_block(self.entry()).is_none()
-    }
-
     /// The block's only edge in.
     #[inline]
     pub fn single_in_edge(&self, block: Block) -> Option<Edge> {
@@ -152,6 +146,13 @@ impl Function<'_> {
 
     pub fn incoming(&self, phi: Inst) -> impl ExactSizeIterator<Item = (Edge, Value)> + Clone {
         self.in_edges(self.block_of(phi)).iter().copied().zip(self.operands(phi))
+    }
+
+    /// The one value that a phi has, apart from itself and from those to ignore.
+    #[inline]
+    pub fn only_value(&self, phi: Inst, ignore: impl Fn(Value) -> bool) -> Option<Value> {
+        let mut values = self.operands(phi).filter(|&value| value != phi && !ignore(value));
+        values.next().filter(|&first| values.all(|other| other == first))
     }
 
     /// What a value of the edge's target is on this edge: a phi's operand, or else the value itself.

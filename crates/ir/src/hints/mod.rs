@@ -54,6 +54,13 @@ impl Function<'_> {
         self.hints.on_edges
     }
 
+    /// False if there is sure to be no loop. It needs no analysis, but hints must have been lifted.
+    #[inline]
+    pub fn may_have_loops(&self) -> bool {
+        debug_assert!(self.hints.on_edges);
+        self.hints.has_cycles
+    }
+
     /// Replaces the hints of the loop with this header.
     pub fn set_loop_hints(&mut self, header: Block, hints: Hints) {
         self.lift_edge_data();

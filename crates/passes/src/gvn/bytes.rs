@@ -32,7 +32,7 @@ pub fn provided_by(
     location: &Location,
 ) -> Option<Source> {
     let is_elsewhere =
-        matches!(func.op(inst), Op::Load(_) | Op::Store(_)) && aliases.base(func, inst) != location.address().base;
+        matches!(func.op(inst), Op::Load(_) | Op::Store(_)) && !aliases.lies_in(func, inst, location.address());
     if is_elsewhere { None } else { contents_after(func, aliases, inst, load, location) }
 }
 

@@ -178,13 +178,11 @@ impl<'a, 'm, 'c> Numbering<'a, 'm, 'c> {
     /// Replaces a phi of poison and one other value, if that value dominates it.
     fn drop_undefined_inputs(&mut self, phi: Inst) -> bool {
         let func = &*self.func;
-        let mut defined = func.operands(phi).filter(|&it| it != phi && !it.is_poison());
-        let only = defined.next().filter(|&first| defined.all(|other| other == first)).and_then(Value::as_inst);
+        let only = func.only_value(phi, Value::is_poison).and_then(Value::as_inst);
         let dominates = |&inst: &Inst| {
             !func.op(inst).is_terminator()
                 && self.dominators.strictly_dominates(func.block_of(inst), func.block_of(phi))
         };
-        drop(defined);
         only.filter(dominates).map(|value| self.func.replace(phi, value)).is_some()
     }
 

@@ -12,8 +12,13 @@ use crate::pipeline::Context;
 /// The start, the operation of the step, and its operands, of which the counter itself is `None`.
 type Shape = (Value, Op, SmallVec<[Option<Value>; 2]>);
 
-pub fn merge_counters(func: &mut Function, loops: &LoopForest, cx: &mut Context) {
+/// Returns whether it merged any.
+pub fn merge_counters(func: &mut Function, loops: &LoopForest, cx: &mut Context) -> bool {
+    let version = func.version();
     for header in loops.all().map(|id| loops.header(id)) {
+        if func.phis(header).nth(1).is_none() {
+            continue;
+        }
         let mut seen: FxHashMap<Shape, Counter> = FxHashMap::default();
         for phi in func.phi_list(header) {
             let Some(counter) = Counter::of(func, phi) else { continue };
@@ -36,4 +41,5 @@ pub fn merge_counters(func: &mut Function, loops: &LoopForest, cx: &mut Context)
             }
         }
     }
+    func.version() != version
 }

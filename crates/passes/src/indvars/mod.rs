@@ -38,12 +38,14 @@ pub fn run(func: &mut Function, cx: &mut Context) {
         folding::fold_users(func, &mut evolution, id, &derived, cx);
         has_exit_values[id] = exit_values.rewrite(func, &mut evolution, id, cx);
     }
-    if cx.flag("widen") != Some(false) && widening::widen_counters(func, &mut evolution, cx) {
-        congruent::merge_counters(func, &loops, cx);
-    }
+    let has_merged = cx.flag("widen") != Some(false)
+        && widening::widen_counters(func, &mut evolution, cx)
+        && congruent::merge_counters(func, &loops, cx);
     remove_dead_counters(func, &loops);
     if loops.all().any(|id| has_exit_values[id]) {
         lcssa::close_loops(func);
+    } else if !has_merged {
+        cx.progress.keep_evolution(func, evolution);
     }
 }
 

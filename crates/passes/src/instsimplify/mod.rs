@@ -68,8 +68,7 @@ fn walk(func: &mut Function, dominators: &DomTree, cx: &mut Context) -> Vec<Inst
 
 /// The one value that a phi has besides undef, for which it may stand only if it is not poison.
 fn dominating_value(func: &Function, dominators: &DomTree, phi: Inst) -> Option<Value> {
-    let mut values = func.operands(phi).filter(|&it| it != phi && !it.is_undef_or_poison());
-    let only = values.next().filter(|&first| values.all(|it| it == first))?;
+    let only = func.only_value(phi, Value::is_undef_or_poison)?;
     let definition = only.as_inst().filter(|&it| !func.op(it).is_terminator())?;
     let has_undef = func.operands(phi).any(|it| it.is_undef_or_poison() && !it.is_poison());
     let is_available = dominators.strictly_dominates(func.block_of(definition), func.block_of(phi));

@@ -72,7 +72,7 @@ impl Decider {
             return Some(first);
         }
         let condition = folded(func, condition_of(func, block));
-        if condition.is_constant() || is_fresh(func, condition, block) || is_only_test(func, condition) {
+        if condition.is_constant() || is_news(func, condition, block) {
             return chosen_edge(func, block, condition);
         }
         chosen_edge(func, block, Known::after(func, self.guards(func, block)).constant(condition)?)
@@ -111,20 +111,19 @@ fn folded(func: &Function, condition: Value) -> Value {
     condition.as_inst().filter(is_promising).and_then(|inst| simplify(func, inst)).unwrap_or(condition)
 }
 
-/// Whether this tests something that the block itself loads or calls for, so that no earlier branch can know it.
-fn is_fresh(func: &Function, condition: Value, block: Block) -> bool {
-    let tested = match func.definition(condition) {
-        Some((inst, Op::ICmp(_) | Op::Cast(_))) => func.operand(inst, 0),
-        _ => condition,
+/// Whether no earlier branch can speak of what this tests: the block itself loads or calls for it, or nothing else uses it.
+fn is_news(func: &Function, condition: Value, block: Block) -> bool {
+    let test = func.definition(condition).filter(|(_, op)| matches!(op, Op::ICmp(_) | Op::Cast(_)));
+    let Some((tested, op)) = func.definition(test.map_or(condition, |(test, _)| func.operand(test, 0))) else {
+        return false;
     };
-    matches!(func.definition(tested), Some((inst, Op::Load(_) | Op::Call(_))) if func.block_of(inst) == block)
-}
-
-/// Whether this has one use and compares something that has no other, which no other branch can then speak of.
-fn is_only_test(func: &Function, condition: Value) -> bool {
-    let used_once = |value| func.definition(value).filter(|&(inst, _)| func.use_count(inst) == 1);
-    let Some((test, Op::ICmp(_))) = used_once(condition) else { return false };
-    used_once(func.operand(test, 0)).is_some_and(|(_, op)| !matches!(op, Op::Binary(BinaryOp::Add | BinaryOp::Sub)))
+    let is_only_test =
+        matches!(test, Some((test, Op::ICmp(_))) if func.use_count(test) == 1) && func.use_count(tested) == 1;
+    match op {
+        Op::Load(_) | Op::Call(_) => is_only_test || func.block_of(tested) == block,
+        // A comparison of a sum also speaks of its terms.
+        op => is_only_test && !matches!(op, Op::Binary(BinaryOp::Add | BinaryOp::Sub)),
+    }
 }
 
 /// The edge that a branch or a switch takes for this operand, if it is a plain constant.

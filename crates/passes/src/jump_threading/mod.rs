@@ -34,7 +34,7 @@ const DUPLICATION_BUDGET: usize = 6;
 const DUPLICATION_BUDGET_FOR_SIZE: usize = 2;
 
 pub fn run(func: &mut Function, cx: &mut Context) {
-    if func.is_straight() {
+    if func.next_block(func.entry()).is_none() {
         return;
     }
     let mut search = EscapeSearch::new(func);

@@ -55,7 +55,7 @@ pub fn run(func: &mut Function, cx: &mut Context) {
 }
 
 fn plan(func: &Function, cx: &mut Context, explains: bool) -> Vec<Edit> {
-    let (loops, mut evolution) = (func.loops(), ScalarEvolution::new(func));
+    let (loops, mut evolution) = (func.loops(), cx.progress.take_evolution(func));
     let mut runs_once: SecondaryMap<Loop, bool> = SecondaryMap::new();
     for id in loops.all() {
         runs_once[id] = never_repeats(func, &mut evolution, id);

@@ -198,14 +198,14 @@ fn remove_trivial_phis(func: &mut Function, dominators: &DomTree, mut phis: Vec<
 /// The one value that the phi merges with itself, or with undef where that may be taken to be the same.
 fn sole_value(func: &Function, dominators: &DomTree, phi: Inst) -> Option<Value> {
     let undef = func.module.undef(func.ty(phi));
-    let mut defined = func.operands(phi).filter(|&value| value != phi && value != undef);
-    let Some(value) = defined.next() else { return Some(undef) };
+    let Some(value) = func.only_value(phi, |it| it == undef) else {
+        return func.operands(phi).all(|it| it == phi || it == undef).then_some(undef);
+    };
     let stands_for_undef = || {
         let is_available = |(inst, op): (Inst, Op)| {
             !op.is_terminator() && dominators.strictly_dominates(func.block_of(inst), func.block_of(phi))
         };
         func.definition(value).is_none_or(is_available) && backedge_analysis::values::is_well_defined(func, value)
     };
-    (defined.all(|other| other == value) && (func.operands(phi).all(|it| it != undef) || stands_for_undef()))
-        .then_some(value)
+    (func.operands(phi).all(|it| it != undef) || stands_for_undef()).then_some(value)
 }

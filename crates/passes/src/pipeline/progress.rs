@@ -1,5 +1,6 @@
 //! What earlier passes have found to need no more work in a function, so that later ones need not look again.
 
+use backedge_analysis::scev::ScalarEvolution;
 use backedge_analysis::values::simplify;
 use backedge_ir::{EntityRef, Flags, Function, Inst, Op, Value};
 
@@ -9,6 +10,8 @@ pub struct Progress {
     pub(super) loops_formed_at: Option<u64>,
     /// The version in which `simplifycfg`, with no options, last found nothing more to do.
     pub(crate) cfg_simplified_at: Option<u64>,
+    /// With the version of the function that it is true of.
+    evolution: Option<(u64, Box<ScalarEvolution>)>,
     /// For each instruction, the last attempt to simplify it.
     attempts: Vec<Attempt>,
     attempt_count: u32,
@@ -23,6 +26,17 @@ struct Attempt {
 }
 
 impl Progress {
+    /// Leaves an analysis for the next pass. It must be true of the function as it is now.
+    pub(crate) fn keep_evolution(&mut self, func: &Function, evolution: ScalarEvolution) {
+        self.evolution = Some((func.version(), Box::new(evolution)));
+    }
+
+    /// The analysis that was kept, if the function has not changed since, or else a new one.
+    pub(crate) fn take_evolution(&mut self, func: &Function) -> ScalarEvolution {
+        let kept = self.evolution.take().filter(|kept| kept.0 == func.version());
+        kept.map_or_else(|| ScalarEvolution::new(func), |kept| *kept.1)
+    }
+
     /// Like [`simplify`], for a pass that visits each instruction after those that dominate it. It does not try again
     /// unless the instruction has changed, or one of its operands has been tried since.
     #[inline(always)]

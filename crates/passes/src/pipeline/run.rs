@@ -95,13 +95,15 @@ impl Runner<'_> {
         if pass.kind >= Kind::Function && func.remove_unreachable_blocks() {
             func.settle();
         }
-        if pass.kind == Kind::Loop && cx.progress.loops_formed_at != Some(func.version()) {
+        if pass.kind == Kind::Loop && func.may_have_loops() && cx.progress.loops_formed_at != Some(func.version()) {
             loop_simplify::simplify_loops(func);
             lcssa::close_loops(func);
             cx.progress.loops_formed_at = Some(func.version());
         }
-        (pass.run)(func, cx);
-        func.settle();
+        if pass.kind != Kind::Loop || func.may_have_loops() {
+            (pass.run)(func, cx);
+            func.settle();
+        }
         let verifies = self.settings.verify_each || cx.step.foreign.is_some();
         if let Some(problem) = verifies.then(|| inspect::invalidity(func)).flatten() {
             cx.fail(func, format!("the pass '{}' left invalid IR: {problem}", pass.name));

@@ -1,6 +1,6 @@
 //! Removing the blocks and phis that decide nothing. Every path keeps its instructions.
 
-use backedge_ir::{Block, Edge, Function, Inst, Op, Route, Survivor, Terminator, Value};
+use backedge_ir::{Block, Edge, Function, Inst, Op, Route, Survivor, Terminator, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -28,6 +28,7 @@ impl Graph<'_, '_> {
         while let Some(next) = self.func.jump_target(head)
             && self.func.can_merge_into_predecessor(next)
         {
+            self.calls_for_round |= self.func.phis(next).any(|phi| self.func.operand(phi, 0).is_constant());
             self.func.merge_into_predecessor(next);
             self.blocks_removed += 1;
         }
@@ -43,14 +44,14 @@ impl Graph<'_, '_> {
         if !func.has_phis(block) {
             return;
         }
-        let mut seen: FxHashMap<SmallVec<[Value; 4]>, Inst> = FxHashMap::default();
+        let mut seen: FxHashMap<(Type, SmallVec<[Value; 4]>), Inst> = FxHashMap::default();
         let phis = func.phi_list(block);
         let mut twin_of = |func: &Function, position: usize, phi: Inst| match phis.len() {
-            ..=FEW_PHIS => phis[..position]
-                .iter()
-                .copied()
-                .find(|&it| func.has_inst(it) && func.operands(it).eq(func.operands(phi))),
-            _ => Some(*seen.entry(func.operand_list(phi)).or_insert(phi)).filter(|&it| it != phi && func.has_inst(it)),
+            ..=FEW_PHIS => phis[..position].iter().copied().find(|&it| {
+                func.has_inst(it) && func.ty(it) == func.ty(phi) && func.operands(it).eq(func.operands(phi))
+            }),
+            _ => Some(*seen.entry((func.ty(phi), func.operand_list(phi))).or_insert(phi))
+                .filter(|&it| it != phi && func.has_inst(it)),
         };
         for (position, &phi) in phis.iter().enumerate() {
             if !func.has_inst(phi) {
@@ -58,10 +59,8 @@ impl Graph<'_, '_> {
             }
             if func.use_count(phi) == 0 {
                 func.remove_if_dead(phi);
-            } else if func.operand_count(phi) == 0 {
-                // It has no operand to tell it from a phi of another type.
-                func.replace(phi, func.module.poison(func.ty(phi)));
-            } else if let Some(value) = only_value(func, phi) {
+            } else if let Some(value) = func.only_value(phi, |_| false) {
+                self.calls_for_round |= value.is_constant();
                 func.replace(phi, value);
             } else if let Some(twin) = twin_of(func, position, phi) {
                 func.merge_into(twin, phi, Survivor::StaysPut);
@@ -127,13 +126,6 @@ impl Graph<'_, '_> {
             func.phis(target).map(|phi| func.translate(func.phi_value(phi, onward), edge)).collect();
         func.agrees_with_other_edges(edge.from, &Route::forward(target, &values))
     }
-}
-
-/// The one value that a phi has, apart from itself.
-fn only_value(func: &Function, phi: Inst) -> Option<Value> {
-    let mut values = func.operands(phi).filter(|&value| value != phi);
-    let first = values.next()?;
-    values.all(|value| value == first).then_some(first)
 }
 
 fn phis_only_feed_target(func: &Function, onward: Edge) -> bool {

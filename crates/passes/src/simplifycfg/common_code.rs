@@ -31,6 +31,10 @@ pub fn hoist(graph: &mut Graph, cx: &mut Context, block: Block, always: bool) ->
     if func.successor_count(block) > MAX_ARMS || !func.successors(block).all(is_own_arm) {
         return false;
     }
+    let kind_of_start = |index| std::mem::discriminant(&func.op(func.first_inst(func.target(Edge::new(block, index)))));
+    if func.successor_count(block) == 2 && kind_of_start(0) != kind_of_start(1) {
+        return false;
+    }
     let arms: SmallVec<[Block; 2]> =
         func.successors(block).filter(|&arm| func.op(func.first_inst(arm)) != Op::Unreachable).collect();
     if arms.len() < 2 || arms.iter().any(|&arm| func.ends_in_pinned_call(arm)) {

@@ -28,6 +28,8 @@ pub struct Graph<'f, 'm> {
     /// The empty blocks that this round has followed a chain through.
     pub(super) chained: EntitySet<Block>,
     pub(super) blocks_removed: usize,
+    /// Whether this round has found a constant, whose users may be anywhere, or has left a block unvisited.
+    pub(super) calls_for_round: bool,
 }
 
 impl<'f, 'm> Graph<'f, 'm> {
@@ -42,6 +44,7 @@ impl<'f, 'm> Graph<'f, 'm> {
             doubts_records: false,
             chained: EntitySet::new(),
             blocks_removed: 0,
+            calls_for_round: false,
             func,
         }
     }
@@ -58,6 +61,7 @@ impl<'f, 'm> Graph<'f, 'm> {
             Some(order) => order.rank(edge.from) >= order.rank(func.target(edge)),
             None => func.closes_loop(edge),
         };
+        self.calls_for_round = self.has_irreducible_cycle;
         self.headers.clear();
         self.chained.clear();
         self.queue.clear();
@@ -115,6 +119,7 @@ impl<'f, 'm> Graph<'f, 'm> {
             let block = self.queue.pop_front()?;
             self.queued.remove(block);
             if self.func.has_block(block) && self.is_entered(block) {
+                self.calls_for_round |= self.visits_left == 0;
                 self.visits_left = self.visits_left.checked_sub(1)?;
                 return Some(block);
             }
@@ -146,6 +151,7 @@ impl<'f, 'm> Graph<'f, 'm> {
     }
 
     pub fn revisit_predecessors(&mut self, block: Block) {
+        self.calls_for_round |= self.func.in_edges(block).len() > MAX_REVISITED;
         for position in 0..self.func.in_edges(block).len().min(MAX_REVISITED) {
             self.revisit(self.func.in_edges(block)[position].from);
         }

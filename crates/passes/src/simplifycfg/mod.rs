@@ -43,6 +43,8 @@ pub const OPTIONS: &[&str] = &[
 
 /// A round follows up each change nearby. Further rounds are for what a change makes possible far away.
 const MAX_ROUNDS: usize = 8;
+/// In a function with more blocks, a further round needs a reason. Without one it removes one instruction in 30,000.
+const FEW_BLOCKS: usize = 12;
 
 struct Options {
     /// How many instructions besides its condition may be speculated to fold a branch into the one before it.
@@ -90,6 +92,9 @@ pub fn run(func: &mut Function, cx: &mut Context) {
         graph.end_round(cx);
         if graph.func.version() == version {
             cx.progress.cfg_simplified_at = Some(version).filter(|_| !cx.has_options());
+            break;
+        }
+        if !graph.calls_for_round && graph.func.blocks().nth(FEW_BLOCKS).is_some() {
             break;
         }
     }

@@ -66,18 +66,13 @@ pub fn simplify_op(func: &Function, op: Op, flags: Flags, ty: Type, operands: &[
 /// A value that arrives on every edge dominates the phi. Where some edges bring undef, that is sure only of a value
 /// that is not an instruction.
 fn common_value(func: &Function, phi: Inst) -> Option<Value> {
-    let (mut common, mut undef, mut poison) = (None, None, None);
-    for operand in func.operands(phi).filter(|&it| it != phi) {
-        match operand {
-            _ if operand.is_poison() => poison = Some(operand),
-            _ if operand.is_undef_or_poison() => undef = Some(operand),
-            _ if common.replace(operand).is_some_and(|earlier| earlier != operand) => return None,
-            _ => {}
-        }
-    }
-    let Some(common) = common else { return undef.or(poison) };
-    let is_available = common.as_inst().is_none() || undef.or(poison).is_none();
-    (is_available && (undef.is_none() || is_well_defined(func, common))).then_some(common)
+    let undef = || func.operands(phi).find(|it| it.is_undef_or_poison() && !it.is_poison());
+    let Some(common) = func.only_value(phi, Value::is_undef_or_poison) else {
+        let is_undefined = func.operands(phi).all(|it| it == phi || it.is_undef_or_poison());
+        return is_undefined.then(|| undef().or(func.operands(phi).find(|it| it.is_poison())))?;
+    };
+    let is_available = common.as_inst().is_none() || !func.operands(phi).any(Value::is_undef_or_poison);
+    (is_available && (undef().is_none() || is_well_defined(func, common))).then_some(common)
 }
 
 #[derive(Clone, Copy)]
