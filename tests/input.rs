@@ -153,3 +153,60 @@ fn threads_that_start_in_the_wrong_place_change_nothing() {
         assert!(one.status == status && (&one.out, &one.err) == (&five.out, &five.err), "{}{}", one.err, five.err);
     }
 }
+
+/// A comment at the end of each line keeps the reader from learning templates.
+fn assert_read_alike_without_templates(text: &str) -> support::Ran {
+    let [plain, commented] = [text, &text.replace('\n', " ;\n")].map(|text| opt(&["-j1"], text));
+    let place_and_cause = |ran: &support::Ran| ran.err.lines().next().map(str::to_owned);
+    assert_eq!((&plain.out, place_and_cause(&plain)), (&commented.out, place_and_cause(&commented)), "{text}");
+    plain
+}
+
+#[test]
+fn a_line_like_an_earlier_one_is_read_as_if_it_were_the_first() {
+    let twice = |earlier: &str, later: &str| {
+        let function = |name, lines| format!("define i8 @{name}(ptr %p, i8 %b, i16 %h) {{\n{lines}\n  ret i8 0\n}}\n");
+        let rest = "declare void @g(...)\n%T = type { i8, i8 }\n%U = type { i8 }\n!0 = !{}\n!1 = !{i8 1}\n; the end of the file\n";
+        assert_read_alike_without_templates(&format!("{}{}{rest}", function("a", earlier), function("b", later)))
+    };
+    let (load, call) = ("  %v = load i8, ptr %p", "  call void (...) @g()");
+    let field = "  %v = getelementptr %T, ptr %p, i32 0, i32 1";
+    let read = [
+        (load, "  %v = load i8, ptr %p\n  , align 4", "load i8, ptr %p, align 4"),
+        (call, "  call void (...) @g()\n  nounwind", "@g() nounwind"),
+        (call, "  call void (...) @g()\n  [ \"x\"(i8 %b) ]", "@g() [ \"x\"(i8 %b) ]"),
+        ("  %v = inttoptr i8 %b to ptr", "  %v = inttoptr i8 %b to ptr\n  addrspace(1)", "to ptr addrspace(1)"),
+        ("  store i8 %b, ptr %p, !dbg !0", "  store i8 %b, ptr %p, !dbg !1", "!dbg !1"),
+        ("  store i8 %b, ptr %p, !dbg !0", "  store i8 %b, ptr %p, !dbg !{i8 2}", "!{i8 2}"),
+        ("  fence acquire, !x distinct !{}", "  fence acquire, !x distinct !{}", "!3 = distinct"),
+        ("  call void %p(ptr %p)", "  %q = alloca i8\n  call void %q(ptr %p)", "call void %q(ptr %p)"),
+        ("  %v = sub i8 1, %b", "  %\"a b\" = sub i8 1, %b\n  %v = sub i8 1, %\"a b\"", "%v = sub i8 1, %\"a b\""),
+        ("  call void asm \"%b\", \"\"()", "  call void asm \"%h\", \"\"()", "\"%h\""),
+    ];
+    for (earlier, later, wanted) in read {
+        assert!(twice(earlier, later).success().contains(wanted), "{later}");
+    }
+    let refused = [
+        (load, "  %v = load i8, ptr %h", "%h has type i16, not ptr"),
+        (load, "  %v = load i8, ptr %w", "%w is not defined"),
+        (load, "  %b = load i8, ptr %p", "%b is already in use"),
+        (field, "  %v = getelementptr %U, ptr %p, i32 0, i32 1", "these indices do not fit"),
+        ("  store i8 %b, ptr %p, !dbg !0", "  store i8 %b, ptr %p, !dbg !2", "!2 is not defined"),
+        ("  %v = add i8 %b, 1", "  %v = add i8 %v, 1", "before its definition"),
+    ];
+    for (earlier, later, wanted) in refused {
+        assert!(twice(earlier, later).err.contains(wanted), "{later}");
+    }
+}
+
+#[test]
+fn damaged_programs_are_read_alike_with_and_without_templates() {
+    check_each(&(0..120).collect::<Vec<u64>>(), |&seed| {
+        let (mut rng, program) = (fastrand::Rng::with_seed(seed), support::generate::program(seed, 4));
+        let mut words: Vec<&str> = program.split_inclusive([' ', '\n']).collect();
+        let (at, other) = (rng.usize(words.len() / 2..words.len()), rng.usize(..words.len()));
+        words[at] = words[if seed % 8 == 0 { at } else { other }];
+        let ran = assert_read_alike_without_templates(&words.concat());
+        if ran.status == 0 || seed % 8 != 0 { Ok(()) } else { Err(ran.err) }
+    });
+}

@@ -302,3 +302,24 @@ fn build_tools_can_use_it() {
     builds(cached.env("CCACHE_PREFIX", backedge), 0);
     assert!(project.read("cached.o") == project.read("jammed.o"));
 }
+
+#[test]
+#[ignore = "needs clang 22"]
+fn many_short_loops_get_their_verdicts_from_a_trial_and_their_code_from_the_real_run() {
+    let project = Project::new();
+    let function = |name: &str, step| {
+        format!(
+            "unsigned {name}(unsigned *restrict a, unsigned s) {{\n#pragma clang loop vectorize_width(2) interleave_count(1)\n  \
+            for (int i = 0; i < 16; i++) {step};\n  return s;\n}}\n"
+        )
+    };
+    let willing = ["f", "g", "h", "k"].map(|name| function(name, "a[i] += s")).concat();
+    for (last, refusals) in [(String::new(), 0), (function("serial", "s = s * s + a[i]"), 1)] {
+        project.write("short.c", format!("{willing}{last}"));
+        let ran = project.cc("--report-hints clang-22 -O2 -c -fsave-optimization-record short.c");
+        let count = |verdict| ran.err.matches(&format!("vectorize_width(2): {verdict}")).count();
+        assert_eq!((ran.status, count("applied"), count("refused")), (0, 4, refusals), "{}", ran.err);
+        assert!(project.read("short.o").starts_with(b"\x7fELF"));
+        assert!(String::from_utf8(project.read("short.opt.yaml")).unwrap().contains("asm-printer"));
+    }
+}

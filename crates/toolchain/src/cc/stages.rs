@@ -58,6 +58,9 @@ const UNSUPPORTED: [(&str, &str); 11] = [
 /// The reasons why a request was not met name no pass.
 const LOOP_PASSES: &str = "^(loop-vectorize|loop-unroll|loop-distribute|transform-warning)?$";
 
+/// With this many shields, one is likely to be in vain. So the first run stops short of generating code.
+const SHIELDS_FOR_TRIAL: usize = 4;
+
 /// Standard output and standard error.
 type Printed = (Vec<u8>, Vec<u8>);
 
@@ -101,21 +104,8 @@ impl Stages<'_> {
         let simplifier = simplifier.with(SIMPLIFY_ONLY).with(["-w", "-emit-llvm", "-o", "-", "-x", "ir", "-"]);
         let (simplified, early_remarks) = self.output_of(&simplifier, marked, "LLVM's simplification")?;
 
-        let own_record = self.scratch.path().join("remarks.yaml");
-        let record = job.value("-opt-record-file").map_or(own_record.as_path(), Path::new);
-        let mut finisher = job.without(&["-Werror"]).with(["-Wno-pass-failed", "-Wno-unknown-warning-option"]);
-        if record == own_record {
-            finisher = finisher.with(["-opt-record-passes", LOOP_PASSES, "-opt-record-file"]).with([record]);
-        }
-        let mut printed = self.finish(&finisher, &rewrite::transform(simplified.clone(), &mut loops)?)?;
-        let remarks = Remark::read_all(&fs::read(record)?);
-        let remarks = remarks.map_err(|error| Retreat(format!("LLVM's remarks cannot be read: {error}")))?;
-        verdicts::record_from_remarks(&mut loops, &remarks, job.after("-flto=").is_some());
-        if loops.hinted.iter().any(|source| source.shield == Shield::InVain) {
-            printed = self.finish(&finisher, &rewrite::transform(simplified, &mut loops.clone())?)?;
-        }
-
-        let (stdout, late_remarks) = printed;
+        let finisher = job.without(&["-Werror"]).with(["-Wno-pass-failed", "-Wno-unknown-warning-option"]);
+        let (stdout, late_remarks) = self.last_steps(&finisher, simplified, &mut loops)?;
         let early: FxHashSet<&[u8]> = early_remarks.split_inclusive(|&byte| byte == b'\n').collect();
         let late = late_remarks.split_inclusive(|&byte| byte == b'\n').filter(|line| !early.contains(line));
         self.transcript.stdout.extend(stdout);
@@ -129,6 +119,27 @@ impl Stages<'_> {
         };
         self.transcript.stderr.extend(diagnostics);
         self.tell_verdicts(job, &loops)
+    }
+
+    /// Steps 4 and 5, which are done again if a loop was shielded from unrolling in vain.
+    fn last_steps(&self, job: &Job, simplified: Vec<u8>, loops: &mut SourceLoops) -> Result<Printed, Retreat> {
+        let ir = rewrite::transform(simplified.clone(), loops)?;
+        let count = |loops: &SourceLoops, shield| loops.hinted.iter().filter(|it| it.shield == shield).count();
+        let is_trial = count(loops, Shield::Raised) >= SHIELDS_FOR_TRIAL;
+        let (mut first, own_record) =
+            (if is_trial { job.printing_ir() } else { job.clone() }, self.scratch.path().join("remarks.yaml"));
+        if !first.has("-opt-record-file") {
+            first = first.with(["-opt-record-passes", LOOP_PASSES, "-opt-record-file"]).with([own_record]);
+        }
+        let printed = if is_trial { self.output_on_ir(&first, &ir)? } else { self.finish(&first, &ir)? };
+        let remarks = Remark::read_all(&fs::read(first.value("-opt-record-file").unwrap_or_default())?);
+        let remarks = remarks.map_err(|error| Retreat(format!("LLVM's remarks cannot be read: {error}")))?;
+        verdicts::record_from_remarks(loops, &remarks, job.after("-flto=").is_some());
+        match count(loops, Shield::InVain) {
+            0 if !is_trial => Ok(printed),
+            0 => self.finish(job, &ir),
+            _ => self.finish(job, &rewrite::transform(simplified, &mut loops.clone())?),
+        }
     }
 
     fn tell_verdicts(&mut self, job: &Job, loops: &SourceLoops) -> Result<(), Retreat> {

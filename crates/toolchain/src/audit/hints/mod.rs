@@ -5,6 +5,7 @@
 
 mod dumps;
 mod findings;
+mod follow;
 mod lineage;
 mod obedience;
 mod remarks;
@@ -22,11 +23,12 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::PathBuf;
 
+use follow::Trace;
 use rayon::prelude::*;
 use source::Metadata;
 use stamp::Stamped;
 use suspects::Inlinings;
-use trace::{PlainRun, Trace};
+use trace::PlainRun;
 
 use super::compilation::Tool;
 use super::finding::Report;

@@ -54,7 +54,7 @@ impl Audit<'_> {
 /// The module at the run of the guilty pass that the finding shows, or else at its first run on the function.
 fn given_to_pass(session: &Session, start: &str, finding: &Finding) -> io::Result<Option<String>> {
     let mut flags = vec![format!("-print-before={}", finding.pass), "-print-module-scope".into()];
-    flags.extend(super::trace::function_filter(&[finding.function.clone()].into()));
+    flags.extend(super::follow::function_filter(&[finding.function.clone()].into()));
     let wanted = finding.before.as_ref().map(|view| scan::without_numbers(&view.ir));
     let is_wanted = |module: &str| match &wanted {
         Some(wanted) => scan::bodies(module).any(|body| scan::without_numbers(body.text) == *wanted),
