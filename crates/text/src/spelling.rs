@@ -23,7 +23,7 @@ static CLASSES: [u8; 256] = {
 };
 
 /// In the order that LLVM prints them. Each is printed only if an earlier one has not covered its bits.
-pub(crate) const FLAG_WORDS: [(&str, Flags); 16] = [
+pub(crate) static FLAG_WORDS: [(&str, Flags); 16] = [
     ("inbounds", Flags::INBOUNDS),
     ("nusw", Flags::NUSW),
     ("nuw", Flags::NUW),
@@ -55,8 +55,13 @@ pub(crate) fn is_name_byte(byte: u8) -> bool {
 /// A bit for each byte that LLVM prints in a name without quotes: all of a name's but `$`.
 #[inline(always)]
 pub(crate) fn bare_bytes(bytes: u8x16) -> u32 {
-    let letters = within(bytes | u8x16::splat(32), b'a', b'z');
-    (letters | within(bytes, b'0', b'9') | within(bytes, b'-', b'.') | bytes.simd_eq(u8x16::splat(b'_'))).to_bitmask()
+    (word_bytes(bytes) | within(bytes, b'-', b'.')).to_bitmask()
+}
+
+/// All ones in place of each [byte of a word](is_word_byte).
+#[inline(always)]
+pub(crate) fn word_bytes(bytes: u8x16) -> u8x16 {
+    within(bytes | u8x16::splat(32), b'a', b'z') | within(bytes, b'0', b'9') | bytes.simd_eq(u8x16::splat(b'_'))
 }
 
 #[inline(always)]

@@ -85,7 +85,7 @@ impl AliasAnalysis {
 
     #[inline(never)]
     fn work_out_footprint(&self, func: &Function, inst: Inst) -> Held<'_> {
-        let footprint = Box::new(Footprint::of(func, inst));
+        let footprint = Footprint::of(func, inst);
         match self.footprints.get(inst.index()) {
             Some(cell) => Held::Kept(cell.get_or_init(|| footprint)),
             None => Held::Fresh(footprint),

@@ -68,19 +68,21 @@ pub(super) struct Footprint {
 }
 
 impl Footprint {
-    pub fn of(func: &Function, inst: Inst) -> Self {
+    pub fn of(func: &Function, inst: Inst) -> Box<Self> {
         let (none, tags) = (ReadWrite::empty(), Tags::of(func, inst));
-        let mut footprint = Self { parts: SmallVec::new(), elsewhere: none, reach: Reach::Escaped, hidden: none, tags };
+        let mut footprint =
+            Box::new(Self { parts: SmallVec::new(), elsewhere: none, reach: Reach::Escaped, hidden: none, tags });
         let op = func.op(inst);
         if let Some(call) = func.call(inst) {
             footprint.add_call(func, inst, &call);
-        } else if let Some((location, access)) = Location::with_tags(func, inst, tags).zip(op.access()) {
+        } else if let Some(((pointer, ty), access)) = func.accessed(inst).zip(op.access()) {
             let effect = match op {
                 Op::Load(_) if access.ordering <= AtomicOrdering::Unordered => ReadWrite::READ,
                 Op::Store(_) => ReadWrite::WRITE,
                 _ => ReadWrite::all(),
             };
-            footprint.parts.push((location, effect));
+            footprint.parts =
+                SmallVec::from_buf([(Location::at(func, pointer, Extent::of_type(func, ty), tags), effect)]);
             footprint.hidden = if access.is_unordered() { none } else { ReadWrite::all() };
             let orders = |ordering| ordering > AtomicOrdering::Monotonic;
             if orders(access.ordering) || matches!(op, Op::CmpXchg { failure, .. } if orders(failure)) {

@@ -80,26 +80,21 @@ pub struct Location {
 }
 
 impl Location {
+    #[inline(always)]
     pub fn new(func: &Function, address: Address, extent: Extent, tags: Tags) -> Self {
         let objects = Object::all_under(func, address.base);
         let are_known = !objects.is_empty() && objects.iter().all(|object| object.kind <= ObjectKind::Global);
-        let largest = || objects.iter().try_fold(0, |room, object| Some(object.size(func)?.max(room)));
-        let room = are_known.then(largest).flatten().unwrap_or(u64::MAX);
-        let is_in_constant = are_known && objects.iter().all(|object| object.is_constant(func));
+        let (room, is_in_constant) = if are_known { room_and_constancy(func, &objects) } else { (u64::MAX, false) };
         Self { extent, tags, address, objects, room, is_in_constant }
     }
 
     /// What a load, store, `cmpxchg` or `atomicrmw` touches.
     pub fn of(func: &Function, inst: Inst) -> Option<Self> {
-        Self::with_tags(func, inst, Tags::of(func, inst))
-    }
-
-    #[inline]
-    pub(super) fn with_tags(func: &Function, inst: Inst, tags: Tags) -> Option<Self> {
         let (pointer, ty) = func.accessed(inst)?;
-        Some(Self::at(func, pointer, Extent::of_type(func, ty), tags))
+        Some(Self::at(func, pointer, Extent::of_type(func, ty), Tags::of(func, inst)))
     }
 
+    #[inline(always)]
     pub fn at(func: &Function, pointer: Value, extent: Extent, tags: Tags) -> Self {
         Self::new(func, Address::of(func, pointer), extent, tags)
     }
@@ -125,4 +120,10 @@ impl Location {
     pub fn untyped(&self) -> Self {
         Self { tags: Tags { tbaa: None, ..self.tags }, ..self.clone() }
     }
+}
+
+#[inline(never)]
+fn room_and_constancy(func: &Function, objects: &[Object]) -> (u64, bool) {
+    let largest = objects.iter().try_fold(0, |room, object| Some(object.size(func)?.max(room)));
+    (largest.unwrap_or(u64::MAX), objects.iter().all(|object| object.is_constant(func)))
 }

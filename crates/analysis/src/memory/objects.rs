@@ -29,11 +29,17 @@ pub struct Object {
 
 impl Object {
     /// Every object that a pointer may be based on, through offsets, casts, phis and selects.
+    #[inline]
     pub fn all_under(func: &Function, pointer: Value) -> SmallVec<[Self; 2]> {
         if !pointer.is_constant() && pointer.as_inst().is_none_or(|inst| carried_operands(func, inst).is_empty()) {
             return Self::classify(func, pointer)
                 .map_or_else(SmallVec::new, |it| SmallVec::from_buf_and_len([it; 2], 1));
         }
+        Self::search(func, pointer)
+    }
+
+    #[inline(never)]
+    fn search(func: &Function, pointer: Value) -> SmallVec<[Self; 2]> {
         let mut seen: SmallVec<[Value; SEARCH_BUDGET]> = smallvec![pointer];
         let (mut objects, mut next) = (SmallVec::new(), 0);
         while let Some(&value) = seen.get(next) {

@@ -60,7 +60,7 @@ impl Liveness {
             insts: EntitySet::with_capacity(func.inst_capacity()),
             blocks: EntitySet::with_capacity(func.block_capacity()),
             joins: EntitySet::with_capacity(func.block_capacity()),
-            pending: Vec::new(),
+            pending: Vec::with_capacity(32),
         };
         for block in func.blocks() {
             for target in func.successors(block).filter(|&it| dominators.rank(it) <= dominators.rank(block)) {

@@ -48,6 +48,8 @@ pub struct Objects {
     /// The object and offset that each address points to.
     pointers: SecondaryMap<Inst, Option<(ObjectId, i64)>>,
     pending: Vec<ObjectId>,
+    /// How many objects escape. Once all do, their other uses do not matter.
+    escaped: usize,
     /// Loads that stand for part of a copy, in which a byte that is poison must not spoil the others.
     pub copying_loads: rustc_hash::FxHashSet<Inst>,
 }
@@ -59,6 +61,7 @@ impl Objects {
             all: PrimaryMap::new(),
             pointers: func.inst_table(),
             pending: Vec::new(),
+            escaped: 0,
             copying_loads: Default::default(),
         };
         func.insts(func.entry()).for_each(|inst| objects.track(func, inst));
@@ -68,10 +71,14 @@ impl Objects {
         objects.pending.reverse();
         let dominators = func.dominators();
         let mut phis = Vec::new();
-        let insts = dominators.reverse_postorder().iter().flat_map(|&block| func.insts(block));
-        insts.for_each(
-            |inst| if matches!(func.op(inst), Op::Phi) { phis.push(inst) } else { objects.visit(func, inst) },
-        );
+        for &block in dominators.reverse_postorder() {
+            for inst in func.insts(block) {
+                if matches!(func.op(inst), Op::Phi) { phis.push(inst) } else { objects.visit(func, inst) }
+            }
+            if objects.escaped == objects.all.len() {
+                return Some(objects);
+            }
+        }
         // A phi can name an address that is computed further down.
         phis.into_iter().for_each(|phi| objects.visit(func, phi));
         Some(objects)
@@ -142,8 +149,8 @@ impl Objects {
         for (position, operand) in func.operands(inst).enumerate() {
             if let Some((id, offset)) = self.pointee(operand) {
                 self.revisit(id);
-                if self.note_use(func, inst, position, id, offset).is_none() {
-                    self.all[id].escape.get_or_insert(inst);
+                if self.note_use(func, inst, position, id, offset).is_none() && self.all[id].escape.is_none() {
+                    (self.all[id].escape, self.escaped) = (Some(inst), self.escaped + 1);
                 }
             }
         }

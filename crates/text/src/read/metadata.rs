@@ -4,10 +4,10 @@ use backedge_ir::{Attachment, AttachmentKind, Md, MdKind, MdNode, MdOperand, Mod
 
 use super::tokens::decimal;
 use super::types::is_type_word;
-use super::{Parser, Reference};
+use super::{Parser, Reference, scan};
 use crate::ParseError;
 use crate::error::Parsed;
-use crate::spelling::{is_name_byte, is_word_byte, unescape};
+use crate::spelling::{is_name_byte, unescape};
 
 pub(super) fn decode_node(module: &Module, id: Md, text: Span) -> MdNode {
     let mut node = Parser::new(module, text).node_contents().unwrap_or_default();
@@ -19,49 +19,41 @@ pub(super) fn decode_node(module: &Module, id: Md, text: Span) -> MdNode {
 
 /// Checks the text of a numbered node, and tells whether it can be copied to the output as it is.
 pub(crate) fn check_node(module: &Module, text: Span) -> Result<bool, ParseError> {
-    let mut parser = Parser::new(module, text);
-    if is_plain_debug_node(module, &module.source()[text.range()]) {
+    if end_of_plain_debug_node(module, text.start as usize) == Some(text.end as usize) {
         return Ok(true);
     }
+    let mut parser = Parser::new(module, text);
     parser.keeps_metadata = false;
     parser.node_contents().map(|_| !parser.needs_reprint).map_err(|fault| fault.locate(module.source()))
 }
 
-/// Whether this is a valid debug-info node with only the commonest kinds of field, spaced as LLVM does it. That covers
+/// The end of a valid debug-info node with only the commonest kinds of field, spaced as LLVM does it. That covers
 /// most of a module's metadata, in a fraction of the parser's time.
-fn is_plain_debug_node(module: &Module, text: &[u8]) -> bool {
-    fn skip(text: &[u8], belongs: impl Fn(u8) -> bool) -> Option<&[u8]> {
-        text.iter().position(|&byte| !belongs(byte)).filter(|&length| length > 0).map(|length| &text[length..])
-    }
-    let fields = || {
-        let kind = text.strip_prefix(b"distinct ").unwrap_or(text).strip_prefix(b"!DI")?;
-        let mut rest = skip(kind, is_word_byte)?.strip_prefix(b"(")?;
-        loop {
-            rest = skip(rest, is_word_byte)?.strip_prefix(b": ")?;
-            rest = match rest {
-                [b'!', digits @ ..] => {
-                    let after = skip(digits, |byte| byte.is_ascii_digit())?;
-                    let number = decimal(&digits[..digits.len() - after.len()])?.try_into().ok()?;
-                    module.source_metadata.is_defined(number).then_some(after)?
+fn end_of_plain_debug_node(module: &Module, start: usize) -> Option<usize> {
+    let text = module.source();
+    let after = |at: usize, piece: &[u8]| text.get(at..)?.starts_with(piece).then_some(at + piece.len());
+    let after_word = |at| Some(scan::end_of_word(text, at)).filter(|&end| end > at);
+    let mut at = after(after_word(after(after(start, b"distinct ").unwrap_or(start), b"!DI")?)?, b"(")?;
+    loop {
+        at = after(after_word(at)?, b": ")?;
+        at = match *text.get(at)? {
+            b'!' => scan::short_number(text, at + 1).filter(|it| module.source_metadata.is_defined(it.0))?.1,
+            b'"' => scan::next_of(text, at + 1, [b'"'])? + 1,
+            b'0'..=b'9' => scan::short_number(text, at)?.1,
+            b'D' => {
+                let mut end = after_word(at)?;
+                while let Some(flag) = after(end, b" | ") {
+                    end = after_word(flag)?;
                 }
-                [b'"', inside @ ..] => &inside[memchr::memchr(b'"', inside)? + 1..],
-                [b'0'..=b'9', ..] => skip(rest, |byte| byte.is_ascii_digit())?,
-                [b'D', ..] => {
-                    let mut after = skip(rest, is_word_byte)?;
-                    while let [b' ', b'|', b' ', flag @ ..] = after {
-                        after = skip(flag, is_word_byte)?;
-                    }
-                    after
-                }
-                _ => [&b"true"[..], b"false", b"null"].iter().find_map(|word| rest.strip_prefix(*word))?,
-            };
-            match rest {
-                b")" => return Some(()),
-                _ => rest = rest.strip_prefix(b", ")?,
+                end
             }
+            _ => after(at, b"true").or_else(|| after(at, b"false")).or_else(|| after(at, b"null"))?,
+        };
+        match after(at, b", ") {
+            Some(next) => at = next,
+            None => return after(at, b")"),
         }
-    };
-    fields().is_some()
+    }
 }
 
 impl Parser<'_> {

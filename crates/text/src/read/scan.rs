@@ -1,15 +1,15 @@
 //! Stepping over text without parsing it, minding only strings and comments.
 
-use memchr::{memchr, memchr2, memchr3, memmem};
+use memchr::{memchr3, memmem};
 use wide::u8x16;
 
-use crate::spelling::{bare_bytes, is_name_byte};
+use crate::spelling::{bare_bytes, is_name_byte, word_bytes};
 
 /// The end of the comment that starts at `at`, if one does.
 #[inline]
 pub(super) fn comment_end(text: &[u8], at: usize) -> Option<usize> {
     let length = match &text[at..] {
-        [b';', rest @ ..] => memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()) + 1,
+        [b';', rest @ ..] => next_of(rest, 0, *b"\n\r").unwrap_or(rest.len()) + 1,
         [b'/', b'*', rest @ ..] => memmem::find(rest, b"*/")? + 4,
         _ => return None,
     };
@@ -20,7 +20,7 @@ pub(super) fn comment_end(text: &[u8], at: usize) -> Option<usize> {
 #[inline]
 fn step(text: &[u8], at: usize) -> usize {
     match text[at] {
-        b'"' => memchr(b'"', &text[at + 1..]).map_or(text.len(), |length| at + length + 2),
+        b'"' => next_of(text, at + 1, [b'"']).map_or(text.len(), |end| end + 1),
         // A comment that never ends runs to the end, so that it is searched only once.
         b'/' if text.get(at + 1) == Some(&b'*') => comment_end(text, at).unwrap_or(text.len()),
         _ => comment_end(text, at).unwrap_or(at + 1),
@@ -29,12 +29,15 @@ fn step(text: &[u8], at: usize) -> usize {
 
 /// The position of the partner of the `(` or `{` at `start`.
 pub(super) fn closing_bracket(text: &[u8], start: usize) -> Option<usize> {
-    let open = text[start];
-    let close = if open == b'(' { b')' } else { b'}' };
+    if text[start] == b'(' { partner::<b'(', b')'>(text, start) } else { partner::<b'{', b'}'>(text, start) }
+}
+
+#[inline(always)]
+fn partner<const OPEN: u8, const CLOSE: u8>(text: &[u8], start: usize) -> Option<usize> {
     let (mut at, mut depth) = (start + 1, 1usize);
     loop {
-        at = next_of(text, at, [open, close, b'"', b';', b'/'])?;
-        depth = depth + usize::from(text[at] == open) - usize::from(text[at] == close);
+        at = next_of(text, at, [OPEN, CLOSE, b'"', b';', b'/'])?;
+        depth = depth + usize::from(text[at] == OPEN) - usize::from(text[at] == CLOSE);
         if depth == 0 {
             return Some(at);
         }
@@ -76,6 +79,11 @@ fn padded(rest: &[u8]) -> u8x16 {
 #[inline]
 pub(super) fn end_of_blanks(text: &[u8], at: usize) -> usize {
     find(text, at, |bytes| among(bytes, [b' ']) ^ 0xffff).unwrap_or(text.len())
+}
+
+#[inline(always)]
+pub(super) fn end_of_word(text: &[u8], at: usize) -> usize {
+    find(text, at, |bytes| word_bytes(bytes).to_bitmask() ^ 0xffff).unwrap_or(text.len())
 }
 
 #[inline(always)]

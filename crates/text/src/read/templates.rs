@@ -6,6 +6,7 @@
 //! Anything else, an error included, is left to the parser. What has been learnt therefore changes only the speed.
 
 use std::collections::hash_map::Entry;
+use std::hash::{Hash, Hasher};
 
 use backedge_ir::{Md, Op, Type, Value};
 use rustc_hash::FxHashMap;
@@ -53,8 +54,23 @@ pub(super) struct Templates {
 }
 
 /// Some text up to and including a sigil or a line break, or as much as fits, with the path that leads to it.
-#[derive(PartialEq, Eq, Hash)]
-struct Piece(u32, u64, u64, u64, u64);
+#[derive(PartialEq, Eq)]
+struct Piece {
+    path: u32,
+    bytes: [u8; PIECE_BYTES],
+}
+
+impl Hash for Piece {
+    /// The next piece waits for this, so the two products do not wait for each other.
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        const SALT: u64 = 0x9e37_79b9_7f4a_7c15;
+        let word = |it: usize| u64::from_le_bytes(self.bytes.as_chunks().0[it]) ^ SALT.rotate_left(8 * it as u32);
+        let product = |a: u64, b: u64| u128::from(a) * u128::from(b);
+        let mixed = product(word(0), word(1)) ^ product(word(2), word(3) ^ u64::from(self.path));
+        hasher.write_u64(mixed as u64 ^ (mixed >> 64) as u64);
+    }
+}
 
 impl Piece {
     /// The piece that starts at `at`, and its end.
@@ -69,9 +85,7 @@ impl Piece {
         let sigils = scan::among(low, *b"%\n") | scan::among(high, *b"%\n") << 16 | location;
         let length = (sigils | 1 << (PIECE_BYTES - 1)).trailing_zeros() as usize + 1;
         let kept: &[u8; PIECE_BYTES] = KEPT.as_flattened()[PIECE_BYTES - length..].first_chunk()?;
-        let word =
-            |it: usize| u64::from_le_bytes(window.as_chunks().0[it]) & u64::from_le_bytes(kept.as_chunks().0[it]);
-        Some((Self(path, word(0), word(1), word(2), word(3)), at + length))
+        Some((Self { path, bytes: std::array::from_fn(|it| window[it] & kept[it]) }, at + length))
     }
 }
 

@@ -44,11 +44,11 @@ impl<'m> Parser<'m> {
 
     #[inline(never)]
     fn skip_space(&mut self) {
-        // From one instruction to the next.
-        if let [b'\n', b' ', b' ', b'%' | b'a'..=b'z', ..] = self.text[self.at.min(self.text.len())..] {
-            (self.at, self.needs_reprint) = (self.at + 3, true);
-        } else {
-            self.skip_any_space();
+        // From one instruction or node to the next.
+        match self.text[self.at.min(self.text.len())..] {
+            [b'\n', b' ', b' ', b'%' | b'a'..=b'z', ..] => (self.at, self.needs_reprint) = (self.at + 3, true),
+            [b'\n', b'!', ..] => (self.at, self.needs_reprint) = (self.at + 1, true),
+            _ => self.skip_any_space(),
         }
     }
 

@@ -178,7 +178,7 @@ impl Share {
         let start = parser.at;
         parser.eat_word("distinct");
         parser.expect(b'!')?;
-        parser.word();
+        parser.advance(scan::end_of_word(parser.text, parser.at) - parser.at);
         if !matches!(parser.peek(), b'{' | b'(') {
             return parser.expected("a metadata node");
         }

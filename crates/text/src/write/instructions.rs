@@ -1,7 +1,8 @@
 //! Instructions.
 
 use backedge_ir::{
-    Access, Align, AllocaRole, AtomicOrdering, Block, Edge, Function, Inst, Op, SyncScope, Tail, Type, TypeData, Value,
+    Access, Align, AllocaRole, AtomicOrdering, AttachmentKind, Block, Edge, Function, Inst, MdKind, Op, SyncScope,
+    Tail, Type, TypeData, Value,
 };
 
 use super::local_names::LocalNames;
@@ -54,7 +55,13 @@ impl<'a> BodyPrinter<'_, 'a> {
 
     #[inline]
     pub fn typed(&mut self, value: Value) -> &mut Self {
-        self.ty(self.func.ty(value)).put(" ").value(value)
+        match self.func.ty(value) {
+            Type::PTR => self.put("ptr "),
+            Type::I32 => self.put("i32 "),
+            Type::I64 => self.put("i64 "),
+            ty => self.ty(ty).put(" "),
+        }
+        .value(value)
     }
 
     #[inline]
@@ -83,7 +90,15 @@ impl<'a> BodyPrinter<'_, 'a> {
         if let Op::Call(site) = op {
             self.out.tail(func.module.call_site(site).tail);
         }
-        self.out.put(op.name()).flags(func.flags(inst)).predicate(op);
+        // Text of a known length is copied without a call.
+        match op {
+            Op::Load(_) => self.out.put("load"),
+            Op::Store(_) => self.out.put("store"),
+            Op::Jump | Op::Branch => self.out.put("br"),
+            Op::Gep(_) => self.out.put("getelementptr").flags(func.flags(inst)),
+            Op::Call(_) => self.out.put("call").flags(func.flags(inst)),
+            _ => self.out.put(op.name()).flags(func.flags(inst)).predicate(op),
+        };
         let (operands, operand) = (func.operands(inst), |position| func.operand(inst, position));
         match op {
             Op::Binary(_) | Op::ICmp(_) | Op::FCmp(_) => self.put(" ").typed(operand(0)).put(", ").value(operand(1)),
@@ -126,7 +141,11 @@ impl<'a> BodyPrinter<'_, 'a> {
         if let Some(location) = func.location(inst) {
             self.out.put(", !dbg ").node(location);
         }
-        self.out.attachments(", ", func.attachments(inst));
+        match *func.attachments(inst) {
+            [] => {}
+            [(AttachmentKind::Known(MdKind::Tbaa), tag)] => _ = self.out.put(", !tbaa ").node(tag),
+            ref others => _ = self.out.attachments(", ", others),
+        }
     }
 
     fn terminator(&mut self, inst: Inst) -> &mut Self {

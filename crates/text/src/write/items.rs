@@ -55,7 +55,11 @@ impl Printer<'_> {
             Item::NamedMetadata(name, ref nodes) => {
                 self.metadata_name(name).put(" = !{").list(nodes.iter().copied(), Self::node).put("}")
             }
-            Item::Metadata(ref numbers) => return numbers.iter().try_for_each(|&number| self.source_node(number)),
+            Item::Metadata(ref numbers) => {
+                let length = |&number: &u32| module.source_metadata.text(number).map_or(0, |it| it.range().len());
+                self.chunk.text.reserve(numbers.iter().map(|it| length(it) + "!2147483647 = \n".len()).sum());
+                return numbers.iter().try_for_each(|&number| self.source_node(number));
+            }
             Item::Summary(text) => self.put(&module.source()[text.range()]),
         };
         self.put("\n");

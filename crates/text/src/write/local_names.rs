@@ -27,7 +27,7 @@ impl LocalNames {
         let ranges = vec![(0, 0); first_block + func.block_capacity()];
         let mut names =
             Self { text: Vec::with_capacity(6 * func.inst_count() + 4 * SHORT_BYTES), ranges, first_inst, first_block };
-        let (mut next_number, mut named) = (0u32, Vec::new());
+        let (mut next_number, mut named) = (0u32, Vec::with_capacity(16));
         let mut add = |slot: usize, name| match name {
             Some(name) => named.push((slot, name)),
             None => {

@@ -91,11 +91,18 @@ impl<'a> Printer<'a> {
 
     /// Each flag after a space.
     #[inline]
-    pub fn flags(&mut self, mut flags: Flags) -> &mut Self {
-        for (word, flag) in FLAG_WORDS {
-            if flags.is_empty() {
-                break;
-            }
+    pub fn flags(&mut self, flags: Flags) -> &mut Self {
+        match flags {
+            _ if flags.is_empty() => self,
+            Flags::NSW => self.put(" nsw"),
+            Flags::INBOUNDS => self.put(" inbounds"),
+            _ if flags == Flags::INBOUNDS | Flags::NUW => self.put(" inbounds nuw"),
+            _ => self.other_flags(flags),
+        }
+    }
+
+    fn other_flags(&mut self, mut flags: Flags) -> &mut Self {
+        for &(word, flag) in &FLAG_WORDS {
             if flags.contains(flag) {
                 flags -= flag;
                 self.put(" ").put(word);
