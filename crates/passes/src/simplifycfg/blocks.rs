@@ -1,6 +1,6 @@
 //! Removing the blocks and phis that decide nothing. Every path keeps its instructions.
 
-use backedge_ir::{Block, Edge, Function, Inst, Op, Route, Survivor, Terminator, Type, Value};
+use backedge_ir::{Block, Edge, Function, Inst, Op, Route, Survivor, Terminator, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -44,14 +44,14 @@ impl Graph<'_, '_> {
         if !func.has_phis(block) {
             return;
         }
-        let mut seen: FxHashMap<(Type, SmallVec<[Value; 4]>), Inst> = FxHashMap::default();
+        let mut seen: FxHashMap<SmallVec<[Value; 4]>, Inst> = FxHashMap::default();
         let phis = func.phi_list(block);
         let mut twin_of = |func: &Function, position: usize, phi: Inst| match phis.len() {
-            ..=FEW_PHIS => phis[..position].iter().copied().find(|&it| {
-                func.has_inst(it) && func.ty(it) == func.ty(phi) && func.operands(it).eq(func.operands(phi))
-            }),
-            _ => Some(*seen.entry((func.ty(phi), func.operand_list(phi))).or_insert(phi))
-                .filter(|&it| it != phi && func.has_inst(it)),
+            ..=FEW_PHIS => phis[..position]
+                .iter()
+                .copied()
+                .find(|&it| func.has_inst(it) && func.operands(it).eq(func.operands(phi))),
+            _ => Some(*seen.entry(func.operand_list(phi)).or_insert(phi)).filter(|&it| it != phi && func.has_inst(it)),
         };
         for (position, &phi) in phis.iter().enumerate() {
             if !func.has_inst(phi) {
@@ -59,6 +59,9 @@ impl Graph<'_, '_> {
             }
             if func.use_count(phi) == 0 {
                 func.remove_if_dead(phi);
+            } else if func.operand_count(phi) == 0 {
+                // It has no value, and no operand to tell it from a phi of another type.
+                func.replace(phi, func.module.poison(func.ty(phi)));
             } else if let Some(value) = func.only_value(phi, |_| false) {
                 self.calls_for_round |= value.is_constant();
                 func.replace(phi, value);
