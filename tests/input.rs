@@ -197,6 +197,11 @@ fn a_line_like_an_earlier_one_is_read_as_if_it_were_the_first() {
     for (earlier, later, wanted) in refused {
         assert!(twice(earlier, later).err.contains(wanted), "{later}");
     }
+    // Wherever a piece of the template ends, no number may follow a location that is written in place.
+    for length in 0..32 {
+        let line = format!("  store i8 %b, ptr %p, !dbg !DILocation(name: \"{}\")", "x".repeat(length));
+        assert_eq!(twice(&format!("{line}\n{line}\n{line}"), &format!("{line}1")).status, 1, "{line}");
+    }
 }
 
 #[test]

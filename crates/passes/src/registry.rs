@@ -13,7 +13,7 @@ pub enum Kind {
     Annotate,
     /// Unreachable code is gone, so every block that has a successor is reachable.
     Function,
-    /// Loops are in simplified and LCSSA form as far as they can be. It may stand inside `loop(…)`, and is not run without loops.
+    /// Loops are in simplified and LCSSA form as far as they can be. It may stand inside `loop(…)`, and is skipped if there has never been a cycle.
     Loop,
 }
 

@@ -9,8 +9,9 @@ use crate::pipeline::Context;
 /// How many exits of a loop are compared with each other.
 const EXIT_BUDGET: usize = 8;
 
-/// Decides each exit that is taken at once, or that another always comes before.
-pub fn fold_exits(func: &mut Function, evolution: &mut ScalarEvolution, id: Loop, cx: &mut Context) {
+/// Decides each exit that is taken at once, or that another always comes before. Returns whether there was one.
+pub fn fold_exits(func: &mut Function, evolution: &mut ScalarEvolution, id: Loop, cx: &mut Context) -> bool {
+    let version = func.version();
     let exits: Vec<Exit> =
         evolution.exits(func, id).iter().filter(|exit| exit.count.max.is_some()).take(EXIT_BUDGET).copied().collect();
     for (position, exit) in exits.iter().enumerate() {
@@ -34,6 +35,7 @@ pub fn fold_exits(func: &mut Function, evolution: &mut ScalarEvolution, id: Loop
         cx.passed(func, end, "ExitFolded", || format!("this exit is {outcome} taken"));
         cx.count("exits folded", 1);
     }
+    func.version() != version
 }
 
 fn comes_first(
@@ -75,14 +77,15 @@ pub fn derived_from_counters(func: &Function, loops: &LoopForest) -> EntitySet<I
     derived
 }
 
+/// Returns whether it replaced anything.
 pub fn fold_users(
     func: &mut Function,
     evolution: &mut ScalarEvolution,
     id: Loop,
     derived: &EntitySet<Inst>,
     cx: &mut Context,
-) {
-    let loops = evolution.loops().clone();
+) -> bool {
+    let (loops, mut has_replaced) = (evolution.loops().clone(), false);
     let own = loops.own_blocks(id).flat_map(|block| func.insts(block));
     for inst in own.filter(|&inst| derived.contains(inst)).collect::<Vec<_>>() {
         use BinaryOp::{Add, Mul, SDiv, SRem, Sub, UDiv, URem};
@@ -118,8 +121,10 @@ pub fn fold_users(
             cx.count(description, 1);
             func.replace(inst, replacement);
             operands.into_iter().for_each(|operand| func.remove_if_dead(operand));
+            has_replaced = true;
         }
     }
+    has_replaced
 }
 
 /// Whether this comparison is that of an exit with a count, of which [`fold_exits`] has said all.

@@ -30,12 +30,13 @@ pub fn run(func: &mut Function, cx: &mut Context) {
     let mut exit_values = exit_values::Rewriter::default();
     let mut has_exit_values: SecondaryMap<Loop, bool> = SecondaryMap::new();
     let derived = folding::derived_from_counters(func, &loops);
+    let mut has_folded = false;
     for id in loops.innermost_first() {
         if loops.children(id).iter().any(|&child| has_exit_values[child]) {
             evolution.forget_values(func, id);
         }
-        folding::fold_exits(func, &mut evolution, id, cx);
-        folding::fold_users(func, &mut evolution, id, &derived, cx);
+        has_folded |= folding::fold_exits(func, &mut evolution, id, cx);
+        has_folded |= folding::fold_users(func, &mut evolution, id, &derived, cx);
         has_exit_values[id] = exit_values.rewrite(func, &mut evolution, id, cx);
     }
     let has_merged = cx.flag("widen") != Some(false)
@@ -44,7 +45,8 @@ pub fn run(func: &mut Function, cx: &mut Context) {
     remove_dead_counters(func, &loops);
     if loops.all().any(|id| has_exit_values[id]) {
         lcssa::close_loops(func);
-    } else if !has_merged {
+    } else if !has_merged && !has_folded {
+        // After a fold, what the analysis could not count may have become countable.
         cx.progress.keep_evolution(func, evolution);
     }
 }

@@ -26,7 +26,8 @@ struct Attempt {
 }
 
 impl Progress {
-    /// Leaves an analysis for the next pass. It must be true of the function as it is now.
+    /// Leaves an analysis for the next pass. It must be true of the function as it is now, and what it has failed to find
+    /// stays unknown.
     pub(crate) fn keep_evolution(&mut self, func: &Function, evolution: ScalarEvolution) {
         self.evolution = Some((func.version(), Box::new(evolution)));
     }

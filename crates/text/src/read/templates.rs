@@ -146,7 +146,7 @@ impl BodyParser<'_, '_> {
         let end = self.parser.previous_end + usize::from(text.get(self.parser.previous_end) == Some(&b'\r')) + 1;
         // A callee is the last operand, but the first gap.
         let is_indirect = statement.parts.op.call_site().is_some() && !self.operands.last()?.is_constant();
-        let is_one_line = scan::next_of(text, at, *b"\n")? + 1 == end;
+        let is_one_line = scan::next_of(text.get(..end)?, at, *b"\n")? + 1 == end;
         (is_one_line && !is_indirect && !self.parser.has_distinct_node).then_some(())?;
         if steps.len() > MAX_PIECES {
             (*steps, *templates, *operands) = Default::default();
@@ -156,7 +156,8 @@ impl BodyParser<'_, '_> {
             let piece;
             (piece, at) = Piece::at(text, at, path)?;
             let gap = gaps.next_if(|gap| gap.0 <= at);
-            gap.is_none_or(|gap| gap.0 == at && at < end).then_some(())?;
+            // A location that is written in place has no number, and so an empty gap.
+            gap.is_none_or(|gap| gap.0 == at && at < gap.1).then_some(())?;
             let new_path = Some(steps.len() as u32 + 1).filter(|&it| it <= limit)?;
             match steps.entry(piece) {
                 Entry::Vacant(step) if at == end => {
