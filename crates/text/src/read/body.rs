@@ -35,7 +35,9 @@ impl<'m> BodyReader<'m> {
     }
 
     pub fn read(&mut self, id: GlobalId) -> Result<Function<'m>, ParseError> {
-        BodyParser::new(self, id).read().map_err(|fault| fault.locate(self.module.source()))
+        let read = BodyParser::new(self, id).read();
+        self.locals.release_if_large();
+        read.map_err(|fault| fault.locate(self.module.source()))
     }
 }
 

@@ -26,7 +26,16 @@ pub(super) struct Locals<'m> {
     forward_uses: Vec<(usize, RawName<'m>, Local)>,
 }
 
+/// Tables for more names than this are not kept for the next function, as the passes can use their memory.
+const MAX_KEPT_NAMES: usize = 1 << 15;
+
 impl Locals<'_> {
+    pub fn release_if_large(&mut self) {
+        if self.numbered.capacity().max(self.others.capacity()) > MAX_KEPT_NAMES {
+            *self = Self::default();
+        }
+    }
+
     /// Forgets all, and makes ready for a function of about this many instructions.
     pub fn reset(&mut self, size: usize) {
         self.numbered.clear();
