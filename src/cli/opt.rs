@@ -36,9 +36,11 @@ pub fn run(arguments: &OptArguments) -> Result<(), Failure> {
     let team = Input::size(&arguments.input).map(|size| Team::new(threads, size));
     let Input { name, source, llvm_version } = Input::read_on(&arguments.input, team.as_ref().unwrap_or(&Team::ALONE))?;
     let team = team.unwrap_or_else(|| Team::new(threads, source.len()));
-    let module = read_module_on(source, &team).map_err(|error| Failure::in_input(&name, &error))?;
-    let writes_text = arguments.text && !arguments.disable_output;
-    let mut draft = writes_text.then(|| Draft::new(&arguments.output, module.source().len())).transpose()?;
+    let (writes_text, size) = (arguments.text && !arguments.disable_output, source.len());
+    let (module, draft) =
+        team.beside(|| read_module_on(source, &team), || writes_text.then(|| Draft::new(&arguments.output, size)));
+    let module = module.map_err(|error| Failure::in_input(&name, &error))?;
+    let mut draft = draft.transpose()?;
     let mut text = Vec::new();
     let out = draft.as_mut().map_or(&mut text as _, Draft::out);
     let Outcome { report, written } =
@@ -57,9 +59,8 @@ pub fn run(arguments: &OptArguments) -> Result<(), Failure> {
     if arguments.time_passes {
         io::stderr().write_all(tables::times(&pipeline, &report, started.elapsed()).as_bytes())?;
     }
-    // The process is about to end, which frees all this far faster.
-    std::mem::forget((module, team));
-    Ok(())
+    // All has been flushed. To end at once spares the freeing of the module, and the allocator's tidying.
+    signal_hook::low_level::exit(0)
 }
 
 fn settings(arguments: &OptArguments) -> Result<Settings, Failure> {

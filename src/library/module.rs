@@ -90,9 +90,6 @@ fn team_for(source: &[u8]) -> Team {
 }
 
 /// Input may nest more deeply than the caller's stack allows.
-fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    thread::scope(|scope| {
-        let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
-        worker.expect("the system can start a thread").join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
+fn on_large_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::grow(STACK_BYTES, work)
 }

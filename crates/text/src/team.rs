@@ -30,6 +30,17 @@ impl Team {
         NonZeroUsize::MIN.saturating_add(self.0.as_ref().map_or(0, ThreadPool::current_num_threads))
     }
 
+    /// Does `own`, which may use the team too, while a helper does `errand`.
+    pub fn beside<A, B: Send>(&self, own: impl FnOnce() -> A, errand: impl FnOnce() -> B + Send) -> (A, B) {
+        let Some(pool) = &self.0 else { return (own(), errand()) };
+        let mut brought = None;
+        let result = pool.in_place_scope(|scope| {
+            scope.spawn(|_| brought = Some(errand()));
+            own()
+        });
+        (result, brought.expect("a scope waits for its jobs"))
+    }
+
     /// Starts the jobs in order, each on whichever thread is free, and returns their results in that order.
     pub fn map<J, R: Send>(&self, jobs: impl Iterator<Item = J> + Send, work: impl Fn(J) -> R + Sync) -> Vec<R> {
         self.map_with(|| (), jobs, |(), job| work(job))
