@@ -52,6 +52,40 @@ the poison was born because a flag was broken or an operand was out of range
 }
 
 #[test]
+fn a_global_counts_as_state_whenever_it_is_first_touched() {
+    // Only after a wait does `tick` call the one function that names the counter.
+    let others = |wait| {
+        format!(
+            "@ready = global i1 false\n@jobs = global i32 0\ndefine i1 @work() {{\n%old = load i32, ptr @jobs\n\
+            %new = add i32 %old, 1\nstore i32 %new, ptr @jobs\n%done = icmp eq i32 %new, 10\nret i1 %done\n}}\n\
+            define i1 @tick() {{\n%ready = load i1, ptr @ready\nbr i1 %ready, label %go, label %wait\n\
+            wait:\n%i = phi i32 [0, %0], [%n, %wait]\n%n = add i32 %i, 1\n%more = icmp ult i32 %n, {wait}\n\
+            store i1 true, ptr @ready\nbr i1 %more, label %wait, label %back\nback:\nret i1 false\n\
+            go:\n%done = call i1 @work()\nret i1 %done\n}}"
+        )
+    };
+    let body = "br label %l\nl:\n%done = call i1 @tick()\nbr i1 %done, label %e, label %l\ne:\nret i32 0";
+    for wait in (20..200).step_by(10) {
+        assert_eq!(interpret(&[], main_with(body, &others(wait))).success(), "7", "{wait}");
+    }
+}
+
+#[test]
+fn an_array_of_varying_length_in_a_loop_takes_its_room_once() {
+    let body = "br label %l\nl:\n%i = phi i32 [0, %0], [%n, %l]\n%saved = call ptr @llvm.stacksave.p0()\n\
+        %array = alloca i8, i32 8\ncall void @llvm.stackrestore.p0(ptr %saved)\n%n = add i32 %i, 1\n\
+        %more = icmp ult i32 %n, 50000\nbr i1 %more, label %l, label %e\ne:\nret i32 0";
+    assert_eq!(interpret(&["--max-memory=1"], main_with(body, "")).success(), "7");
+}
+
+#[test]
+fn a_power_takes_its_exponent_at_its_own_width() {
+    let body = "%half = call double @llvm.powi.f64.i16(double 2.0, i16 -1)\n%scaled = fmul double %half, 10.0\n\
+        %status = fptoui double %scaled to i32\nret i32 %status";
+    assert_eq!(interpret(&[], main_with(body, "")).status, 5);
+}
+
+#[test]
 fn endless_recursion_meets_the_cap_on_memory_and_not_the_end_of_our_stack() {
     let ran = interpret(&["--max-memory=64"], "define i32 @main() {\n%r = call i32 @main()\nret i32 %r\n}");
     assert!(ran.status == 126 && ran.err.contains("64 MiB") && ran.err.contains("more calls"), "{ran:?}");

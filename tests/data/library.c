@@ -50,6 +50,27 @@ static void formats(void) {
   say("%d %s %.1f\n", wanted, small, total(2, 1, 2.0, 3, 4.0, (struct big){1, 2, 3}));
 }
 
+// Optimized, this reads a table of relative addresses.
+__attribute__((noinline)) static const char *name_of(int digit) {
+  switch (digit) {
+  case 1: return "one";
+  case 2: return "two";
+  case 3: return "three";
+  case 4: return "four";
+  default: return "many";
+  }
+}
+
+// None of these reads past what it looks for.
+static void prefixes(void) {
+  char open[16];
+  memcpy(open, " -12e+1,ab;", 8 + three);
+  printf("%ld %g %d %d %d %zu %zu\n", strtol(open, 0, 10), strtod(open, 0), *strchr(open, 'a'), strstr(open, "ab")[2],
+         *strpbrk(open, ";b"), strspn(open, "- 12"), strcspn(open, ";,"));
+  const char *name = name_of(three);
+  printf("%s %d %d %d %s\n", name, !strpbrk(name, "xy"), !strstr(name, "eee"), *strchr(name, three - 3), strstr(name, name + 5));
+}
+
 static void strings(void) {
   char text[32], *end;
   strncat(strcat(strcpy(text, "loop"), " latch"), " header", three);
@@ -109,6 +130,7 @@ int main(void) {
   everyday();
   formats();
   strings();
+  prefixes();
   arithmetic();
   static void *const labels[] = {&&even, &&odd};
   for (int size = 1; size <= three; size++) {

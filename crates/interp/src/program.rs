@@ -118,13 +118,14 @@ impl<'m> Program<'m> {
         let func = self.functions.get(position)?;
         let inst = self.code(position).details.get(step)?.inst;
         let instruction = describe_inst(func, &LocalNames::new(func), inst);
-        Some(Place { function: func.name().into_owned(), instruction, source: func.source_location(inst) })
+        let source = func.source_node(inst).and_then(|node| self.module.whole_source_location(node));
+        Some(Place { function: func.name().into_owned(), instruction, source })
     }
 
     /// Where a function is defined, if its debug info says.
     pub fn source_of(&self, function: &str) -> Option<SourceLocation> {
         let func = &self.functions[self.definition_named(function.as_bytes())?];
-        self.module.source_location(self.module.attached(func.own_attachments, MdKind::Dbg)?)
+        self.module.whole_source_location(self.module.attached(func.own_attachments, MdKind::Dbg)?)
     }
 
     pub(crate) fn triple(&self) -> &'m [u8] {

@@ -34,7 +34,7 @@ checks! {
     Align "align" "The alignment of accesses and of pointers",
     Assume "assume" "llvm.assume",
     Dereferenceable "dereferenceable" "dereferenceable and dereferenceable_or_null",
-    Effects "effects" "What a function says it does not do: memory, readonly, readnone, nofree, noreturn, nounwind",
+    Effects "effects" "What a function says it does not do: memory, readonly, readnone, noreturn",
     Flags "flags" "nsw, nuw, exact, disjoint, nneg, samesign, nnan and ninf",
     Inbounds "inbounds" "The flags of getelementptr",
     Invariant "invariant" "!invariant.load, !invariant.group and llvm.invariant.start",

@@ -21,6 +21,10 @@ define void @set(ptr %p) {
   store i32 1, ptr %p
   ret void
 }
+define void @reset() {
+  store i32 0, ptr @cell
+  ret void
+}
 define ptr @local() {
   %p = alloca i32
   ret ptr %p
@@ -41,6 +45,11 @@ define ptr @local() {
 
 /// A body for `main`, with `;` between lines. `«wrong|right»` marks where the two programs differ.
 const CASES: &[(Option<Check>, &str, &str)] = &[
+    (
+        Some(Check::Flags),
+        "a flag was broken",
+        "%c = icmp samesign ult ptr inttoptr (i64 «-1|2» to ptr), inttoptr (i64 1 to ptr); %x = zext i1 %c to i32; USE(%x)",
+    ),
     (Some(Check::Flags), "a flag was broken", "%x = add «nsw|nuw» i32 2147483647, 1; USE(%x)"),
     (
         Some(Check::Flags),
@@ -88,6 +97,7 @@ const CASES: &[(Option<Check>, &str, &str)] = &[
         "call void @llvm.experimental.noalias.scope.decl(metadata !8); store i32 1, ptr @cell, !alias.scope !8; \
          «|call void @llvm.experimental.noalias.scope.decl(metadata !8)»; %x = load i32, ptr @cell, !noalias !8",
     ),
+    (Some(Check::Effects), "`memory`", "call void @reset() memory(«read|write»)"),
     (Some(Check::Effects), "`readonly`", "call void @set(ptr «readonly|writeonly» @cell)"),
     (Some(Check::Effects), "`memory`", "call void @set(ptr @cell) memory(argmem: «read|write»)"),
     (
@@ -142,10 +152,11 @@ fn side(body: &str, side: usize) -> String {
 
 #[test]
 fn each_breach_is_named_and_its_twin_is_let_be() {
-    for &(_, words, body) in CASES {
+    for &(check, words, body) in CASES {
         let (wrong, right) = (ending(&side(body, 0), &[]), ending(&side(body, 1), &[]));
         assert!(matches!(&wrong, Ending::Undefined(report) if report.to_string().contains(words)), "{body}: {wrong:?}");
-        assert!(matches!(right, Ending::Exited(0) | Ending::OutOfSteps(_)), "{body}: {right:?}");
+        let runs_on = check == Some(Check::MustProgress) && matches!(right, Ending::OutOfSteps(_));
+        assert!(runs_on || matches!(right, Ending::Exited(0)), "{body}: {right:?}");
     }
 }
 

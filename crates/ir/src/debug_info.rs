@@ -1,5 +1,7 @@
 //! Reading source locations, and building the locations and DWARF expressions that edits need.
 
+use std::path::Path;
+
 use smallvec::{SmallVec, smallvec};
 
 use crate::{BinaryOp, CastOp, Function, Inst, Md, MdKind, MdNode, MdOperand, Module, Op, RecordKind, Value};
@@ -38,6 +40,14 @@ impl Module {
             line: number("line"),
             column: number("column"),
         })
+    }
+
+    /// Like [`source_location`](Self::source_location), with the part of the path that clang has taken off because the
+    /// working directory shares it.
+    pub fn whole_source_location(&self, node: Md) -> Option<SourceLocation> {
+        let location = self.source_location(node)?;
+        let path = Path::new(&self.source_directory(node).unwrap_or_default()).join(location.file);
+        Some(SourceLocation { file: path.display().to_string(), ..location })
     }
 
     /// What the file of a [`source_location`](Self::source_location) is relative to.
@@ -124,9 +134,13 @@ impl Module {
 impl Function<'_> {
     /// Where an instruction came from, or failing that, where its function did.
     pub fn source_location(&self, inst: Inst) -> Option<SourceLocation> {
-        let own = self.location(inst).and_then(|location| self.module.source_location(location));
-        own.filter(|location| location.line > 0)
-            .or_else(|| self.module.source_location(self.module.attached(self.own_attachments, MdKind::Dbg)?))
+        self.module.source_location(self.source_node(inst)?)
+    }
+
+    /// The node of that place.
+    pub fn source_node(&self, inst: Inst) -> Option<Md> {
+        let own = self.location(inst).filter(|&it| self.module.source_location(it).is_some_and(|it| it.line > 0));
+        own.or_else(|| self.module.attached(self.own_attachments, MdKind::Dbg))
     }
 
     /// An operand of the removed `inst`, and an expression that does what `inst` and then `expression` did.

@@ -243,7 +243,7 @@ impl Access {
             fields: attached(Check::Tbaa, MdKind::TbaaStruct)
                 .map_or(vec![], |node| (0..).map_while(|index| field(node, 3 * index)).collect()),
             is_opaque: tag.is_some_and(|tag| tbaa::Tag::read(module, tag).is_none())
-                || func.attached(inst, MdKind::ParallelLoopAccess).is_some() || func.attachments(inst).iter().any(|(kind, _)| matches!(*kind, AttachmentKind::Unknown(name) if matches!(module.bytes(name), b"callees" | b"captures" | b"noalias.addrspace"))),
+                || func.attachments(inst).iter().any(|&(kind, _)| is_unchecked(module, kind)),
         };
         Self {
             misalignment: access.filter(|_| program.checks(Check::Align)).map_or(0, |access| access.align.bytes() - 1),
@@ -278,4 +278,12 @@ pub fn root(func: &Function, pointer: Value) -> Value {
         _ => None,
     };
     std::iter::successors(Some(pointer), same).take(MAX_CASTS).last().unwrap_or(pointer)
+}
+
+/// Whether this metadata makes a promise that no run checks.
+fn is_unchecked(module: &Module, kind: AttachmentKind) -> bool {
+    match kind {
+        AttachmentKind::Known(kind) => kind == MdKind::ParallelLoopAccess,
+        AttachmentKind::Unknown(name) => matches!(module.bytes(name), b"callees" | b"captures" | b"noalias.addrspace"),
+    }
 }

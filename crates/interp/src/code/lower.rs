@@ -227,7 +227,7 @@ impl Lowering<'_, '_> {
             (Op::Binary(op), Kind::Int) => Step::Binary { op, flags, width, to, a: at(0), b: at(1) },
             (Op::Binary(op), Kind::Float(kind)) if flags.is_empty() => Step::Float { op, kind, to, a: at(0), b: at(1) },
             (Op::ICmp(predicate), Kind::Int) => Step::Compare { predicate, flags, width, to, a: at(0), b: at(1) },
-            (Op::ICmp(predicate), _) if !predicate.is_signed() => {
+            (Op::ICmp(predicate), _) if !predicate.is_signed() && flags.is_empty() => {
                 Step::ComparePointers { predicate, to, a: at(0), b: at(1) }
             }
             (Op::Cast(op @ (CastOp::Trunc | CastOp::ZExt | CastOp::SExt)), _) => {

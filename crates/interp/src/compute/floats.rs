@@ -189,15 +189,6 @@ impl Machine<'_, '_> {
                 Ok(it[0].to_int_saturating(to.width, intrinsic == FpToSiSat).unsigned())
             }),
             (Canonicalize, _) => self.float_lane(flags, types, operands, |it| Ok(it[0].scaled(0).bits())),
-            (Powi, [base, exponent]) => {
-                let Kind::Float(kind) = from.kind else { return unsupported("llvm.powi of this type") };
-                let exponent = self.cast_float(CastOp::SiToFp, Flags::empty(), Leaf::int(32), from, *exponent)?;
-                let pow = Maths::named("pow").filter(|_| kind == FloatKind::Double || kind == FloatKind::Float);
-                pow.map_or_else(
-                    || unsupported("llvm.powi of this type"),
-                    |pow| self.maths(pow, flags, from, &[*base, exponent]),
-                )
-            }
             _ => match Maths::named(intrinsic.name()) {
                 Some(maths) => self.maths(maths, flags, from, operands),
                 None => self.exact_intrinsic(intrinsic, flags, from, operands),

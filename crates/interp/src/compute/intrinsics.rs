@@ -1,7 +1,7 @@
 //! The intrinsics that only compute.
 
 use backedge_ir::eval::{Fault, int};
-use backedge_ir::{BinaryOp, CastOp, Flags, Int, Intrinsic};
+use backedge_ir::{BinaryOp, CastOp, Flags, FloatKind, Int, Intrinsic};
 use smallvec::SmallVec;
 
 use super::{Lanes, Maths, Operation};
@@ -65,6 +65,13 @@ impl Machine<'_, '_> {
         let of = |part: fn(&Scalar) -> u128| operands.iter().map(part).collect::<SmallVec<[u128; 4]>>();
         match (intrinsic, leaves[0].kind, operands) {
             (Expect | ExpectWithProbability, ..) => Ok(operands[0]),
+            (Powi, Kind::Float(FloatKind::Float | FloatKind::Double), &[base, exponent])
+                if let Some(pow) = Maths::named("pow") =>
+            {
+                let exponent = self.cast_float(CastOp::SiToFp, Flags::empty(), leaves[1], result, exponent)?;
+                self.maths(pow, flags, result, &[base, exponent])
+            }
+            (Powi, ..) => unsupported("llvm.powi of this type"),
             (_, Kind::Float(_), _) => self.float_intrinsic(intrinsic, flags, leaves[0], operands, result),
             (PtrMask, Kind::Pointer, &[pointer, kept]) => {
                 let address = self.address_of(pointer, result.width);

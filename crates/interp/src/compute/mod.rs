@@ -29,7 +29,7 @@ impl Lanes<'_> {
         self.scalars[if self.scalars.len() == 1 { 0 } else { index }]
     }
 
-    fn leaf(&self) -> Leaf {
+    pub fn leaf(&self) -> Leaf {
         self.leaves[0]
     }
 }

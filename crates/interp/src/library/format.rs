@@ -174,6 +174,8 @@ impl Machine<'_, '_> {
             b"ll" | b"j" => Some(64),
             _ => None,
         };
+        // Elsewhere a `long double` has another format.
+        let is_x86 = matches!(self.program.triple(), [] | [b'x', b'8', b'6', ..] | [b'i', _, b'8', b'6', ..]);
         let float = |kind: FloatKind| Leaf { kind: Kind::Float(kind), width: kind.bits() };
         match (conversion.letter, conversion.length, bits) {
             (b'%', b"", _) => out.push(b'%'),
@@ -197,7 +199,7 @@ impl Machine<'_, '_> {
             (b'e' | b'E' | b'f' | b'F' | b'g' | b'G', b"" | b"l", _) => {
                 conversion.float(f64::from_bits(self.next(arguments, float(FloatKind::Double))?.address()), out);
             }
-            (b'e' | b'E' | b'f' | b'F' | b'g' | b'G', b"L", _) => {
+            (b'e' | b'E' | b'f' | b'F' | b'g' | b'G', b"L", _) if is_x86 => {
                 let long = Float::new(FloatKind::X86Fp80, self.next(arguments, float(FloatKind::X86Fp80))?.bits);
                 match long
                     .and_then(|it| it.convert(FloatKind::Double))

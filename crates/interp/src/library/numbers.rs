@@ -74,7 +74,7 @@ fn parse(machine: &mut Machine, request: &Request, mut base: u32) -> Run<Scalar>
         return unsupported(format!("{} in the base {base}", request.name));
     }
     let (start, width) = (request.arguments[0], request.result.map_or(64, |leaf| leaf.width));
-    let text = machine.string(&start, u64::MAX)?;
+    let text = machine.string_until(&start, is_past_number)?;
     let mut at = text.iter().take_while(|byte| is_space(byte)).count();
     let is_negative = text.get(at) == Some(&b'-');
     at += usize::from(matches!(text.get(at), Some(b'-' | b'+')));
@@ -107,7 +107,7 @@ fn parse(machine: &mut Machine, request: &Request, mut base: u32) -> Run<Scalar>
 }
 
 fn parse_float(machine: &mut Machine, request: &Request) -> Run<Scalar> {
-    let text = machine.string(&request.arguments[0], u64::MAX)?;
+    let text = machine.string_until(&request.arguments[0], is_past_number)?;
     let start = text.iter().take_while(|byte| is_space(byte)).count();
     let signed = |at: usize| at + usize::from(matches!(text.get(at), Some(b'-' | b'+')));
     let digits = |at: usize| at + text.iter().skip(at).take_while(|byte| byte.is_ascii_digit()).count();
@@ -126,6 +126,16 @@ fn parse_float(machine: &mut Machine, request: &Request) -> Run<Scalar> {
     }
     store_end(machine, request, if value.is_some() { end } else { 0 })?;
     Ok(Scalar::new(value.unwrap_or(0.0).to_bits().into()))
+}
+
+/// Whether the last byte can be part of no number that starts the text.
+fn is_past_number(text: &[u8]) -> bool {
+    match text {
+        [.., b'e' | b'E', b'-' | b'+'] => false,
+        [before @ .., last] if is_space(last) || b"-+".contains(last) => before.last().is_some_and(|it| !is_space(it)),
+        [.., last] => !last.is_ascii_alphanumeric() && *last != b'.',
+        [] => false,
+    }
 }
 
 /// Tells the caller where the number ends, if it has asked.

@@ -38,23 +38,21 @@ pub const ROUTINES: &[Family] = &[
     }),
     ("strlen", "zp", |machine, request| Ok(count(machine.string(&request.arguments[0], UNLIMITED)?.len()))),
     ("strnlen", "zpz", |machine, request| Ok(count(machine.string(&request.arguments[0], request.size(1))?.len()))),
-    ("strchr strrchr", "ppi", |machine, request| {
-        let (mut text, wanted) = (machine.string(&request.arguments[0], UNLIMITED)?, request.arguments[1].bits as u8);
-        text.push(0);
-        Ok(found(
-            request,
-            if request.name == "strchr" { memchr::memchr(wanted, &text) } else { memchr::memrchr(wanted, &text) },
-        ))
+    ("strchr", "ppi", |machine, request| search(machine, request, &[request.arguments[1].bits as u8])),
+    ("strstr", "ppp", |machine, request| {
+        let wanted = machine.string(&request.arguments[1], UNLIMITED)?;
+        if wanted.is_empty() { Ok(request.arguments[0]) } else { search(machine, request, &wanted) }
     }),
-    ("strstr strpbrk", "ppp", |machine, request| {
-        let (text, other) = both(machine, request)?;
-        let any = || text.iter().position(|byte| other.contains(byte));
-        Ok(found(request, if request.name == "strstr" { memchr::memmem::find(&text, &other) } else { any() }))
+    ("strrchr", "ppi", |machine, request| {
+        let text = machine.string_until(&request.arguments[0], |_| false)?;
+        Ok(found(request, memchr::memrchr(request.arguments[1].bits as u8, &text)))
     }),
-    ("strspn strcspn", "zpp", |machine, request| {
-        let (text, set) = both(machine, request)?;
-        Ok(count(text.iter().take_while(|byte| set.contains(byte) == (request.name == "strspn")).count()))
+    ("strpbrk", "ppp", |machine, request| {
+        let length = span(machine, request, false)?;
+        let is_end = machine.byte(&request.arguments[0].plus(length as u64))? == 0;
+        Ok(found(request, (!is_end).then_some(length)))
     }),
+    ("strspn strcspn", "zpp", |machine, request| span(machine, request, request.name == "strspn").map(count)),
     ("strcpy stpcpy strcat", "ppp", |machine, request| append(machine, request, UNLIMITED)),
     ("strncat", "pppz", |machine, request| append(machine, request, request.size(2))),
     ("strncpy", "pppz", |machine, request| {
@@ -105,8 +103,16 @@ fn found(request: &Request, offset: Option<usize>) -> Scalar {
     offset.map_or(NULL, |offset| request.arguments[0].plus(offset as u64))
 }
 
-fn both(machine: &mut Machine, request: &Request) -> Run<(Vec<u8>, Vec<u8>)> {
-    Ok((machine.string(&request.arguments[0], UNLIMITED)?, machine.string(&request.arguments[1], UNLIMITED)?))
+fn search(machine: &mut Machine, request: &Request, wanted: &[u8]) -> Run<Scalar> {
+    let text = machine.string_until(&request.arguments[0], |text| text.ends_with(wanted))?;
+    Ok(found(request, text.strip_suffix(wanted).map(<[u8]>::len)))
+}
+
+/// How many bytes at the start of the first string are all in the second, or all not.
+fn span(machine: &mut Machine, request: &Request, is_in: bool) -> Run<usize> {
+    let set = machine.string(&request.arguments[1], UNLIMITED)?;
+    let is_past = |text: &[u8]| text.last().is_some_and(|byte| set.contains(byte) != is_in);
+    Ok(machine.string_until(&request.arguments[0], is_past)?.len() - 1)
 }
 
 fn compare(machine: &mut Machine, request: &Request, limit: u64) -> Run<Scalar> {
@@ -154,6 +160,15 @@ impl Machine<'_, '_> {
 
     pub(super) fn string(&mut self, pointer: &Scalar, limit: u64) -> Run<Vec<u8>> {
         self.bytes_before(pointer, limit, Some(0))
+    }
+
+    /// The start of a string, up to and including its null or the byte with which it is enough.
+    pub(super) fn string_until(&mut self, pointer: &Scalar, is_enough: impl Fn(&[u8]) -> bool) -> Run<Vec<u8>> {
+        let mut text = Vec::new();
+        while text.last().is_none_or(|&last| last != 0 && !is_enough(&text)) {
+            text.push(self.byte(&pointer.plus(text.len() as u64))?);
+        }
+        Ok(text)
     }
 
     pub(super) fn write_string(&mut self, pointer: &Scalar, text: &[u8]) -> Run {

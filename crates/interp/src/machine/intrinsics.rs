@@ -1,14 +1,15 @@
 //! The intrinsics that touch memory or the machine. Those that only compute are in [`crate::compute`].
 
-use backedge_ir::{Constant, GlobalId, Intrinsic, MdOperand, ReadWrite};
+use backedge_ir::{Constant, GlobalId, Int, Intrinsic, MdOperand, ReadWrite};
 use smallvec::SmallVec;
 
 use super::Machine;
 use crate::code::{Access, Call, Limits, ValueFacts, nodes};
 use crate::compute::{Lanes, Operation};
 use crate::memory::Origin;
+use crate::shape::Leaf;
 use crate::stop::{Check, Run, Stop, broken, undefined, unsupported};
-use crate::value::{Scalar, mask};
+use crate::value::{Provenance, Scalar, mask};
 
 impl Machine<'_, '_> {
     pub(super) fn intrinsic(
@@ -96,11 +97,14 @@ impl Machine<'_, '_> {
             _ if ["trap", "ubsantrap", "debugtrap"].into_iter().any(is) => Err(Box::new(Stop::Abort)),
             [list] if is("va_start") => self.va_start(&list),
             [to, from] if is("va_copy") => self.va_copy(&to, &from),
-            [] if is("stacksave") => {
-                let mark = self.memory.allocate(Origin::Stack, 0, 1, false)?;
-                out.push(mark);
+            [table, offset] if is("load.relative") => {
+                let offset = Int::new(operands[1].leaf().width, self.decisive(&offset, "an offset")?);
+                let entry = self.load(&table.plus(offset.signed() as u64), Leaf::int(32), &Access::PLAIN)?;
+                let target = table.plus(self.decisive(&entry, "an entry of a relative table")? as i32 as u64);
+                out.push(Scalar::pointer(target.address(), Provenance::WILD));
                 Ok(())
             }
+            [] if is("stacksave") => self.memory.stack_mark(self.frame().stack_height).map(|mark| out.push(mark)),
             [mark] if is("stackrestore") => {
                 self.decisive(&mark, "the state of the stack")?;
                 match self.memory.height_above(mark.provenance).filter(|&height| height > self.frame().stack_height) {

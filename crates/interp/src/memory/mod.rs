@@ -72,6 +72,13 @@ impl Allocation {
         (offset <= self.size() && size <= self.size() - offset).then_some(offset as usize)
     }
 
+    /// Whether the program has made it since this [watermark](Memory::watermark). Globals and the like have always been
+    /// there, though they get their place only when they are first named.
+    #[inline]
+    pub fn is_newer_than(&self, watermark: u64) -> bool {
+        matches!(self.origin, Origin::Stack | Origin::Heap) && self.base >= watermark
+    }
+
     pub fn renew(&mut self, size: usize, undef: bool) {
         self.contents.reset(size, undef);
         self.tags.clear();
@@ -152,6 +159,16 @@ impl Memory {
 
     pub fn stack_height(&self) -> usize {
         self.stack.len()
+    }
+
+    /// An empty object on top of the stack and above `floor`. One that is there already will do.
+    pub fn stack_mark(&mut self, floor: usize) -> Run<Scalar> {
+        match self.stack[floor..].last().map(|&slot| (slot, &self.slots[slot as usize])) {
+            Some((slot, top)) if top.size() == 0 => {
+                Ok(Scalar::pointer(top.base, Provenance { slot, generation: top.generation, guard: 0 }))
+            }
+            _ => self.allocate(Origin::Stack, 0, 1, false),
+        }
     }
 
     /// The height of the stack with this object on top.

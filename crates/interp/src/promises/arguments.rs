@@ -146,7 +146,7 @@ impl Machine<'_, '_> {
         let object = &self.memory.slots[spot.slot];
         // A `byval` argument is made just before the call, and counts as the callee's own.
         let is_older = |limit: &&Limit| {
-            object.base < self.frames.get(limit.depth - 1).map_or(limit.watermark, |frame| frame.watermark)
+            !object.is_newer_than(self.frames.get(limit.depth - 1).map_or(limit.watermark, |frame| frame.watermark))
         };
         if object.constant || object.origin == Origin::Library {
             return Ok(());

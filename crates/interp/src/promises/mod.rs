@@ -79,7 +79,6 @@ impl<'p> Machine<'p, '_> {
         }
         self.check_limits(spot, mode)?;
         let object = &self.memory.slots[spot.slot];
-        let base = object.base;
         if access.misalignment >= object.align && self.is_placed_freely(pointer) {
             self.doubt("an access claims more alignment than its object has")?;
         }
@@ -92,7 +91,8 @@ impl<'p> Machine<'p, '_> {
                 self.doubt("a call to a function that touches memory has a !tbaa tag")?;
             }
             // What the callee allocates is none of the caller's business.
-            let is_callers = self.frames.get(depth).is_none_or(|callee| base < callee.watermark);
+            let object = &self.memory.slots[spot.slot];
+            let is_callers = self.frames.get(depth).is_none_or(|callee| !object.is_newer_than(callee.watermark));
             if let Some(facts) = call.access.rare.as_ref().filter(|_| is_callers) {
                 self.check_scopes(depth - 1, facts, pointer.address(), spot.size, mode)?;
                 self.check_parallel(depth, facts, pointer.address(), spot.size, mode)?;

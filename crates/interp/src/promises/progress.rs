@@ -51,7 +51,7 @@ impl Machine<'_, '_> {
     pub fn note_write(&mut self, spot: Spot, before: &Contents) {
         let Some(watch) = &mut self.promises.watch else { return };
         let is_known = |(known, _): &(Spot, _)| (known.slot, known.range()) == (spot.slot, spot.range());
-        if self.memory.slots[spot.slot].base >= watch.watermark || watch.written.iter().any(is_known) {
+        if self.memory.slots[spot.slot].is_newer_than(watch.watermark) || watch.written.iter().any(is_known) {
             return;
         }
         if watch.written.len() == MAX_PLACES || spot.size > MAX_PLACE_BYTES {
