@@ -81,6 +81,13 @@ fn clang_is_checked_on_request() {
         &audit(&format!("--facts {command}"), source),
         &["in function 'f': simplifycfg changes", "never ends"],
     );
+
+    let folder = tempfile::tempdir().unwrap();
+    let [file, build] = ["f.c", "build"].map(|name| folder.path().join(name));
+    std::fs::write(&file, source).and_then(|()| std::fs::create_dir(&build)).unwrap();
+    let mut elsewhere = Command::new(env!("CARGO_BIN_EXE_backedge"));
+    elsewhere.args(["audit", "--facts", "--", "clang-22", "-O2", "-c"]).arg(&file).current_dir(build);
+    assert!(run(&mut elsewhere, "").out.starts_with(&format!("{}:", file.display())));
 }
 
 #[test]

@@ -91,6 +91,19 @@ fn shows_the_source_and_writes_none_of_the_commands_files() {
 
 #[test]
 #[ignore = "needs clang-22"]
+fn sees_through_launchers_and_leaves_the_entry_of_a_database() {
+    let folder = folder_with(&[("scan.c", LOSES_IN_C), ("scan.json", "{}"), ("flags", "-MJ scan.json")]);
+    for start in
+        ["backedge clang-22 -MJ scan.json", "ccache backedge cc --strict clang-22 @flags", "clang-22 -fembed-bitcode"]
+    {
+        let ran = audit(&folder, &format!("-- {start} -O2 -c scan.c"));
+        assert!(ran.status == 1 && ran.out.contains("is lost in simplifycfg"), "{ran:?}");
+        assert_eq!(fs::read(folder.path().join("scan.json")).unwrap(), b"{}");
+    }
+}
+
+#[test]
+#[ignore = "needs clang-22"]
 fn the_ban_on_unrolling_at_o1_is_no_pragma() {
     for (pragma, status) in [("", 0), ("#pragma nounroll", 1)] {
         let folder = folder_with(&[("scan.c", &LOSES_IN_C.replace("#pragma unroll 4", pragma))]);

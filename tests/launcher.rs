@@ -3,6 +3,7 @@
 mod support;
 
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
@@ -145,7 +146,7 @@ fn a_file_with_no_request_gives_the_same_bytes_and_messages() {
     {
         let line = format!("{flags} -c a.c");
         let plain = (project.plain(&line).err, project.read("a.o"), project.read("a.d"));
-        fs::remove_file(project.path("a.o")).unwrap();
+        ["a.o", "a.d"].iter().for_each(|name| fs::remove_file(project.path(name)).unwrap());
         assert!((project.cc(&line).err, project.read("a.o"), project.read("a.d")) == plain, "{line}");
     }
 }
@@ -169,6 +170,12 @@ fn a_request_is_found_wherever_it_comes_from() {
 
     project.write("notepad.txt", [b"\xef\xbb\xbf// \xff\r\n", JAMMED.replace('\n', "\r\n").as_bytes()].concat());
     project.jams("clang-19 -O1 -x c++ -c notepad.txt");
+    project.write("unpaired", "-O2 -c jammed.c -DNOTE=it's");
+    project.jams("clang-22 @unpaired");
+    project.write("unit.ccm", format!("export module unit;\nexport {JAMMED}"));
+    project.jams("clang-22 -O2 -std=c++20 -c unit.ccm");
+    project.plain("clang-22 -O2 -std=c++20 --precompile unit.ccm").success();
+    project.jams("clang-22 -O2 -c unit.pcm");
     let piped = project.run(cc_command().args("--report-hints clang-22 -O2 -xc - -S -o -".split(' ')), JAMMED);
     assert!(piped.err.contains(APPLIED) && piped.success().contains("rows:"));
 }
@@ -213,14 +220,20 @@ fn warnings_follow_clangs_form_and_flags() {
     for flags in ["clang-22 -w", "--strict clang-22 -Werror -Wno-pass-failed"] {
         assert_eq!(project.cc(&format!("{flags} -O2 -c refused.c")).err, "");
     }
-    for flags in ["clang-22 -Werror -c", "--strict clang-22 -c", "--strict clang-22 main.c jammed.c"] {
+    for flags in [
+        "clang-22 -Werror -c",
+        "--strict clang-22 -c",
+        "--strict clang-22 main.c jammed.c",
+        "clang-22 -Werror -fembed-bitcode -c",
+    ] {
         let ran = project.cc(&format!("{flags} -O2 refused.c"));
         assert!(ran.status == 1 && ran.err.starts_with("refused.c:4:3: error: "), "{ran:?}");
         assert!(!project.path("refused.o").exists() && !project.path("a.out").exists());
     }
     assert!(project.cc("clang-22 -O2 -Werror -c refused.c main.c").status == 1 && project.path("main.o").exists());
     project.write("quiet.c", format!("_Pragma(\"clang diagnostic ignored \\\"-Wpass-failed\\\"\")\n{REFUSED}"));
-    assert_eq!(project.cc("clang-22 -O2 -Werror -c quiet.c").err, "");
+    project.write("é\".c", format!("#pragma clang diagnostic ignored \"-Weverything\"\n{REFUSED}"));
+    assert_eq!(project.cc("clang-22 -O2 -Werror -c quiet.c é\".c").err, "");
     fs::create_dir(project.path("build")).unwrap();
     let mut above = cc_command();
     above.args(["clang-22", "-O2", "-c", "../refused.c"]).current_dir(project.path("build"));
@@ -255,6 +268,49 @@ fn clangs_own_diagnostics_appear_once_with_its_status() {
         assert_eq!((ours.status, &ours.err), (plain.status, &plain.err));
         assert!(!ours.err.is_empty());
     }
+}
+
+#[test]
+#[ignore = "needs clang 22"]
+fn llvms_refusal_is_seen_whatever_happens_to_its_remarks() {
+    let project = Project::new();
+    let source =
+        "void g(int);\nvoid f(int n) {\n#pragma clang loop vectorize(enable)\n  for (int i = 0; i < n; i++) g(i);\n}\n";
+    let latin = std::ffi::OsStr::from_bytes(b"caf\xe9s.c");
+    fs::write(project.folder.path().join(latin), source).unwrap();
+    for flag in [
+        "-O2",
+        "-foptimization-record-file=/dev/null",
+        "-foptimization-record-passes=inline",
+        "-fsave-optimization-record=bitstream",
+        "-fdiagnostics-hotness-threshold=100",
+    ] {
+        let ran = project.run(cc_command().args(["clang-22", "-O2", "-c", flag]).arg(latin), "");
+        assert!(ran.status == 0 && ran.err.contains("vectorize(enable)' is not obeyed"), "{flag}: {ran:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs clang 22"]
+fn a_request_does_not_take_a_frame_past_its_limit_in_silence() {
+    let project = Project::new();
+    project.write("wide.c", JAMMED.replace("jam(2)", "jam(32)"));
+    let frame =
+        || String::from_utf8(project.read("wide.su")).unwrap().split('\t').nth(1).unwrap().parse::<u32>().unwrap();
+    project.cc("--strict clang-22 -O2 -fstack-usage -c wide.c").success();
+    let limit = frame() - 40;
+    let ran = project.cc(&format!("clang-22 -O2 -fstack-usage -Wframe-larger-than={limit} -c wide.c"));
+    assert!(ran.err.contains("left to plain clang: with them, a function would pass") && frame() < limit, "{ran:?}");
+}
+
+#[test]
+#[ignore = "needs clang 22"]
+fn the_files_for_a_report_of_clangs_crash_are_kept() {
+    let project = Project::new();
+    project.write("crash.c", "#pragma clang __debug crash\n");
+    let ran = run(project.prepare(cc_command().args(["clang-22", "-O2", "-c", "crash.c"])), "");
+    let kept = names_in(project.temporary.path());
+    assert!(ran.status != 0 && kept.len() == 2 && kept.iter().all(|name| ran.err.contains(name)), "{ran:?}");
 }
 
 #[test]
@@ -298,8 +354,9 @@ fn build_tools_can_use_it() {
     project.expect_right_sums("build/rows");
 
     let mut cached = Command::new("ccache");
-    cached.args(["clang-22", "-O2", "-c", "jammed.c", "-o", "cached.o"]).env("CCACHE_DIR", project.path("cache"));
-    builds(cached.env("CCACHE_PREFIX", backedge), 0);
+    cached.args(["clang-22", "-O2", "-w", "-c", "jammed.c", "-o", "cached.o"]).env("CCACHE_DIR", project.path("cache"));
+    builds(&mut cached, 0);
+    builds(cached.env("CCACHE_PREFIX", backedge).env("CCACHE_NAMESPACE", "backedge"), 0);
     assert!(project.read("cached.o") == project.read("jammed.o"));
 }
 

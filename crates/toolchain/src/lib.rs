@@ -6,3 +6,4 @@ pub mod clang;
 pub mod excerpt;
 pub mod pragma;
 pub mod process;
+mod response_files;

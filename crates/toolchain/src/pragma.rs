@@ -46,15 +46,18 @@ impl Request {
                 requests.push(request);
             }
         }
-        let unrolls = |it: &Self| matches!(it, Self::Unroll(Factor::Any | Factor::Count(_) | Factor::Full));
         let (is_unrolled, has_width) =
-            (requests.iter().any(unrolls), requests.iter().any(|it| matches!(it, Self::Width { .. })));
+            (requests.iter().any(Self::unrolls), requests.iter().any(|it| matches!(it, Self::Width { .. })));
         requests.retain(|request| match request {
             Self::Unroll(Factor::Never) => !is_unrolled,
             Self::Vectorize(true) => !has_width,
             _ => true,
         });
         requests
+    }
+
+    pub fn unrolls(&self) -> bool {
+        matches!(self, Self::Unroll(factor) if *factor != Factor::Never)
     }
 
     pub fn only_forbids(&self) -> bool {

@@ -10,6 +10,7 @@ use std::time::Duration;
 use super::opt_flags;
 use crate::clang::{Job, Plan};
 use crate::process::capture;
+use crate::response_files;
 
 /// Programs that only pass a command on to the compiler named next.
 const LAUNCHERS: [&str; 4] = ["ccache", "sccache", "distcc", "icecc"];
@@ -46,12 +47,8 @@ pub struct Compilation {
 impl UserCommand {
     /// What it would optimize, which is nothing if it only preprocesses, assembles or links.
     pub fn compilations(&self, limit: Duration) -> io::Result<Vec<Compilation>> {
-        let (program, arguments) = match self.words.as_slice() {
-            [first, cc, program, rest @ ..] if stem(first) == "backedge" && cc == "cc" => (program, rest),
-            [first, program, rest @ ..] if LAUNCHERS.iter().any(|name| stem(first) == *name) => (program, rest),
-            [program, rest @ ..] => (program, rest),
-            [] => return Err(io::Error::other("the command is empty")),
-        };
+        let (program, arguments) =
+            without_launchers(&self.words).split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
         let program = match program.as_encoded_bytes().contains(&b'/') {
             true => std::path::absolute(self.directory.join(program))?.into(),
             false => program.clone(),
@@ -74,18 +71,29 @@ impl UserCommand {
         if !banner.contains("InstalledDir") {
             return Err(io::Error::other(format!("{} is neither clang nor opt", job.program.display())));
         }
-        let jobs = if job.has("-cc1") {
-            vec![job]
-        } else {
-            // Saved steps would each need the file that the last one writes.
-            let driver = job.without(&["-save-temps", "--save-temps", "-no-integrated-cpp"]);
-            Plan::of(in_directory(&mut driver.command(), &self.directory))?.jobs
-        };
+        let jobs = if job.has("-cc1") { vec![job] } else { self.plan(job)? };
         let compile = |job: Job| {
             let input = job.input()?.into();
             Some(compilation(Tool::Clang, job.without_front_end_files(), input))
         };
         Ok(jobs.into_iter().filter(Job::generates_code).filter_map(compile).collect())
+    }
+
+    fn plan(&self, mut driver: Job) -> io::Result<Vec<Job>> {
+        // Even in a dry run the driver removes the file of `-MJ`.
+        let names_database = |words: &Vec<OsString>| words.iter().any(|it| it.as_encoded_bytes().starts_with(b"-MJ"));
+        if let Some(words) = response_files::expand(&driver.arguments, &self.directory).ok().filter(names_database) {
+            driver.arguments = words;
+        }
+        // Saved steps would each need the file that the last one writes.
+        let driver = driver.without(&["-MJ", "-save-temps", "--save-temps", "-no-integrated-cpp", "-fembed-bitcode"]);
+        let jobs = Plan::of(in_directory(&mut driver.command(), &self.directory))?.jobs;
+        let is_made_here = |input| input != "-" && jobs.iter().any(|job| job.value("-o") == Some(input));
+        if jobs.iter().any(|job| job.value("-x").is_some_and(|it| it == "pcm") && job.input().is_some_and(is_made_here))
+        {
+            return Err(io::Error::other("a module unit that clang compiles in two steps is not supported"));
+        }
+        Ok(jobs)
     }
 }
 
@@ -93,6 +101,13 @@ impl Compilation {
     /// The input, from the audit's own working directory.
     pub fn file(&self) -> PathBuf {
         self.directory.join(&self.input)
+    }
+
+    /// A file that debug info names, from the audit's own working directory.
+    pub fn locate(&self, file: &Path) -> PathBuf {
+        let (here, file) = (std::env::current_dir().unwrap_or_default(), self.directory.join(file));
+        let is_input = here.join(self.file()) == here.join(&file);
+        if is_input { self.file() } else { file.strip_prefix(&here).unwrap_or(&file).into() }
     }
 
     pub fn reads_standard_input(&self) -> bool {
@@ -177,6 +192,19 @@ impl Compilation {
         let is_ours = |flag: &[OsString]| flag[0] == "-mllvm" && flag.get(1).is_some_and(|it| opt_flags::reports(it));
         let job = self.job.printing_ir().without(&["-fcolor-diagnostics", "-fmessage-length", "-fdiagnostics-"]);
         job.filtered(|flag| !is_ours(flag)).with(["-w", "-Wno-pass-failed"])
+    }
+}
+
+fn without_launchers(words: &[OsString]) -> &[OsString] {
+    match words {
+        [first, rest @ ..] if stem(first) == "backedge" => {
+            let rest = rest.strip_prefix(&["cc".into()]).unwrap_or(rest);
+            without_launchers(
+                &rest[rest.iter().take_while(|word| word.as_encoded_bytes().starts_with(b"--")).count()..],
+            )
+        }
+        [first, rest @ ..] if LAUNCHERS.iter().any(|name| stem(first) == *name) => without_launchers(rest),
+        _ => words,
     }
 }
 

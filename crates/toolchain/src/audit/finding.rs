@@ -3,8 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use backedge_ir::SourceLocation;
+
 /// The pass of a finding that is in the IR before any pass runs.
 pub const FRONT_END: &str = "front-end";
+/// The pass of a finding where nothing shows which it was.
+pub const UNKNOWN: &str = "unknown";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Kind {
@@ -51,6 +55,20 @@ pub struct Place {
     pub line: u64,
     /// Counted from one, in bytes. Zero if it is not known.
     pub column: u64,
+}
+
+impl Place {
+    /// The line of a file's text that has this offset.
+    pub(super) fn in_text(file: PathBuf, text: &str, offset: Option<usize>) -> Self {
+        let line = offset.map_or(0, |offset| memchr::memchr_iter(b'\n', &text.as_bytes()[..offset]).count() as u64 + 1);
+        Self { file, line, column: line.min(1) }
+    }
+}
+
+impl From<SourceLocation> for Place {
+    fn from(SourceLocation { file, line, column }: SourceLocation) -> Self {
+        Self { file: file.into(), line, column }
+    }
 }
 
 /// A function on one side of the guilty pass.

@@ -1,10 +1,11 @@
 //! Telling the input and the outputs of an `opt` command from its other flags. It has no `-###` to do that for us.
 
 use std::ffi::{OsStr, OsString};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use crate::clang::Job;
+use crate::response_files;
 
 /// Flags with a value, which may be the next word, that write a file or choose what is reported.
 const OUTPUTS: [&str; 22] = [
@@ -67,7 +68,7 @@ pub fn reports(word: &OsStr) -> bool {
 
 /// The command without its input and outputs, and the input.
 pub fn separate(job: Job, directory: &Path) -> io::Result<(Job, PathBuf)> {
-    let mut words = with_response_files(job.arguments, directory)?.into_iter();
+    let mut words = response_files::expand(&job.arguments, directory)?.into_iter();
     let (mut arguments, mut loose) = (Vec::<OsString>::new(), Vec::new());
     while let Some(mut word) = words.next() {
         let takes_value = |name| [&OUTPUTS[..], &READING[..2], &PIPELINE, &OTHER_INPUTS].concat().contains(&name);
@@ -99,23 +100,6 @@ pub fn for_reading(job: &Job) -> Job {
 pub fn without_pipeline(job: &Job) -> Job {
     let is_level = |name: &str| name.len() == 2 && name.starts_with('O');
     job.filtered(|flag| !name(&flag[0]).is_some_and(|name| PIPELINE.contains(&name) || is_level(name)))
-}
-
-fn with_response_files(words: Vec<OsString>, directory: &Path) -> io::Result<Vec<OsString>> {
-    let mut expanded = Vec::new();
-    for word in words {
-        match word.to_str().and_then(|word| word.strip_prefix('@')).map(|file| directory.join(file)) {
-            Some(file) if file.is_file() => {
-                let inner = shell_words::split(&fs::read_to_string(file)?).map_err(io::Error::other)?;
-                if inner.iter().any(|word| word.starts_with('@')) {
-                    return Err(io::Error::other("a response file of opt names another, which is not supported"));
-                }
-                expanded.extend(inner.into_iter().map(OsString::from));
-            }
-            _ => expanded.push(word),
-        }
-    }
-    Ok(expanded)
 }
 
 #[cfg(test)]

@@ -58,7 +58,9 @@ pub fn write_up(session: &Session, alone: &Compilation, finding: &Finding, evide
     let mut comments =
         vec![format!("RUN: opt -S {flags} %s"), format!("{}: {}.", finding.kind.name(), finding.message)];
     comments.extend_from_slice(evidence);
-    comments.extend([format!("Seen with {version}."), format!("To check it: backedge audit -- opt {flags} THIS_FILE")]);
+    let opt = Path::new(&alone.job.program).file_name().unwrap_or_default().display();
+    comments
+        .extend([format!("Seen with {version}."), format!("To check it: backedge audit -- {opt} {flags} THIS_FILE")]);
     let is_private = |line: &&str| line.starts_with("; ModuleID") || line.starts_with("source_filename");
     let comments: String = comments.iter().map(|line| format!("; {}\n", report::printable(line))).collect();
     Ok(comments + &module.split_inclusive('\n').filter(|line| !is_private(line)).collect::<String>())

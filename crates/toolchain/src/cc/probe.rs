@@ -19,7 +19,7 @@ const PROPERTY: &[u8] = b"!{!\"llvm.loop.";
 /// Enough to hold any property's name, which may lie across the end of what has been written so far.
 const OVERLAP: u64 = 128;
 
-/// What the command did, unless it has a request or this clang cannot tell.
+/// What the command did, unless it has a request, this clang cannot tell, or it has crashed.
 pub fn run_unless_it_has_requests(launch: &Launch, scratch: &Scratch) -> io::Result<Option<Output>> {
     let mut dumps = Dumps { folder: scratch.path().join("dumps"), read: FxHashMap::default(), launch };
     let mut directory = OsString::from("-ir-dump-directory=");
@@ -35,7 +35,13 @@ pub fn run_unless_it_has_requests(launch: &Launch, scratch: &Scratch) -> io::Res
     let (stdout, stderr) = (ended.stdout?, ended.stderr?);
     // The option came with clang 18.
     let is_too_old = memmem::find(&stderr, b"Unknown command line argument '-ir-dump-directory").is_some();
-    Ok(ended.status.filter(|_| !is_too_old && !dumps.have_request()).map(|status| Output { status, stdout, stderr }))
+    // What it has written to report its crash lies in our folder, and would go with that.
+    let has_crashed = memmem::find(&stderr, b"PLEASE ATTACH THE FOLLOWING FILES").is_some();
+    Ok(ended.status.filter(|_| !is_too_old && !has_crashed && !dumps.have_request()).map(|status| Output {
+        status,
+        stdout,
+        stderr,
+    }))
 }
 
 struct Dumps<'a> {

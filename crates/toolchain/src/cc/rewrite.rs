@@ -84,7 +84,7 @@ fn mark_function(func: &mut Function, near_endless: &FxHashSet<Block>, unrolls: 
 
 /// The promises and requests, all side by side. A request in a follow-up would be lost if the one before it were refused.
 fn flat_properties(module: &Module, hints: &Hints, requests: &[Request]) -> Vec<Md> {
-    let is_unrolled = requests.iter().any(|it| matches!(it, Request::Unroll(factor) if *factor != Factor::Never));
+    let is_unrolled = requests.iter().any(Request::unrolls);
     let is_asked = |&property: &Md| match module.md_tag(property).unwrap_or_default() {
         b"llvm.loop.isvectorized" => false,
         b"llvm.loop.unroll.disable" => !is_unrolled,

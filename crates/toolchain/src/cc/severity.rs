@@ -41,29 +41,31 @@ pub struct DiagnosticPragmas(Vec<(String, std::ops::RangeInclusive<u64>, Severit
 impl DiagnosticPragmas {
     /// Reads the output of the preprocessor, which has settled all conditions and spelled out each `_Pragma`.
     pub fn read(preprocessed: &str) -> Self {
-        let (mut runs, mut current, mut saved, mut file, mut line) = (Self::default(), None, Vec::new(), "", 1);
+        let (mut runs, mut current, mut saved, mut file, mut line) =
+            (Self::default(), None, Vec::new(), String::new(), 1);
         for text in preprocessed.lines() {
             let directive = text.strip_prefix('#').unwrap_or_default();
             match directive.split_whitespace().collect::<Vec<_>>()[..] {
                 [number, ..] if let Ok(number) = number.parse() => {
-                    (file, line) = (directive.split('"').nth(1).unwrap_or(file), number);
+                    (file, line) = (marked_file(directive).unwrap_or(file), number);
                     continue;
                 }
                 ["pragma", "clang" | "GCC", "diagnostic", ref rest @ ..] => match rest {
                     ["push"] => saved.push(current),
                     ["pop"] => current = saved.pop().unwrap_or(current),
-                    ["ignored", "\"-Wpass-failed\""] => current = Some(Severity::Ignored),
-                    ["warning", "\"-Wpass-failed\""] => current = Some(Severity::Warning),
-                    ["error", "\"-Wpass-failed\""] => current = Some(Severity::Error),
+                    [_, group] if !["\"-Wpass-failed\"", "\"-Weverything\""].contains(group) => {}
+                    ["ignored", _] => current = Some(Severity::Ignored),
+                    ["warning", _] => current = Some(Severity::Warning),
+                    ["error", _] => current = Some(Severity::Error),
                     _ => {}
                 },
                 _ => match (current, runs.0.last_mut()) {
                     (Some(now), Some((name, lines, then)))
-                        if (&**name, lines.end() + 1, *then) == (file, line, now) =>
+                        if (&*name, lines.end() + 1, *then) == (&file, line, now) =>
                     {
                         *lines = *lines.start()..=line;
                     }
-                    (Some(now), _) => runs.0.push((file.to_owned(), line..=line, now)),
+                    (Some(now), _) => runs.0.push((file.clone(), line..=line, now)),
                     (None, _) => {}
                 },
             }
@@ -76,6 +78,23 @@ impl DiagnosticPragmas {
     pub fn at(&self, file: &str, line: u64) -> Option<Severity> {
         let is_same = |other: &str| Path::new(other).file_name() == Path::new(file).file_name();
         self.0.iter().find(|(other, lines, _)| lines.contains(&line) && is_same(other)).map(|run| run.2)
+    }
+}
+
+/// The name in a line marker, which is written as a string of C with octal escapes.
+fn marked_file(directive: &str) -> Option<String> {
+    let (mut rest, mut name) = (directive.split_once('"')?.1.as_bytes(), Vec::new());
+    loop {
+        let (byte, length) = match *rest {
+            [] | [b'"', ..] => return Some(String::from_utf8_lossy(&name).into_owned()),
+            [b'\\', a @ b'0'..=b'3', b, c, ..] => ((a & 7) << 6 | (b & 7) << 3 | c & 7, 4),
+            [b'\\', b't', ..] => (b'\t', 2),
+            [b'\\', b'n', ..] => (b'\n', 2),
+            [b'\\', byte, ..] => (byte, 2),
+            [byte, ..] => (byte, 1),
+        };
+        name.push(byte);
+        rest = &rest[length..];
     }
 }
 

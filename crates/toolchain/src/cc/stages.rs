@@ -6,6 +6,7 @@
 //! 4. We put the requests back, unroll and jam, and [hand over](super::hand_over) the rest.
 //! 5. Clang runs as the user asked, on that IR. Its remarks show what it did with each loop.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
@@ -41,25 +42,27 @@ const SIMPLIFIER_FLAGS: [&str; 12] = [
 const SIMPLIFY_ONLY: [&str; 4] = ["-flto=thin", "-fno-unroll-loops", "-mllvm", "-enable-load-in-loop-pre=false"];
 
 /// The flags of `clang -cc1` that need to see the front end's own IR, with what the user calls them.
-const UNSUPPORTED: [(&str, &str); 11] = [
+const UNSUPPORTED: [(&str, &str); 10] = [
     ("-coverage-notes-file", "--coverage"),
     ("-fcuda-is-device", "code for a GPU"),
-    ("-fembed-bitcode=", "-fembed-bitcode"),
+    ("-fembed-bitcode=", "-fembed-bitcode=marker"),
     ("-fmemory-profile-use", "-fmemory-profile-use"),
     ("-fopenmp-is-target-device", "code for a GPU"),
     ("-fprofile-instrument=", "profiling"),
     ("-fprofile-instrument-use", "-fprofile-use"),
     ("-fprofile-sample-use", "-fprofile-sample-use"),
     ("-fpseudo-probe-for-profiling", "-fpseudo-probe-for-profiling"),
-    ("-opt-record-passes", "-foptimization-record-passes"),
     ("-save-temps=", "-save-temps"),
 ];
 
-/// The reasons why a request was not met name no pass.
+/// The passes whose remarks give the verdicts. The empty name is that of the reasons why a request was not met.
 const LOOP_PASSES: &str = "^(loop-vectorize|loop-unroll|loop-distribute|transform-warning)?$";
 
 /// With this many shields, one is likely to be in vain. So the first run stops short of generating code.
 const SHIELDS_FOR_TRIAL: usize = 4;
+
+/// It hides all remarks, as there is no profile.
+const HOTNESS_THRESHOLD: &str = "-fdiagnostics-hotness-threshold";
 
 /// Standard output and standard error.
 type Printed = (Vec<u8>, Vec<u8>);
@@ -73,7 +76,8 @@ pub struct Stages<'a> {
 impl Stages<'_> {
     /// Does one job of the driver's plan.
     pub fn run(&mut self, job: &Job) -> Result<(), Retreat> {
-        if self.transcript.status != 0 && !job.has("-cc1") {
+        let has_input = job.input().is_none_or(|input| input == "-" || Path::new(input).exists());
+        if self.transcript.status != 0 && !(job.has("-cc1") && has_input) {
             return Ok(job.remove_output()?);
         }
         let is_skipped = job.has("-disable-llvm-passes") && job.after("-save-temps=").is_none();
@@ -96,7 +100,7 @@ impl Stages<'_> {
         mut loops: SourceLoops,
         diagnostics: Vec<u8>,
     ) -> Result<(), Retreat> {
-        if let Some(mode) = self.unsupported_mode(job) {
+        if let Some((_, mode)) = UNSUPPORTED.iter().find(|(flag, _)| job.after(flag).is_some()) {
             return Err(Retreat(format!("{mode} is not supported")));
         }
         let is_kept = |flag: &str| SIMPLIFIER_FLAGS.iter().any(|start| flag.starts_with(start));
@@ -111,30 +115,36 @@ impl Stages<'_> {
         self.transcript.stdout.extend(stdout);
         let diagnostics = match memmem::find(&late_remarks, b"warning: ") {
             None => diagnostics.iter().chain(&early_remarks).chain(late.flatten()).copied().collect(),
-            // Only with the source at hand can the back end place a warning, or know that it has been silenced.
-            Some(_) => {
-                let plain = job.without(&["-opt-record-", "-split-dwarf-output"]).with(["-Wno-pass-failed", "-o", "-"]);
-                self.output_of(&plain, &self.launch.stdin, "clang")?.1
-            }
+            Some(_) => self.plain_diagnostics(job, &late_remarks)?,
         };
         self.transcript.stderr.extend(diagnostics);
         self.tell_verdicts(job, &loops)
+    }
+
+    /// Only with the source at hand can the back end place a warning, or know that it has been silenced.
+    fn plain_diagnostics(&self, job: &Job, own: &[u8]) -> Result<Vec<u8>, Retreat> {
+        let (_, plain) = self.output_of(&job.printing().with(["-Wno-pass-failed"]), &self.launch.stdin, "clang")?;
+        let large_frames = |text| memmem::find_iter(text, b"stack frame size").count();
+        if large_frames(own) > large_frames(&plain) {
+            return Err(Retreat("with them, a function would pass the limit of -Wframe-larger-than".into()));
+        }
+        Ok(plain)
     }
 
     /// Steps 4 and 5, which are done again if a loop was shielded from unrolling in vain.
     fn last_steps(&self, job: &Job, simplified: Vec<u8>, loops: &mut SourceLoops) -> Result<Printed, Retreat> {
         let ir = rewrite::transform(simplified.clone(), loops)?;
         let count = |loops: &SourceLoops, shield| loops.hinted.iter().filter(|it| it.shield == shield).count();
-        let is_trial = count(loops, Shield::Raised) >= SHIELDS_FOR_TRIAL;
-        let (mut first, own_record) =
-            (if is_trial { job.printing_ir() } else { job.clone() }, self.scratch.path().join("remarks.yaml"));
+        let is_trial = count(loops, Shield::Raised) >= SHIELDS_FOR_TRIAL || !shows_remarks(job);
+        let mut first = if is_trial { job.printing_ir().without(&[HOTNESS_THRESHOLD]) } else { job.clone() };
         if !first.has("-opt-record-file") {
+            let own_record = self.scratch.path().join("remarks.yaml");
             first = first.with(["-opt-record-passes", LOOP_PASSES, "-opt-record-file"]).with([own_record]);
         }
         let printed = if is_trial { self.output_on_ir(&first, &ir)? } else { self.finish(&first, &ir)? };
         let remarks = Remark::read_all(&fs::read(first.value("-opt-record-file").unwrap_or_default())?);
         let remarks = remarks.map_err(|error| Retreat(format!("LLVM's remarks cannot be read: {error}")))?;
-        verdicts::record_from_remarks(loops, &remarks, job.after("-flto=").is_some());
+        verdicts::record_from_remarks(loops, remarks, job.after("-flto=").is_some());
         match count(loops, Shield::InVain) {
             0 if !is_trial => Ok(printed),
             0 => self.finish(job, &ir),
@@ -158,12 +168,6 @@ impl Stages<'_> {
         }
         self.transcript.status |= earlier;
         Ok(())
-    }
-
-    fn unsupported_mode(&self, job: &Job) -> Option<&'static str> {
-        let by_flag = UNSUPPORTED.iter().find(|(flag, _)| job.after(flag).is_some()).map(|&(_, mode)| mode);
-        let has_other_format = job.value("-opt-record-format").is_some_and(|format| format != "yaml");
-        by_flag.or(has_other_format.then_some("a record of remarks that is not YAML"))
     }
 
     /// The last step, which writes the user's output.
@@ -209,6 +213,15 @@ impl Stages<'_> {
         let cause = said.lines().find(|line| line.contains("error")).or(said.lines().next());
         Err(Retreat(format!("{name} failed: {}", cause.map_or(output.status.to_string(), str::to_owned))))
     }
+}
+
+/// Whether all of the job's remarks can be read back from a record, its own or ours.
+fn shows_remarks(job: &Job) -> bool {
+    let is_stream = |name: &OsStr| name == "-" || fs::metadata(name).is_ok_and(|it| !it.is_file());
+    job.value("-opt-record-format").is_none_or(|format| format == "yaml")
+        && !job.value("-opt-record-file").is_some_and(is_stream)
+        && !job.has("-opt-record-passes")
+        && job.after(HOTNESS_THRESHOLD).is_none()
 }
 
 fn without_dots(path: &Path) -> PathBuf {

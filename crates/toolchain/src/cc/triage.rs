@@ -7,11 +7,10 @@ use std::path::{Path, PathBuf};
 
 use regex_lite::Regex;
 
-/// How many response files one command may read. They can name each other.
-const MAX_RESPONSE_FILES: usize = 1000;
+use crate::response_files;
 
-const SOURCE_EXTENSIONS: [&str; 16] =
-    ["c", "i", "C", "cc", "CC", "cp", "cpp", "CPP", "c++", "cxx", "CXX", "ii", "cppm", "m", "mm", "cu"];
+const SOURCE_EXTENSIONS: &str =
+    "c i C cc CC cp cpp CPP c++ C++ cxx CXX ii cppm ccm cxxm c++m iim pcm m M mi mm mii cl clcpp cu hip";
 
 /// With one of these the driver generates no code.
 const NO_CODE: [&str; 14] = [
@@ -58,8 +57,9 @@ pub struct Triage {
 
 impl Triage {
     pub fn of(compiler: &OsStr, arguments: &[OsString]) -> Self {
-        let words = with_response_files(arguments);
-        let (flags, inputs) = flags_and_inputs(&words);
+        let expanded = response_files::expand(arguments, Path::new(""));
+        let words = expanded.as_deref().unwrap_or(arguments);
+        let (flags, inputs) = flags_and_inputs(words);
         let any = |accepts: fn(&str) -> bool| flags.iter().any(|flag| accepts(flag));
         let level = flags.iter().rev().find_map(|flag| {
             let long = || Some(flag.strip_prefix("--optimize")?.trim_start_matches('='));
@@ -69,7 +69,8 @@ impl Triage {
         let level = level.or(any(|flag| flag.starts_with("--config")).then_some("2"));
         let names_language = any(|flag| flag.starts_with("-x") && !flag.starts_with("-xassembler"));
         let is_stdin = |input: &Path| ["-", "/dev/stdin", "/dev/fd/0"].iter().any(|name| input == Path::new(name));
-        let is_source = |input: &&Path| input.extension().is_some_and(|it| SOURCE_EXTENSIONS.iter().any(|x| it == *x));
+        let is_source =
+            |input: &&Path| input.extension().is_some_and(|it| SOURCE_EXTENSIONS.split(' ').any(|x| it == x));
         let sources: Vec<&Path> = inputs.into_iter().filter(|input| names_language || is_source(input)).collect();
         // A pipe can be read only once.
         let is_pipe =
@@ -79,7 +80,9 @@ impl Triage {
             || any(|flag| flag.starts_with("-MJ") || flag.starts_with("-fembed-bitcode") || flag == "-gcodeview");
         let prints_ir = words.iter().any(|word| memchr::memmem::find(word.as_bytes(), b"-print-").is_some());
         let is_verbose = flags.contains(&"-v");
-        let route = if level.is_none_or(|level| level == "0")
+        let route = if expanded.is_err() && is_clang(compiler) {
+            Route::Stages
+        } else if level.is_none_or(|level| level == "0")
             || any(|flag| NO_CODE.contains(&flag) || flag.starts_with("-print-") || flag.starts_with("--print-"))
             || sources.is_empty()
             || sources.iter().any(is_pipe)
@@ -116,23 +119,6 @@ fn is_clang(compiler: &OsStr) -> bool {
     };
     is_named_so(Path::new(compiler))
         || which::which(compiler).is_ok_and(|path| path.canonicalize().is_ok_and(|path| is_named_so(&path)))
-}
-
-fn with_response_files(arguments: &[OsString]) -> Vec<OsString> {
-    let (mut words, mut pending): (Vec<OsString>, Vec<_>) = (Vec::new(), arguments.iter().rev().cloned().collect());
-    let mut files = 0..MAX_RESPONSE_FILES;
-    while let Some(word) = pending.pop() {
-        let file = word.as_bytes().strip_prefix(b"@").map(|name| Path::new(OsStr::from_bytes(name)));
-        match file.filter(|file| file.is_file() && files.next().is_some()).and_then(|file| std::fs::read(file).ok()) {
-            Some(text) => {
-                // Clang's quoting is near enough to a shell's, but a carriage return is a space to it.
-                let text = String::from_utf8_lossy(&text).replace(['\r', '\u{feff}'], " ");
-                pending.extend(shell_words::split(&text).unwrap_or_default().into_iter().rev().map(OsString::from));
-            }
-            None => words.push(word),
-        }
-    }
-    words
 }
 
 fn flags_and_inputs(words: &[OsString]) -> (Vec<&str>, Vec<&Path>) {

@@ -12,8 +12,9 @@ const MAX_WIDTH: u64 = 64;
 const MAX_INTERLEAVE: u64 = 16;
 
 /// With `is_for_linker`, loop passes are still to come, so no remark does not mean no loop.
-pub fn record_from_remarks(loops: &mut SourceLoops, remarks: &[Remark], is_for_linker: bool) {
-    let accounts = accounts(loops, remarks);
+pub fn record_from_remarks(loops: &mut SourceLoops, mut remarks: Vec<Remark>, is_for_linker: bool) {
+    remarks.iter_mut().filter_map(|remark| remark.location.as_mut()).for_each(|place| restore_name(loops, place));
+    let accounts = accounts(loops, &remarks);
     for (source, account) in loops.hinted.iter_mut().zip(accounts) {
         if source.shield == Shield::Raised && !account.is_empty() && !account.iter().any(|remark| is_deed(remark)) {
             source.shield = Shield::InVain;
@@ -38,6 +39,17 @@ pub fn record_from_remarks(loops: &mut SourceLoops, remarks: &[Remark], is_for_l
                 _ => said.verdict(&asked.request, source.is_innermost),
             };
             verdict.into_iter().for_each(|verdict| asked.record(verdict));
+        }
+    }
+}
+
+/// LLVM cuts the name of a file short at the first byte that is not UTF-8.
+fn restore_name(loops: &SourceLoops, place: &mut SourceLocation) {
+    if place.file.ends_with(char::REPLACEMENT_CHARACTER) {
+        let extents = loops.hinted.iter().filter_map(|source| source.extent.as_ref());
+        let mut around = extents.filter(|it| (it.start.line..=it.end.line).contains(&place.line));
+        if let Some(extent) = around.find(|extent| extent.start.file.starts_with(&place.file)) {
+            place.file.clone_from(&extent.start.file);
         }
     }
 }

@@ -7,13 +7,14 @@ use std::process::Command;
 const ACTIONS: [&str; 4] = ["-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"];
 
 /// Flags whose next word is their value, and could be mistaken for a flag or must go when they do.
-const TAKES_VALUE: [&str; 29] = [
+const TAKES_VALUE: [&str; 30] = [
     "-mfloat-abi",
     "-mrelocation-model",
     "-target-abi",
     "-target-cpu",
     "-tune-cpu",
     "-D",
+    "-MJ",
     "-MT",
     "-U",
     "-dependency-dot",
@@ -138,10 +139,14 @@ impl Job {
         self
     }
 
-    /// Prints its result as IR on standard output, and writes none of the files that the back end would.
+    /// Prints its result on standard output, and writes none of the files that the back end would.
+    pub fn printing(&self) -> Self {
+        self.without(&BACK_END_FILES).filtered(|flag| flag[0] != "-o").with(["-o", "-"])
+    }
+
+    /// Like [`printing`](Self::printing), with IR for a result.
     pub fn printing_ir(&self) -> Self {
-        let is_about_output = |flag: &OsStr| flag == "-o" || ACTIONS.iter().any(|action| flag == *action);
-        self.without(&BACK_END_FILES).filtered(|flag| !is_about_output(&flag[0])).with(["-emit-llvm", "-o", "-"])
+        self.printing().filtered(|flag| ACTIONS.iter().all(|action| flag[0] != *action)).with(["-emit-llvm"])
     }
 
     /// Writes none of the files that the front end would, such as the list of headers.

@@ -6,7 +6,6 @@ mod passes;
 mod reproducer;
 
 use std::io;
-use std::path::PathBuf;
 
 use backedge_interp::{Behaviour, Coverage, Effort, Program, Verdict, Witness, decorate, observe};
 use backedge_ir::SourceLocation;
@@ -15,7 +14,7 @@ use bisect::{Blame, Outcome, Runs};
 pub use each_pass::audit_each_pass;
 
 use super::compilation::Compilation;
-use super::finding::{Finding, Kind, Place, Report, View};
+use super::finding::{Finding, Kind, Place, Report, UNKNOWN, View};
 use super::pipeline::Pipeline;
 use super::session::Session;
 use super::{Options, scan};
@@ -167,7 +166,7 @@ impl Check<'_> {
         let pipeline = Pipeline::of(session)?;
         let pass = blame.pass.as_ref().map(|class| pipeline.name_of(class));
         // Bisection does not see a pass that cannot be skipped.
-        let pass = pass.or_else(|| pipeline.only_pass()).unwrap_or("unknown".into());
+        let pass = pass.or_else(|| pipeline.only_pass()).unwrap_or(UNKNOWN.into());
         let faulty = seen.and_then(|(_, witness)| witness.place.as_ref());
         let candidates = [blame.function.as_ref(), faulty.map(|it| &it.function), seen.map(|it| &it.0.function)];
         let function = candidates.into_iter().flatten().next().cloned().unwrap_or_default();
@@ -188,7 +187,7 @@ impl Check<'_> {
         };
         let (place, message) = (
             place(session.compilation, source, &function),
-            format!("{} {deed}", if pass == "unknown" { "a pass that cannot be skipped" } else { &pass }),
+            format!("{} {deed}", if pass == UNKNOWN { "a pass that cannot be skipped" } else { &pass }),
         );
         let (views, hint) = ((view(&before), view(&after)), None);
         let mut finding = Finding {
@@ -223,11 +222,10 @@ impl Check<'_> {
 
 /// Without debug info, the line of the function in the input, if that is IR as text.
 fn place(compilation: &Compilation, source: Option<SourceLocation>, function: &str) -> Place {
-    if let Some(SourceLocation { file, line, column }) = source {
-        return Place { file: compilation.directory.join(PathBuf::from(file)), line, column };
+    if let Some(source) = source {
+        return Place { file: compilation.locate(source.file.as_ref()), ..source.into() };
     }
     let input = compilation.input_text();
     let offset = scan::bodies(&input).find(|body| body.name == function).map(|body| body.offset);
-    let line = offset.map_or(0, |offset| memchr::memchr_iter(b'\n', &input.as_bytes()[..offset]).count() as u64 + 1);
-    Place { file: compilation.file(), line, column: line.min(1) }
+    Place::in_text(compilation.file(), &input, offset)
 }

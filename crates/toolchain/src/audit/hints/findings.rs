@@ -7,11 +7,8 @@ use super::source::{LoopNumber, SourceLoop};
 use super::suspects::Sighting;
 use super::verdict::Verdict;
 use super::{Audit, suspects, written};
-use crate::audit::finding::{FRONT_END, Finding, Kind, Place};
+use crate::audit::finding::{FRONT_END, Finding, Kind, Place, UNKNOWN};
 use crate::audit::scan;
-
-/// The pass of a finding where no dump shows which it was.
-const UNKNOWN: &str = "unknown";
 
 impl Audit<'_> {
     /// Each with the loop that it is about. `result` is what the pipeline makes of the stamped module.
@@ -110,6 +107,5 @@ pub fn unfollowed_note(audit: &Audit, doubtful: &BTreeSet<Sighting>) -> Option<S
 fn place_in_ir(file: &Path, input: &str, source: &SourceLoop) -> Place {
     let body = scan::bodies(input).find(|body| body.name == source.function);
     let offset = body.and_then(|body| Some(body.offset + body.blocks().get(source.header)?.range.start));
-    let line = offset.map_or(0, |offset| memchr::memchr_iter(b'\n', &input.as_bytes()[..offset]).count() as u64 + 1);
-    Place { file: file.into(), line, column: line.min(1) }
+    Place::in_text(file.into(), input, offset)
 }

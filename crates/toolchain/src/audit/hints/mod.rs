@@ -105,11 +105,8 @@ fn prepare(session: &Session, input: &str, options: &Options) -> io::Result<Stam
         unasked.extend(plain.filter_map(|id| metadata.start_of(id)));
     }
     let mut stamped = stamp::stamp(input, settings, &unasked);
-    let here = std::env::current_dir()?;
     for place in stamped.loops.iter_mut().filter_map(|source| source.place.as_mut()) {
-        let file = compilation.directory.join(&place.file);
-        let is_input = std::path::absolute(compilation.file()).is_ok_and(|input| input == here.join(&file));
-        place.file = if is_input { compilation.file() } else { file.strip_prefix(&here).unwrap_or(&file).into() };
+        place.file = compilation.locate(&place.file);
     }
     Ok(stamped)
 }

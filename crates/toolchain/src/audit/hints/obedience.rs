@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::remarks::Outcome;
 use super::snapshot::Blame;
-use super::verdict::{Ending, Fate, unrolls};
+use super::verdict::{Ending, Fate};
 use crate::pragma::{Factor, Request};
 
 pub struct Shortfall {
@@ -32,7 +32,7 @@ pub fn reader(request: &Request) -> Option<&'static str> {
 pub fn minds_unrolling(request: &Request, all: &[Request]) -> bool {
     match request {
         Request::Unroll(factor) => *factor == Factor::Never,
-        Request::Vectorize(true) | Request::Width { .. } => !all.iter().any(unrolls),
+        Request::Vectorize(true) | Request::Width { .. } => !all.iter().any(Request::unrolls),
         _ => false,
     }
 }

@@ -63,10 +63,7 @@ impl<'t> Metadata<'t> {
 
     fn place(&self, node: Md) -> Option<Place> {
         let module = self.module.as_ref().filter(|module| module.md_is(node, "DILocation"))?;
-        let location = module.source_location(node).filter(|location| location.line != 0)?;
-        // Clang takes off a file's path what it shares with the working directory.
-        let file = std::path::Path::new(&module.source_directory(node).unwrap_or_default()).join(location.file);
-        Some(Place { file, line: location.line, column: location.column })
+        module.whole_source_location(node).filter(|location| location.line != 0).map(Place::from)
     }
 }
 

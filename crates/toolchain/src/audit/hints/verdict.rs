@@ -8,7 +8,7 @@ use super::remarks::{Outcome, Remark};
 use super::snapshot::{Blame, Snapshot, Standing, Step};
 use super::source::{LoopNumber, SourceLoop};
 use crate::audit::finding::{FRONT_END, Kind, View};
-use crate::pragma::{Factor, Request};
+use crate::pragma::Request;
 
 /// The passes that act on requests, and the one that ends their last chance.
 pub const READING_PASSES: [&str; 5] =
@@ -85,7 +85,8 @@ impl Fate {
         };
         let survived = matches!(self.ending, Ending::Survived);
         if let (Some(blame), Some(hint)) = (&standing.foreign, standing.carries)
-            && (survived || matches!(self.ending, Ending::Unrolled(_)) && loops[hint].requests.iter().any(unrolls))
+            && (survived
+                || matches!(self.ending, Ending::Unrolled(_)) && loops[hint].requests.iter().any(Request::unrolls))
         {
             let place = loops[origin].place.as_ref();
             let other = place.map_or("another loop".into(), |place| format!("the loop at line {}", place.line));
@@ -134,8 +135,4 @@ impl Fate {
         let step = Step { pass: Some(pass.into()), function: self.function.clone() };
         Arc::new(Blame { step, detail: "", before: None, after: self.view.clone() })
     }
-}
-
-pub fn unrolls(request: &Request) -> bool {
-    matches!(request, Request::Unroll(Factor::Any | Factor::Count(_) | Factor::Full))
 }
