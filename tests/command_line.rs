@@ -131,6 +131,19 @@ fn devices_are_written_to_and_not_replaced() {
 
 #[test]
 #[cfg(target_os = "linux")]
+fn a_stream_by_another_name_keeps_its_place_in_a_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let script =
+        r#"cat > in.ll; ("$0" opt -S in.ll -o /dev/stdout; "$0" opt -S in.ll -o /dev/fd/2; echo end) > log 2>&1"#;
+    run(Command::new("sh").args(["-ec", script, env!("CARGO_BIN_EXE_backedge")]).current_dir(&folder), SOURCE)
+        .success();
+    let (log, text) = (fs::read_to_string(folder.path().join("log")).unwrap(), opt(&["-o", "-"], SOURCE).success());
+    assert_eq!(log.matches("define").count(), 2 * text.matches("define").count());
+    assert!(log.ends_with("\nend\n") && !log.starts_with("end"), "{log}");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
 fn a_redirected_log_and_a_dangling_link_survive() {
     let folder = tempfile::tempdir().unwrap();
     let script = r#"cat > in.ll; (echo before >&2; "$0" opt -S in.ll -o /dev/stderr; echo after >&2) 2>> log

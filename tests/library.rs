@@ -108,3 +108,22 @@ fn a_faulty_pass_is_named_with_its_function() {
     assert!(matches!(Module::read("define"), Err(Error::Input { line: 1, .. })));
     assert!(matches!(Pipeline::new().then("no-such-pass"), Err(Error::Pipeline(_))));
 }
+
+#[test]
+fn deep_input_needs_no_large_stack_of_the_caller() {
+    let deep = |open: &str, middle: &str| format!("{}{middle}{}", open.repeat(990), "}".repeat(990));
+    let source = format!(
+        "define void @f(ptr %p) {{\n  br label %loop\nloop:\n  store {} poison, ptr %p\n  br label %loop, !llvm.loop !0\n}}\n\
+        !0 = distinct !{{!0, !{{!\"deep\", {}}}}}\n",
+        deep("{", "i8"),
+        deep("!{", "")
+    );
+    let look = move || {
+        let module = Module::read(source).unwrap();
+        let function = module.functions().unwrap().remove(0);
+        let only = function.loops().remove(0);
+        (function.describe(function.dependences(&only)[0].first).len(), only.hints.len())
+    };
+    let (length, hints) = std::thread::Builder::new().stack_size(128 << 10).spawn(look).unwrap().join().unwrap();
+    assert!(length > 2 * 990 && hints == 1);
+}

@@ -56,7 +56,8 @@ fn passes_keep_what_programs_print() {
         let (before, after) =
             (llvm("lli", &["-O0"], &source).success(), llvm("lli", &["-O0"], opt(&[&passes(seed)], &source).out));
         match before.lines().zip(after.out.lines().chain([""])).position(|(a, b)| a != b) {
-            None => Ok(()),
+            None if (after.status, &after.out) == (0, &before) => Ok(()),
+            None => Err(fault(seed, &format!("it ends in another way {}", after.err))),
             Some(line) => Err(fault(seed, &format!("line {} differs {}", line + 1, after.err))),
         }
     });

@@ -50,14 +50,14 @@ pub fn run(arguments: &OptArguments) -> Result<(), Failure> {
     if report.failed {
         return Err(Failure::silent());
     }
+    if arguments.time_passes {
+        io::stderr().write_all(tables::times(&pipeline, &report, started.elapsed()).as_bytes())?;
+    }
     if let Some(draft) = draft {
         draft.publish(written)?;
     } else if writes_bitcode {
         let bitcode = bitcode::assemble(&text, llvm_version.or_else(|| bitcode::clang_version(&text)))?;
         write_whole(&arguments.output, |out| out.write_all(&bitcode))?;
-    }
-    if arguments.time_passes {
-        io::stderr().write_all(tables::times(&pipeline, &report, started.elapsed()).as_bytes())?;
     }
     // All has been flushed. To end at once spares the freeing of the module, and the allocator's tidying.
     signal_hook::low_level::exit(0)

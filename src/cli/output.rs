@@ -12,6 +12,9 @@ use super::Failure;
 const BUFFER_BYTES: usize = 1 << 18;
 /// These may lead to a plain file, which its owner still has open.
 const OPEN_FILES: [&str; 4] = ["/dev/fd", "/dev/stderr", "/dev/stdout", "/proc/self/fd"];
+/// Opened afresh, these would have a position of their own, and what else we print would go over their text.
+const STANDARD_OUTPUT: [&str; 4] = ["-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"];
+const STANDARD_ERROR: [&str; 3] = ["/dev/stderr", "/dev/fd/2", "/proc/self/fd/2"];
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
 
@@ -56,8 +59,11 @@ impl<'p> Draft<'p> {
     /// `written` is how writing to [`out`](Self::out) went.
     pub fn publish(self, written: io::Result<()>) -> Result<(), Failure> {
         let published = written.and_then(|()| match self.place {
-            Place::Memory(text) if self.path == "-" => {
+            Place::Memory(text) if STANDARD_OUTPUT.iter().any(|&name| self.path == name) => {
                 io::stdout().write_all(&text).and_then(|()| io::stdout().flush())
+            }
+            Place::Memory(text) if STANDARD_ERROR.iter().any(|&name| self.path == name) => {
+                io::stderr().write_all(&text)
             }
             Place::Memory(text) => fs::OpenOptions::new().append(true).open(self.path)?.write_all(&text),
             Place::File { mut file, target } => {

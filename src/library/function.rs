@@ -3,6 +3,8 @@
 use backedge_ir as ir;
 use backedge_text::{LocalNames, describe_inst};
 
+use super::on_large_stack;
+
 /// A function with its body.
 ///
 /// A [`Block`], [`Instruction`], [`Edge`] or [`Value`] means something only to the function that gave it, and only until
@@ -106,6 +108,6 @@ impl<'m> Function<'m> {
 
     /// The instruction as it would be printed, for a message. This takes time that grows with the function.
     pub fn describe(&self, instruction: Instruction) -> String {
-        describe_inst(&self.0, &LocalNames::new(&self.0), instruction.0)
+        on_large_stack(|| describe_inst(&self.0, &LocalNames::new(&self.0), instruction.0))
     }
 }

@@ -8,6 +8,7 @@ use backedge_passes::describe_expression;
 use backedge_text::{LocalNames, describe_node};
 
 use super::function::{Block, Edge, Function, Instruction};
+use super::on_large_stack;
 
 /// A natural loop, as it was when [`Function::loops`] was called.
 #[derive(Clone, Debug)]
@@ -84,7 +85,7 @@ impl Function<'_> {
                 },
             }
         };
-        forest.all().map(describe).collect()
+        on_large_stack(|| forest.all().map(describe).collect())
     }
 
     /// The blocks of a loop, with those of the loops inside it. The header is first.
@@ -115,6 +116,6 @@ impl Function<'_> {
             Some(Dependence { first: Instruction(first), second: Instruction(second), distances })
         };
         let pairs = accesses.iter().enumerate().flat_map(|(index, &a)| accesses[index..].iter().map(move |&b| (a, b)));
-        pairs.filter(|&(a, b)| is_store(a) || is_store(b)).filter_map(dependence).collect()
+        on_large_stack(|| pairs.filter(|&(a, b)| is_store(a) || is_store(b)).filter_map(dependence).collect())
     }
 }

@@ -5,3 +5,8 @@ pub mod error;
 pub mod function;
 pub mod loops;
 pub mod module;
+
+/// Input may nest more deeply than the caller's stack allows.
+fn on_large_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::grow(backedge_text::STACK_BYTES, work)
+}

@@ -5,21 +5,22 @@ use std::sync::Arc;
 use std::thread;
 
 use backedge_passes::pipeline::{self, Settings, Step, optimize_module};
-use backedge_text::{STACK_BYTES, Team, read_function, read_module_on};
+use backedge_text::{Team, read_function, read_module_on};
 
 use super::editor::Editor;
 use super::error::Error;
 use super::function::Function;
+use super::on_large_stack;
 
 /// A module of LLVM IR. The body of a function is read and verified only when it is needed.
-pub struct Module(backedge_ir::Module);
+pub struct Module(Box<backedge_ir::Module>);
 
 impl Module {
     /// Reads the text that LLVM 16 to 22 write.
     pub fn read(source: impl Into<Vec<u8>>) -> Result<Self, Error> {
         let source = source.into();
         let team = team_for(&source);
-        on_large_stack(|| read_module_on(source, &team)).map(Self).map_err(Error::in_input)
+        on_large_stack(|| read_module_on(source, &team).map(Box::new)).map(Self).map_err(Error::in_input)
     }
 
     /// The functions that the module defines, in order.
@@ -87,9 +88,4 @@ impl Pipeline {
 
 fn team_for(source: &[u8]) -> Team {
     Team::new(thread::available_parallelism().unwrap_or(NonZeroUsize::MIN), source.len())
-}
-
-/// Input may nest more deeply than the caller's stack allows.
-fn on_large_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::grow(STACK_BYTES, work)
 }

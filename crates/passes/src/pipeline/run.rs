@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
-use backedge_ir::{Attr, Function, Hints, Md, PropertyKind};
+use backedge_ir::{Attr, Function, Hints, PropertyKind};
 use backedge_text::{Writer, describe_node};
 
 use super::{Context, PassFilter, Pipeline, Progress, Report, Settings, Step, verdicts};
@@ -45,6 +45,9 @@ impl Runner<'_> {
             }
         }
         for (((func, _), report), requests) in batch.iter().zip(&mut reports).zip(requests) {
+            if self.pipeline.steps.is_empty() {
+                report.verdicts.note_survivors(func);
+            }
             if !report.failed {
                 report.log += &requests.report(func, &report.verdicts);
             }
@@ -59,6 +62,9 @@ impl Runner<'_> {
                 self.watched_step(func, &mut cx);
             }
             if is_last {
+                if self.settings.report_hints {
+                    cx.report.verdicts.note_survivors(func);
+                }
                 func.lower_edge_data();
                 warn_of_unowned_hints(func, &mut cx);
             }
@@ -126,20 +132,11 @@ impl Runner<'_> {
     }
 }
 
-/// What LLVM's passes note on a loop for each other. No user asked for it, or could mend it.
-const LEFT_BY_LLVM: [&[u8]; 4] = [
-    b"llvm.loop.estimated_trip_count",
-    b"llvm.loop.isvectorized",
-    b"llvm.loop.peeled.count",
-    b"llvm.loop.unroll.runtime.disable",
-];
-
 fn warn_of_unowned_hints(func: &mut Function, cx: &mut Context) {
     let module = func.module;
     for warning in func.take_hint_warnings() {
         let hints = Hints::from_id(module, warning.id).unwrap_or_default();
-        let is_asked = |&it: &Md| module.md_tag(it).is_none_or(|name| !LEFT_BY_LLVM.contains(&name));
-        let asked = hints.of_kind(module, PropertyKind::Request).filter(is_asked);
+        let asked = hints.of_kind(module, PropertyKind::Request).filter(|&it| verdicts::is_asked(module, it));
         let requests: Vec<String> = asked.map(|it| describe_node(module, it)).collect();
         if requests.is_empty() {
             continue;

@@ -6,9 +6,24 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::unroll::requests::JAM;
 
-/// What passes have said of each property of each loop id of the input.
+/// What LLVM's passes note on a loop for each other. No user asked for it, or could mend it.
+const LEFT_BY_LLVM: [&[u8]; 4] = [
+    b"llvm.loop.estimated_trip_count",
+    b"llvm.loop.isvectorized",
+    b"llvm.loop.peeled.count",
+    b"llvm.loop.unroll.runtime.disable",
+];
+
+pub(super) fn is_asked(module: &Module, request: Md) -> bool {
+    module.md_tag(request).is_none_or(|name| !LEFT_BY_LLVM.contains(&name))
+}
+
+/// What has become of each property of each loop id of the input.
 #[derive(Default)]
-pub(super) struct Verdicts(FxHashMap<(Option<Md>, Md), Result<String, String>>);
+pub(super) struct Verdicts {
+    said: FxHashMap<(Option<Md>, Md), Result<String, String>>,
+    survivors: FxHashSet<(Option<Md>, Md)>,
+}
 
 impl Verdicts {
     pub fn record(&mut self, module: &Module, hints: &Hints, family: &str, outcome: Result<&str, &str>) {
@@ -17,14 +32,22 @@ impl Verdicts {
             if module.md_tag(request).is_some_and(|name| name.starts_with(family.as_bytes())) {
                 // One copy of a loop that was refused matters more than others that were not.
                 if self.get(origin, request).is_none_or(|verdict| verdict.is_ok()) {
-                    self.0.insert((origin, request), outcome.map(str::to_owned).map_err(str::to_owned));
+                    self.said.insert((origin, request), outcome.map(str::to_owned).map_err(str::to_owned));
                 }
             }
         }
     }
 
     pub fn get(&self, origin: Option<Md>, request: Md) -> Option<Result<&str, &str>> {
-        self.0.get(&(origin, request)).map(|verdict| verdict.as_deref().map_err(String::as_str))
+        self.said.get(&(origin, request)).map(|verdict| verdict.as_deref().map_err(String::as_str))
+    }
+
+    /// This must come before hints are lowered, which gives a new id to each that has changed or is a copy.
+    pub fn note_survivors(&mut self, func: &Function) {
+        for Asked { hints, .. } in all_hints(&mut func.clone()) {
+            let requests = [hints.all_requests(func.module), hints.requests_for_inner_loop(func.module)].concat();
+            self.survivors.extend(requests.into_iter().map(|request| (hints.origin(), request)));
+        }
     }
 }
 
@@ -52,18 +75,13 @@ impl Requests {
 
     pub fn report(&self, func: &Function, verdicts: &Verdicts) -> String {
         let module = func.module;
-        let carried = |Asked { hints, .. }| {
-            let requests = [hints.all_requests(module), hints.requests_for_inner_loop(module)].concat();
-            requests.into_iter().zip(std::iter::repeat(hints.origin()))
-        };
-        let survivors: FxHashSet<(Md, Option<Md>)> =
-            all_hints(&mut func.clone()).into_iter().flat_map(carried).collect();
         let mut lines = String::new();
         for Asked { hints, unowned, inner_origins } in &self.0 {
             let place = hints.location(module).map(|location| format!("{location}: ")).unwrap_or_default();
             let mut say = |request, origins: &[Option<Md>], refusal: Option<&str>| {
                 let recorded = origins.iter().find_map(|&origin| verdicts.get(origin, request));
-                let survives = origins.iter().chain([&hints.origin()]).any(|&it| survivors.contains(&(request, it)));
+                let survives =
+                    origins.iter().chain([&hints.origin()]).any(|&it| verdicts.survivors.contains(&(it, request)));
                 let verdict = match (unowned, refusal.map(Err).or(recorded)) {
                     (Some(reason), _) => format!("refused: it belongs to no loop, as {reason}"),
                     (_, Some(Ok(how))) => format!("applied: {how}"),
@@ -75,7 +93,9 @@ impl Requests {
                     &format!("hint: {place}in function '{}': {}: {verdict}\n", func.name(), spelling(module, request));
             };
             let own = hints.all_requests(module);
-            own.iter().for_each(|&request| say(request, &[hints.origin()], None));
+            own.iter()
+                .filter(|&&request| is_asked(module, request))
+                .for_each(|&request| say(request, &[hints.origin()], None));
             let is_jam_refused = own.iter().any(|&request| {
                 module.md_tag(request).is_some_and(|name| name.starts_with(JAM.0.as_bytes()))
                     && verdicts.get(hints.origin(), request).is_some_and(|verdict| verdict.is_err())
