@@ -72,6 +72,11 @@ pub fn can_read(func: &Function, address: Value, size: u64, align: Align, at: In
     Search::new(func, &[]).can_read(address, size, align, at)
 }
 
+/// Whether `size` bytes at `address` lie in an object, or in the part of one that an attribute says can be read.
+pub fn is_dereferenceable(func: &Function, address: Value, size: u64) -> bool {
+    func.module.data_layout().is_known && Search::new(func, &[]).covers(address, 0, size, Align::ONE)
+}
+
 /// Whether the same bytes were accessed shortly before `at`, on the only way there, with nothing between that frees.
 fn was_just_accessed(func: &Function, address: Value, size: u64, align: Align, at: Inst) -> bool {
     let proves = |inst| {
@@ -95,6 +100,7 @@ fn may_free(func: &Function, inst: Inst) -> bool {
     synchronizes
         || func.call(inst).is_some_and(|call| {
             call.intrinsic() == Some(Intrinsic::LifetimeEnd)
+                || call.name().starts_with(b"llvm.stackrestore")
                 || (call.intrinsic().is_none()
                     && func.memory_access(inst).writes()
                     && !(call.has(Attr::NoFree) && call.has(Attr::NoSync)))

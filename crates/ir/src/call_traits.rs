@@ -37,16 +37,17 @@ const _: () = assert!(Intrinsic::ALL.len() < 256 && CallTraits::all().bits() >> 
 impl CallTraits {
     fn of(call: &Call) -> Self {
         let (effects, intrinsic) = (call.memory_effects(), call.intrinsic());
-        let is_unique =
-            [Attr::NoDuplicate, Attr::Convergent, Attr::ReturnsTwice].into_iter().any(|attr| call.has(attr))
-                || call.site.tail == Some(Tail::Must)
-                || call.name() == b"llvm.localescape";
+        let is_convergent = call.has(Attr::Convergent) || may_hide_convergence(call);
+        let is_unique = is_convergent
+            || [Attr::NoDuplicate, Attr::ReturnsTwice].into_iter().any(|attr| call.has(attr))
+            || call.site.tail == Some(Tail::Must)
+            || call.name() == b"llvm.localescape";
         let mut traits = Self::from_bits_retain(intrinsic.map_or(0, |it| it as u32 + 1)) | Self::KNOWN;
         traits.set(Self::READS, effects.overall().reads());
         traits.set(Self::WRITES, effects.overall().writes());
         traits.set(Self::NO_UNWIND, call.has(Attr::NoUnwind));
         traits.set(Self::WILL_RETURN, call.has(Attr::WillReturn));
-        traits.set(Self::CONVERGENT, call.has(Attr::Convergent));
+        traits.set(Self::CONVERGENT, is_convergent);
         traits.set(Self::UNIQUE, is_unique);
         traits.set(Self::TRANSFER, intrinsic.is_some_and(|it| it.is_copy() || it.is_fill()));
         traits.set(Self::WRITES_HIDDEN_STATE, effects.inaccessible.writes());
@@ -67,6 +68,16 @@ impl CallTraits {
         let only = |flag, access| if self.contains(flag) { access } else { ReadWrite::empty() };
         only(Self::READS, ReadWrite::READ) | only(Self::WRITES, ReadWrite::WRITE)
     }
+}
+
+/// LLVM gives an intrinsic its attributes whatever its declaration says. One that LLVM wrote has at least one of these.
+fn may_hide_convergence(call: &Call) -> bool {
+    const FAMILIES: [&str; 6] =
+        ["llvm.amdgcn.", "llvm.dx.", "llvm.experimental.convergence.", "llvm.nvvm.", "llvm.r600.", "llvm.spv."];
+    call.is_unknown_intrinsic()
+        && FAMILIES.iter().any(|family| call.name().starts_with(family.as_bytes()))
+        && !call.callee_has(Attr::NoCallback)
+        && !call.callee_has(Attr::Speculatable)
 }
 
 /// Shared by all threads. A slot holds its key and its answer in one word, so it needs no lock.

@@ -80,6 +80,9 @@ impl Module {
     }
 
     fn moved_to(&self, location: Md, line: u64, column: Option<u64>) -> Md {
+        if !self.md_is(location, "DILocation") {
+            return location;
+        }
         let mut node = MdNode { kind: self.node(location).kind, ..MdNode::default() };
         let kept = ["scope", "inlinedAt"].map(|field| (field, self.md_field(location, field)));
         let position = [("line", Some(MdOperand::Number(line))), ("column", column.map(MdOperand::Number))];

@@ -30,13 +30,6 @@ keywords! {
     }
 }
 
-impl Linkage {
-    /// Whether the linker may pick another definition, with other contents.
-    pub fn is_interposable(self) -> bool {
-        matches!(self, Self::LinkOnce | Self::Weak | Self::Common | Self::ExternWeak)
-    }
-}
-
 #[derive(Clone, Debug)]
 pub struct Global {
     pub linkage: Linkage,
@@ -103,11 +96,21 @@ impl Global {
         })
     }
 
+    /// Whether the linker or the loader may pick another definition, with other contents.
+    pub fn is_interposable(&self, module: &Module) -> bool {
+        let binds_locally = |&word: &Symbol| matches!(module.bytes(word), b"dso_local" | b"hidden" | b"protected");
+        match self.linkage {
+            Linkage::LinkOnce | Linkage::Weak | Linkage::Common | Linkage::ExternWeak => true,
+            Linkage::Private | Linkage::Internal => false,
+            _ => module.allows_interposition() && !self.qualifiers.iter().any(binds_locally),
+        }
+    }
+
     /// The contents of a variable that never changes and that no other definition can replace.
-    pub fn constant_contents(&self) -> Option<Value> {
+    pub fn constant_contents(&self, module: &Module) -> Option<Value> {
         match self.kind {
             GlobalKind::Variable { constant: true, externally_initialized: false, initializer, .. } => {
-                initializer.filter(|_| !self.linkage.is_interposable())
+                initializer.filter(|_| !self.is_interposable(module))
             }
             _ => None,
         }

@@ -16,7 +16,7 @@ use crate::symbol::SymbolData;
 use crate::types::TypeEntry;
 use crate::{
     Attachment, Attr, AttrSet, AttrValue, Attribute, CallSiteData, Constant, DataLayout, GlobalId, Identifier, Md,
-    MdDecoder, MdNode, SourceMetadata, Span, Symbol, Type, tbaa,
+    MdDecoder, MdNode, MdOperand, SourceMetadata, Span, Symbol, Type, tbaa,
 };
 
 /// Something that stands at the top level of a module.
@@ -43,6 +43,7 @@ pub enum Item {
 pub struct Module {
     source: Vec<u8>,
     data_layout: OnceLock<DataLayout>,
+    allows_interposition: OnceLock<bool>,
     /// In the order of the input.
     pub items: Vec<Item>,
     pub source_metadata: SourceMetadata,
@@ -74,6 +75,7 @@ impl Module {
         let module = Self {
             source,
             data_layout: OnceLock::new(),
+            allows_interposition: OnceLock::new(),
             items: Vec::new(),
             source_metadata: SourceMetadata::new(decoder),
             attribute_groups: FxHashMap::default(),
@@ -99,6 +101,23 @@ impl Module {
         assert_eq!(module.intern_attributes(&[Attribute::Known(Attr::NoUndef, AttrValue::None)]), AttrSet::NO_UNDEF);
         module.attachment_lists.push_distinct(Box::new([]));
         module
+    }
+
+    /// The entry of `!llvm.module.flags` with this name.
+    pub fn flag(&self, name: &[u8]) -> Option<Md> {
+        let is_named = |&flag: &Md| self.md_operands(flag).get(1) == Some(&MdOperand::String(self.symbol(name)));
+        self.items.iter().find_map(|item| match item {
+            Item::NamedMetadata(list, flags) if self.bytes(*list) == b"llvm.module.flags" => {
+                flags.iter().copied().find(is_named)
+            }
+            _ => None,
+        })
+    }
+
+    /// Whether the module was compiled with `-fsemantic-interposition`.
+    pub(crate) fn allows_interposition(&self) -> bool {
+        let setting = || self.md_int(self.flag(b"SemanticInterposition")?, 2);
+        *self.allows_interposition.get_or_init(|| setting().is_some_and(|it| !it.is_zero()))
     }
 
     #[inline]

@@ -298,6 +298,14 @@ impl Module {
         indices.iter().try_fold(aggregate, step)
     }
 
+    /// Whether LLVM forbids a phi or a select of this type, so that each use names the definition.
+    pub fn is_token_like(&self, ty: Type) -> bool {
+        match *self.type_data(ty) {
+            TypeData::Target { name, .. } => self.bytes(name).starts_with(b"dx."),
+            _ => ty == Type::TOKEN,
+        }
+    }
+
     /// Whether a value of this type may pass through a phi or a select.
     pub fn can_merge_values_of(&self, ty: Type) -> bool {
         !matches!(self.type_data(ty), TypeData::Token | TypeData::Metadata | TypeData::Label | TypeData::Target { .. })

@@ -66,7 +66,7 @@ fn escape(func: &Function, loops: &LoopForest, user: Inst, position: usize) -> O
     let is_mention = func.call(user).is_some_and(|call| {
         func.module.signature(call.site.function_type).parameters.get(position) == Some(&backedge_ir::Type::METADATA)
     });
-    (func.ty(definition) != backedge_ir::Type::TOKEN && !is_pinned && !is_mention).then_some((definition, id))
+    (!func.module.is_token_like(func.ty(definition)) && !is_pinned && !is_mention).then_some((definition, id))
 }
 
 /// For each loop, the blocks outside it whose immediate dominator is inside, in preorder. Exactly one of them dominates

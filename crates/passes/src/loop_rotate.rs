@@ -16,6 +16,7 @@ use backedge_ir::{
 use smallvec::SmallVec;
 
 use crate::pipeline::Context;
+use crate::util::scopes::InnerScopes;
 
 pub const OPTIONS: &[&str] = &["header-duplication", "prepare-for-lto", "check-exit-count"];
 
@@ -27,7 +28,7 @@ pub fn run(func: &mut Function, cx: &mut Context) {
         if cx.flag("header-duplication") == Some(false) || func.has_attr(Attr::MinSize) { 0 } else { MAX_HEADER_SIZE };
     // The forest stays usable: blocks that are added never become headers, and are looked at only through tags.
     let loops = func.loops();
-    let (before, mut headers) = (func.cfg_version(), Vec::new());
+    let (before, mut headers, mut scopes) = (func.cfg_version(), Vec::new(), InnerScopes::default());
     for id in loops.innermost_first() {
         let at = func.terminator(loops.header(id));
         match plan(func, &loops, id, limit) {
@@ -36,11 +37,13 @@ pub fn run(func: &mut Function, cx: &mut Context) {
                 cx.passed(func, at, "Rotated", || "rotated the loop".into());
                 cx.count("loops rotated", 1);
                 headers.push(rotation.header);
+                scopes.add(func, id, rotation.header);
                 rotation.apply(func);
             }
             Err(reason) => cx.missed(func, at, "NotRotated", || format!("did not rotate the loop: {reason}")),
         }
     }
+    scopes.confine(func, &loops);
     for header in headers {
         if let Some(body) = func.jump_target(header).filter(|&body| func.can_merge_into_predecessor(body)) {
             func.merge_into_predecessor(body);

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use backedge_ir::{EntityRef, Function, Inst, Loop, LoopForest, Md, ReadWrite, Value, tbaa};
+use backedge_ir::{CastOp, EntityRef, Function, Inst, Loop, LoopForest, Md, Op, ReadWrite, Value, tbaa};
 
 use super::escapes::Escapes;
 use super::footprint::{Footprint, Reach};
@@ -120,7 +120,7 @@ impl AliasAnalysis {
         let footprint = self.footprint(func, inst);
         let mut effect = ReadWrite::empty();
         if !footprint.elsewhere.is_empty() {
-            let granted = location.objects.iter().map(|&object| self.reaches(func, inst, footprint.reach, object));
+            let granted = location.objects.iter().map(|&object| self.reaches(func, inst, &footprint, object));
             effect = footprint.elsewhere & granted.collect();
         }
         for (part, access) in &footprint.parts {
@@ -180,17 +180,19 @@ impl AliasAnalysis {
     }
 
     /// What `inst` could do to an object that it is not given.
-    fn reaches(&self, func: &Function, inst: Inst, reach: Reach, object: Object) -> ReadWrite {
+    fn reaches(&self, func: &Function, inst: Inst, footprint: &Footprint, object: Object) -> ReadWrite {
         let is_dynamic = |alloca: Inst| {
             !func.has_inst(alloca) || func.block_of(alloca) != func.entry() || !func.operand(alloca, 0).is_constant()
         };
-        match (reach, object.kind) {
+        match (footprint.reach, object.kind) {
             (Reach::All, _) => ReadWrite::all(),
             (Reach::EscapedOffStack, ObjectKind::Stack) => ReadWrite::empty(),
             (Reach::DynamicStack, ObjectKind::Stack) if object.value.as_inst().is_some_and(is_dynamic) => {
                 ReadWrite::all()
             }
-            _ if object.is_local() => self.escapes(func).granted(object.value, Some(inst)),
+            _ if object.is_local() && !footprint.was_since_given(func, inst, object) => {
+                self.escapes(func).granted(object.value, Some(inst))
+            }
             _ => ReadWrite::all(),
         }
     }
@@ -214,8 +216,10 @@ impl AliasAnalysis {
             ObjectKind::Argument => !a.is_local(),
             ObjectKind::Foreign if a.is_local() => {
                 // One that has been replaced may now be the local object itself.
-                let source = b.value.as_inst().filter(|&inst| func.has_inst(inst));
-                source.is_none() || !self.escapes(func).granted(a.value, source).is_empty()
+                let Some(source) = b.value.as_inst().filter(|&inst| func.has_inst(inst)) else { return true };
+                // Nothing orders a cast from an integer with the cast that exposes the object.
+                let moment = Some(source).filter(|&it| func.op(it) != Op::Cast(CastOp::IntToPtr));
+                !self.escapes(func).granted(a.value, moment).is_empty()
             }
             _ => true,
         }

@@ -1,9 +1,9 @@
 //! All the memory that one instruction may touch.
 
-use backedge_ir::{AtomicOrdering, Attr, Behaviour, Call, Function, Inst, Intrinsic, Op, ReadWrite, Tail};
+use backedge_ir::{AtomicOrdering, Attr, Behaviour, Call, Function, Inst, Intrinsic, Op, ReadWrite, Tail, Value};
 use smallvec::SmallVec;
 
-use super::{Extent, Location, Tags};
+use super::{Extent, Location, Object, ObjectKind, Tags};
 
 /// A call with more arguments than this is taken to touch everything.
 const ARGUMENT_BUDGET: usize = 32;
@@ -62,6 +62,8 @@ pub(super) struct Footprint {
     /// What it may do to any other memory within its reach.
     pub elsewhere: ReadWrite,
     pub reach: Reach,
+    /// One bit for each argument that is left out of `parts` because it [is public](is_public).
+    pub public_arguments: u32,
     /// What it may do to state that no load or store reaches.
     pub hidden: ReadWrite,
     pub tags: Tags,
@@ -70,8 +72,8 @@ pub(super) struct Footprint {
 impl Footprint {
     pub fn of(func: &Function, inst: Inst) -> Box<Self> {
         let (none, tags) = (ReadWrite::empty(), Tags::of(func, inst));
-        let mut footprint =
-            Box::new(Self { parts: SmallVec::new(), elsewhere: none, reach: Reach::Escaped, hidden: none, tags });
+        let (parts, reach) = (SmallVec::new(), Reach::Escaped);
+        let mut footprint = Box::new(Self { parts, elsewhere: none, reach, public_arguments: 0, hidden: none, tags });
         let op = func.op(inst);
         if let Some(call) = func.call(inst) {
             footprint.add_call(func, inst, &call);
@@ -133,11 +135,30 @@ impl Footprint {
                 _ => ReadWrite::all(),
             };
             let effect = if has(Attr::ByVal) { ReadWrite::READ } else { effects.arguments & limit & allowed };
-            // Such a pointer leads only to what has escaped, which the call reaches anyway.
-            let is_public = argument.is_constant() || matches!(func.definition(argument), Some((_, Op::Load(_))));
-            if !(effect.is_empty() || (is_public && self.elsewhere.contains(effect) && !is_transfer)) {
+            if effect.is_empty() {
+                continue;
+            }
+            // Even a `tail` call reads a `byval` argument that is on the stack.
+            if is_public(func, argument) && self.elsewhere.contains(effect) && !is_transfer && !has(Attr::ByVal) {
+                self.public_arguments |= 1 << position;
+            } else {
                 self.parts.push((Location::at(func, argument, extent, self.tags), effect));
             }
         }
     }
+
+    /// Whether an argument that was public has since been replaced with a pointer to this object, or to an unknown one.
+    pub fn was_since_given(&self, func: &Function, call: Inst, object: Object) -> bool {
+        let leads_to_object = |argument| {
+            Object::all_under(func, argument).iter().any(|&it| it == object || it.kind == ObjectKind::Unknown)
+        };
+        self.public_arguments != 0
+            && (func.operands(call).take(ARGUMENT_BUDGET).enumerate())
+                .any(|(at, it)| self.public_arguments >> at & 1 == 1 && !is_public(func, it) && leads_to_object(it))
+    }
+}
+
+/// Whether the pointer leads only to what has escaped, which a call reaches anyway.
+fn is_public(func: &Function, pointer: Value) -> bool {
+    pointer.is_constant() || matches!(func.definition(pointer), Some((_, Op::Load(_))))
 }

@@ -115,7 +115,7 @@ impl Object {
             (ObjectKind::Global, _) => {
                 let global = module.global(module.as_global(self.value)?);
                 let is_final = matches!(global.kind, GlobalKind::Variable { initializer: Some(_), .. })
-                    && !global.linkage.is_interposable()
+                    && !global.is_interposable(module)
                     && global.linkage != Linkage::Appending;
                 let size = module.alloc_size(global.value_type).filter(|_| is_final)?;
                 size.checked_next_multiple_of(global.align().map_or(1, |align| align.bytes()))

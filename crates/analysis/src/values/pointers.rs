@@ -51,7 +51,7 @@ impl Address {
                 module.alloc_size(allocated).filter(|_| module.int(func.operand(inst, 0)).is_some_and(Int::is_one))
             }
             _ => module.as_global(self.base).map(|id| module.global(id)).and_then(|global| match global.kind {
-                _ if global.linkage.is_interposable() => None,
+                _ if global.is_interposable(module) => None,
                 _ if global.unnamed_addr.is_some_and(|it| module.bytes(it) == b"unnamed_addr") => None,
                 GlobalKind::Variable { .. } => module.alloc_size(global.value_type),
                 GlobalKind::Function(_) => Some(1),

@@ -62,6 +62,15 @@ impl Function<'_> {
         self.retain_metadata(inst, |(kind, _)| kind != MdKind::AliasScope.into() && kind != MdKind::NoAlias.into());
     }
 
+    /// Drops the promises that pointers can be read. For an instruction that moves past code that may free memory.
+    pub fn outlive_pointee(&mut self, inst: Inst) {
+        let kinds = [MdKind::Dereferenceable, MdKind::DereferenceableOrNull];
+        kinds.into_iter().for_each(|kind| self.set_attachment(inst, kind, None));
+        if self.op(inst).call_site().is_some() {
+            self.drop_classes(inst, &[Class::Undefined], false);
+        }
+    }
+
     /// Whether the two do the same thing to equal operands, facts and alignment aside.
     pub fn same_operation(&self, a: Inst, b: Inst) -> bool {
         let without_align = |mut op: Op| {

@@ -33,7 +33,7 @@ impl Function<'_> {
         let obstacle = |inst: Inst| match (self.op(inst), self.call(inst)) {
             (Op::IndirectBr | Op::CallBr(_), _) => Some("it has an indirect branch"),
             (Op::Alloca { .. }, _) if self.use_count(inst) > 0 => Some("it allocates on the stack"),
-            _ if self.ty(inst) == Type::TOKEN => Some("it defines a token"),
+            _ if self.module.is_token_like(self.ty(inst)) => Some("it defines a token"),
             (_, Some(call)) if call.has(Attr::NoDuplicate) || call.site.tail == Some(Tail::Must) => {
                 Some("it has a call that must not be duplicated")
             }
@@ -93,10 +93,16 @@ impl Function<'_> {
         if let Constant::Metadata(operand) = self.module.constant(list)? { operand.node() } else { None }
     }
 
-    fn declare_scopes_anew(&self, block: Block, copy: &mut CodeCopy) {
-        let module = self.module;
+    /// The no-alias scopes that the block declares.
+    pub fn scopes_declared_in(&self, block: Block) -> impl Iterator<Item = Md> {
         let lists = self.insts(block).filter_map(|inst| self.declared_scopes(inst));
-        for scope in lists.flat_map(|list| module.md_operands(list)).filter_map(|scope| scope.node()) {
+        lists.flat_map(|list| self.module.md_operands(list)).filter_map(|scope| scope.node())
+    }
+
+    /// Gives `copy` its own scopes for those that the block declares.
+    pub fn declare_scopes_anew(&self, block: Block, copy: &mut CodeCopy) {
+        let module = self.module;
+        for scope in self.scopes_declared_in(block) {
             let domain_and_name = module.md_operands(scope).iter().copied().skip(1);
             copy.scopes
                 .entry(scope)

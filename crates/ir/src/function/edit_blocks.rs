@@ -221,7 +221,13 @@ impl Function<'_> {
         self.duplicate_records(model, copy, map);
         map.insert(model, copy);
         for (index, route) in routes.iter().enumerate() {
-            let route = route.clone().map_values(|value| if value == model { copy.into() } else { value });
+            // `routes` may name the original's result too, where a phi has carried it round from an earlier run.
+            let mut route = route.clone();
+            if self.use_count(model) > 0 {
+                let own = self.route(Edge::new(original, index)).phi_values;
+                let slots = route.phi_values.iter_mut().zip(own).filter(|&(_, own)| own == model);
+                slots.for_each(|(slot, _)| *slot = copy.into());
+            }
             let successor = self.connect(Edge::new(block, index), &route);
             self.blocks[block].successors.push(successor);
         }

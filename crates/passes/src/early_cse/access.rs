@@ -70,8 +70,8 @@ impl Transfer {
     /// Whether `later` would read or write this one's value, if memory has not changed.
     pub fn has_value_of(self, func: &Function, later: Self) -> bool {
         let module = func.module;
-        let fills_alike =
-            |filler: Value| filler.is_undef_or_poison() || (self.mask, self.filler) == (later.mask, later.filler);
+        // Undef will not do: the lanes that stand in for it may be poison.
+        let fills_alike = |filler: Value| filler.is_poison() || (self.mask, self.filler) == (later.mask, later.filler);
         later.is_unordered
             && self.is_atomic >= later.is_atomic
             && self.covers(module, later)

@@ -95,6 +95,7 @@ impl<'d> Memory<'d> {
         let key = self.call_key(func, inst);
         if let Some((earlier, generation)) = key.as_ref().and_then(|key| self.calls.get(key, block))
             && can_stand_for(func, earlier, inst)
+            && (!access.writes() || leaves_tags_for(func, earlier, inst))
             && (generation == self.generation || (!access.writes() && self.is_untouched(func, earlier, inst)))
         {
             return Redundancy::Repeats(earlier);
@@ -191,4 +192,12 @@ impl<'d> Memory<'d> {
             !ssa.is_clobbered_between(func, aliases, earlier, later)
         })
     }
+}
+
+/// Whether the bytes that `earlier` wrote can be read by every load that could read them after `later`.
+fn leaves_tags_for(func: &Function, earlier: Inst, later: Inst) -> bool {
+    [MdKind::Tbaa, MdKind::TbaaStruct].into_iter().all(|kind| {
+        let tag = func.attached(earlier, kind);
+        tag.is_none() || tag == func.attached(later, kind)
+    })
 }

@@ -103,6 +103,26 @@ impl Expander {
         }
     }
 
+    /// Like [`trust`](Self::trust), for a `value` that equals `expr` and that nothing tests. It may then be undef, which
+    /// can differ at each use, so a leaf that `expr` uses twice is still frozen.
+    pub fn trust_as(&mut self, evolution: &ScalarEvolution, func: &Function, value: Value, expr: Expr) {
+        let (mut pending, mut leaves, mut recurrences) = (vec![expr], Vec::new(), 0);
+        while let Some(node) = pending.pop().map(|part| evolution.node(part)) {
+            match *node {
+                Node::Unknown(leaf) => leaves.push(func.resolve(leaf)),
+                Node::Recurrence(_) => recurrences += 1,
+                _ => {}
+            }
+            pending.extend(node.operands());
+        }
+        self.trust(func, value);
+        let is_phi = |value| matches!(func.definition(value), Some((_, Op::Phi)));
+        self.trusted.retain(|&mut it| match leaves.iter().filter(|&&leaf| leaf == it).count() {
+            0 => recurrences < 2 || !is_phi(it),
+            uses => uses == 1,
+        });
+    }
+
     /// [`can_expand`](Self::can_expand) must have allowed it, here or at a place that dominates this one.
     pub fn expand(&mut self, evolution: &mut ScalarEvolution, func: &mut Function, expr: Expr) -> Value {
         if let Some(&known) = self.built.get(&expr) {

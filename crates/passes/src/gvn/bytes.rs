@@ -107,7 +107,12 @@ fn contents_after(
 /// What a load gives `offset` bytes after an address in a constant.
 pub fn read_constant_memory(module: &Module, address: &Address, offset: u64, ty: Type) -> Option<Value> {
     let global = module.as_global(address.base).filter(|_| address.has_constant_offset())?;
-    read_constant(module, module.global(global).constant_contents()?, offset.checked_add_signed(address.offset)?, ty)
+    read_constant(
+        module,
+        module.global(global).constant_contents(module)?,
+        offset.checked_add_signed(address.offset)?,
+        ty,
+    )
 }
 
 fn marks_whole_object(func: &Function, marker: Inst) -> bool {

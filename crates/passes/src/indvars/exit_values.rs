@@ -125,7 +125,7 @@ impl ExitValue {
         let (old, end) = (func.phi_value(phi, edge), func.terminator(edge.from));
         // The result is used only if this exit is taken, and then its condition was not poison.
         let mut expander = Expander::before(at);
-        expander.trust(func, old);
+        expander.trust_as(evolution, func, old, expr);
         if matches!(func.op(end), Op::Branch | Op::Switch) {
             expander.trust(func, func.operand(end, 0));
         }

@@ -1,6 +1,7 @@
 //! What one outer iteration hands to the next, and what it takes to know early whether the loop is left.
 
 use backedge_analysis::safety::can_speculate;
+use backedge_analysis::values::is_predictable;
 use backedge_ir::{Edge, Function, Inst, Op, Value};
 use rustc_hash::FxHashSet;
 
@@ -23,7 +24,10 @@ impl Carried {
         let mut known_from = Vec::new();
         for next in shape.values_on(func, shape.back) {
             let later = slice(func, nest, [next], |inst| segment(inst) > 0);
-            if later.iter().all(|&inst| !matches!(func.op(inst), Op::Load(_)) && can_speculate(func, inst, at)) {
+            let can_be_early = |&inst: &Inst| {
+                !matches!(func.op(inst), Op::Load(_)) && is_repeatable(func, inst) && can_speculate(func, inst, at)
+            };
+            if later.iter().all(can_be_early) {
                 early.extend(later);
                 known_from.push(0);
             } else {
@@ -68,14 +72,21 @@ impl Probe {
                 steps.insert(inst);
                 if shape.phis.contains(&inst) {
                     wanted.push(func.phi_value(inst, shape.back));
-                } else if matches!(func.op(inst), Op::Phi | Op::Freeze) {
+                } else if func.op(inst) == Op::Phi {
                     return Err("an early exit depends on the inner loop, or on a branch");
+                } else if !is_repeatable(func, inst) {
+                    return Err("the test of an early exit may give another answer when it is made twice");
                 }
             }
         }
         let steps = in_order(func, nest, &steps).into_iter().filter(|inst| !shape.phis.contains(inst)).collect();
         Ok(Self { steps, exits })
     }
+}
+
+/// Whether a second copy is sure to give the same result.
+fn is_repeatable(func: &Function, inst: Inst) -> bool {
+    func.op(inst) != Op::Freeze && is_predictable(func, inst)
 }
 
 /// The instructions of the nest that these values are computed from, for as far as `follows` says, and up to any phi.

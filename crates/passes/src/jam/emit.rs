@@ -38,6 +38,9 @@ impl Jam {
         let main = MainLoop::begin(func, shape, self.exit, self.count, self.allowed);
         let start = self.emit_probe(func, &main);
         let mut lanes: Vec<CodeCopy> = (0..self.count).map(|_| CodeCopy::default()).collect();
+        for lane in &mut lanes {
+            shape.blocks.iter().for_each(|&block| func.declare_scopes_anew(block, lane));
+        }
         for (&phi, &value) in shape.phis.iter().zip(&main.values) {
             // Only debug records can name a phi before it is known.
             lanes.iter_mut().for_each(|lane| lane.values.insert(phi, module.poison(func.ty(phi))));

@@ -5,7 +5,7 @@
 use std::cell::LazyCell;
 use std::sync::Arc;
 
-use backedge_analysis::values::{Comparison, simplify, simplify_op};
+use backedge_analysis::values::{Comparison, is_predictable, simplify, simplify_op};
 use backedge_ir::{BinaryOp, Block, DomTree, Edge, EntitySet, Function, Inst, Op, Type, Value};
 use smallvec::SmallVec;
 
@@ -197,7 +197,9 @@ impl OnEdge<'_> {
         }
         let operands: SmallVec<[Value; 3]> = operands.into_iter().collect::<Option<_>>()?;
         let is_new = func.operands(inst).ne(operands.iter().copied());
-        let simpler = is_new.then(|| simplify_op(func, op, func.flags(inst), ty, &operands)).flatten();
+        let simpler = (is_new && is_predictable(func, inst))
+            .then(|| simplify_op(func, op, func.flags(inst), ty, &operands))
+            .flatten();
         match (op, &operands[..]) {
             (Op::ICmp(predicate), &[left, right]) if simpler.is_none() && ty == Type::I1 => {
                 (self.known)().compare(Comparison::new(predicate, left, right)).map(Value::from)

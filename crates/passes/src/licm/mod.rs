@@ -18,6 +18,7 @@ use std::cell::OnceCell;
 
 use backedge_analysis::memory::{AliasAnalysis, FrozenMemory, Iterations};
 use backedge_ir::{Attr, Block, DomTree, EntitySet, Function, Inst, Loop, LoopForest, SecondaryMap, Value};
+use rustc_hash::FxHashSet;
 use summary::Summary;
 
 use crate::pipeline::Context;
@@ -35,6 +36,7 @@ struct Motions<'a, 'm, 'c> {
     dominators: &'a DomTree,
     aliases: AliasAnalysis,
     frozen: OnceCell<FrozenMemory>,
+    marked_slots: OnceCell<FxHashSet<Value>>,
     summaries: SecondaryMap<Loop, Summary>,
     moves: SecondaryMap<Inst, u8>,
     /// The accesses that are sure to run once their loop is entered.
@@ -71,6 +73,7 @@ pub fn run(func: &mut Function, cx: &mut Context) {
         dominators: &dominators,
         aliases: AliasAnalysis::new(func),
         frozen: OnceCell::new(),
+        marked_slots: OnceCell::new(),
         summaries: SecondaryMap::new(),
         moves: SecondaryMap::new(),
         certain: EntitySet::new(),

@@ -5,8 +5,11 @@
 //! that another thread could see.
 
 use backedge_analysis::memory::{Location, Object, ObjectKind, Tags};
-use backedge_analysis::safety::can_read;
-use backedge_ir::{Access, Align, AtomicOrdering, Attr, Block, Inst, MdKind, Op, SyncScope, Type, Value, ValueKind};
+use backedge_analysis::safety::{can_read, is_dereferenceable};
+use backedge_ir::{
+    Access, Align, AtomicOrdering, Attr, Block, Function, Inst, MdKind, Op, SyncScope, Type, Value, ValueKind,
+};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{Current, Motions};
@@ -120,7 +123,9 @@ impl Motions<'_, '_, '_> {
         let obstacle = self.check_other_accesses(current, cell)?;
         let precedes_exits = |&inst: &Inst| self.certain.contains(inst) || self.dominates_exits(current, inst);
         let sure_store = self.stores(cell).find(precedes_exits);
-        let obstacle = obstacle.or_else(|| self.obstacle_to_late_store(current, cell, sure_store.is_some()));
+        let obstacle = obstacle
+            .or_else(|| self.obstacle_to_late_store(current, cell))
+            .or_else(|| sure_store.is_none().then(|| self.obstacle_to_new_store(current, cell))?);
         let has_loads = self.stores(cell).count() < cell.members.len();
         if let Some(reason) = obstacle.filter(|_| !has_loads) {
             return Err(reason);
@@ -179,33 +184,66 @@ impl Motions<'_, '_, '_> {
         })
     }
 
-    fn obstacle_to_late_store(&self, current: &Current, cell: &Cell, always_stores: bool) -> Option<&'static str> {
-        let func = &*self.func;
-        let in_loop = func.terminator(self.loops.header(current.id));
-        let has = |object: Object, attr| match object.value.kind() {
-            ValueKind::Argument(position) => func.module.has_attr(func.argument_attributes(position), attr),
-            _ => false,
-        };
-        let is_private = |object| self.aliases.is_private(func, object, in_loop);
+    fn obstacle_to_late_store(&self, current: &Current, cell: &Cell) -> Option<&'static str> {
         let dies_on_unwind = |&object: &Object| {
             object.kind == ObjectKind::Stack
-                || (object.kind == ObjectKind::Allocation && is_private(object))
-                || has(object, Attr::ByVal)
-                || has(object, Attr::DeadOnUnwind)
+                || (object.kind == ObjectKind::Allocation && self.is_private(current, object))
+                || self.argument_has(object, Attr::ByVal)
+                || self.argument_has(object, Attr::DeadOnUnwind)
         };
-        let is_ours_to_write = |&object: &Object| {
-            (object.kind <= ObjectKind::Allocation || has(object, Attr::ByVal) || has(object, Attr::Writable))
-                && is_private(object)
-        };
-        let objects = cell.location.objects();
         if current.exits.as_ref().is_none_or(Vec::is_empty) {
             Some("the loop has no exits that can take a store")
-        } else if current.summary.may_unwind && !objects.iter().all(dies_on_unwind) {
+        } else if current.summary.may_unwind && !cell.location.objects().iter().all(dies_on_unwind) {
             Some("an exception may leave the loop and show it")
-        } else if !always_stores && (objects.is_empty() || !objects.iter().all(is_ours_to_write)) {
-            Some("the loop may not write it, and another thread may see it")
         } else {
             None
+        }
+    }
+
+    /// Why the cell's first value must not be written back on a way through the loop that stores nothing.
+    fn obstacle_to_new_store(&self, current: &Current, cell: &Cell) -> Option<&'static str> {
+        let (func, objects, size) = (&*self.func, cell.location.objects(), cell.location.extent.bytes());
+        let is_ours_to_write = |&object: &Object| {
+            let is_in_writable_part = || size.is_some_and(|size| is_dereferenceable(func, cell.pointer, size));
+            (object.kind <= ObjectKind::Allocation
+                || self.argument_has(object, Attr::ByVal)
+                || (self.argument_has(object, Attr::Writable) && is_in_writable_part()))
+                && self.is_private(current, object)
+        };
+        let may_have_ended = |object: &Object| match object.kind {
+            ObjectKind::Stack => self.marked_slots.get_or_init(|| marked_slots(func)).contains(&object.value),
+            kind => kind == ObjectKind::Allocation,
+        };
+        let untagged = Location::at(func, cell.pointer, cell.location.extent, Tags::default());
+        let is_other_writer = |(inst, writes)| {
+            writes
+                && !cell.members.contains(&inst)
+                && self.aliases.effect_on(func, inst, &untagged, current.iterations()).writes()
+        };
+        if objects.is_empty() || !objects.iter().all(is_ours_to_write) {
+            Some("the loop may not write it, and another thread may see it")
+        } else if func.module.size_in_bits(cell.ty) != size.map(|bytes| 8 * bytes) {
+            Some("the loop may not write it, and a store would change the rest of its last byte")
+        } else if cell.members.iter().any(|&inst| self.certain.contains(inst)) {
+            None
+        } else if objects.iter().any(may_have_ended) {
+            Some("the loop may not touch it, and its lifetime may have ended")
+        } else if self.accesses(current).into_iter().flatten().any(is_other_writer) {
+            // The tags of an access that does not run say nothing.
+            Some("the loop may not touch it, and other code in the loop may then write it")
+        } else {
+            None
+        }
+    }
+
+    fn is_private(&self, current: &Current, object: Object) -> bool {
+        self.aliases.is_private(self.func, object, self.func.terminator(self.loops.header(current.id)))
+    }
+
+    fn argument_has(&self, object: Object, attr: Attr) -> bool {
+        match object.value.kind() {
+            ValueKind::Argument(position) => self.func.module.has_attr(self.func.argument_attributes(position), attr),
+            _ => false,
         }
     }
 
@@ -264,4 +302,11 @@ impl Motions<'_, '_, '_> {
         self.drop_inner_scopes(current, access);
         self.aliases.forget(access);
     }
+}
+
+/// The stack slots whose lifetimes are marked.
+fn marked_slots(func: &Function) -> FxHashSet<Value> {
+    let markers = func.all_insts().filter(|&inst| func.intrinsic(inst).is_some_and(|it| it.is_lifetime_marker()));
+    let operands = markers.flat_map(|marker| func.operands(marker));
+    operands.flat_map(|operand| Object::all_under(func, operand)).map(|object| object.value).collect()
 }

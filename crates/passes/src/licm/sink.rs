@@ -1,7 +1,7 @@
 //! Moving into a loop's exits what only the code after the loop uses.
 //!
-//! A copy runs only where the original has just run with the same operands, so it keeps its facts. It stops at a value
-//! that meets others in a phi of the exit.
+//! A copy runs only where the original has just run with the same operands, so it keeps its facts, except that what
+//! it points to may have been freed. It stops at a value that meets others in a phi of the exit.
 
 use backedge_analysis::memory::visible_access;
 use backedge_ir::{Block, Function, Inst, Op, Value, ValueMap};
@@ -41,8 +41,11 @@ impl Motions<'_, '_, '_> {
 
     fn can_sink(&self, current: &Current, inst: Inst, phis: &[Inst]) -> bool {
         let func = &*self.func;
-        let fits_exit =
-            |&phi: &Inst| func.call(inst).is_none_or(|call| call.site.bundles.is_empty() && !opens_funclet(func, phi));
+        // In a funclet a call would need a bundle, and the pad itself comes too early to use the copy.
+        let fits_exit = |&phi: &Inst| match (funclet_pad(func, phi), func.call(inst)) {
+            (Some(pad), call) => call.is_none() && func.operands(pad).all(|operand| operand != phi),
+            (None, call) => call.is_none_or(|call| call.site.bundles.is_empty()),
+        };
         phis.iter().map(|&phi| func.operand_count(phi)).sum::<usize>() == func.use_count(inst)
             && phis.len() <= COPY_BUDGET
             && self.moves[inst] < MOVE_BUDGET
@@ -79,6 +82,9 @@ impl Motions<'_, '_, '_> {
         self.cx.passed(self.func, inst, "InstSunk", || format!("sinking {name}"));
         self.cx.count("instructions sunk", 1);
         self.drop_inner_scopes(current, inst);
+        if current.summary.writes {
+            self.func.outlive_pointee(inst);
+        }
         // One copy serves all phis of an exit: two copies of a `freeze` could differ.
         let mut copies: rustc_hash::FxHashMap<Block, Inst> = Default::default();
         for phi in closers.remove(&inst).unwrap_or_default() {
@@ -115,7 +121,7 @@ impl Motions<'_, '_, '_> {
     }
 }
 
-/// Whether a call in the phi's block would need a `funclet` bundle.
-fn opens_funclet(func: &Function, phi: Inst) -> bool {
-    matches!(func.op(func.first_non_phi(func.block_of(phi))), Op::CatchPad | Op::CleanupPad)
+/// The pad of the funclet that the phi's block opens, if it opens one.
+fn funclet_pad(func: &Function, phi: Inst) -> Option<Inst> {
+    Some(func.first_non_phi(func.block_of(phi))).filter(|&it| matches!(func.op(it), Op::CatchPad | Op::CleanupPad))
 }

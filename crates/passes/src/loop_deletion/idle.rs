@@ -3,7 +3,7 @@
 use backedge_analysis::scev::ScalarEvolution;
 use backedge_ir::{
     Attr, Block, DebugLocation, DebugRecord, Edge, Function, Inst, Intrinsic, Loop, LoopForest, Motion, Op, RecordKind,
-    SecondaryMap, Terminator, Type, Value,
+    SecondaryMap, Terminator, Value,
 };
 use rustc_hash::FxHashSet;
 
@@ -20,7 +20,7 @@ pub fn has_effect(func: &Function, inst: Inst) -> bool {
         op if op.is_plain_branch() => false,
         // These may be used outside the loop with no phi to show it.
         Op::Alloca { .. } => true,
-        _ if func.ty(inst) == Type::TOKEN => true,
+        _ if func.module.is_token_like(func.ty(inst)) => true,
         _ => func.has_side_effects(inst) && func.intrinsic(inst) != Some(Intrinsic::Assume),
     }
 }

@@ -110,10 +110,13 @@ fn sink_row(func: &mut Function, block: Block, row: &Row) -> bool {
     if !is_one_operation(func, row) {
         return false;
     }
-    let find_phi =
-        |func: &Function, values: &[Value]| func.phis(block).find(|&phi| func.operands(phi).eq(values.iter().copied()));
+    let joins = |func: &Function, phi, values: &[Value]| func.operands(phi).eq(values.iter().copied());
+    // A phi with flags may be poison where the values that it joins are not.
+    let find_phi = |func: &Function, values: &[Value]| {
+        func.phis(block).find(|&phi| joins(func, phi, values) && func.flags(phi).is_empty())
+    };
     let results: SmallVec<[Value; 2]> = row.iter().map(|&inst| inst.into()).collect();
-    let result = find_phi(func, &results);
+    let result = func.phis(block).find(|&phi| joins(func, phi, &results));
     if row.iter().any(|&inst| func.use_count(inst) != usize::from(result.is_some())) {
         return false;
     }

@@ -188,7 +188,8 @@ fn outcomes(graph: &Graph, block: Block) -> Option<SmallVec<[Outcome; 4]>> {
             _ => edge,
         };
         let join = func.target(arrival);
-        if outcomes.first().is_some_and(|first| func.target(first.arrival) != join) {
+        let differs = |other| func.target(other) != join || func.closes_loop(other) != func.closes_loop(arrival);
+        if outcomes.first().is_some_and(|first| differs(first.arrival)) {
             return None;
         }
         let is_same =

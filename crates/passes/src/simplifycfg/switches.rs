@@ -86,7 +86,7 @@ impl PossibleValues {
 
 /// Lets cases share one of several empty arms that bring the same values to the same block.
 pub fn merge_equal_arms(graph: &mut Graph, cx: &mut Context, block: Block) -> bool {
-    let mut firsts: FxHashMap<(Block, SmallVec<[Value; 4]>), Edge> = FxHashMap::default();
+    let mut firsts: FxHashMap<(Block, bool, SmallVec<[Value; 4]>), Edge> = FxHashMap::default();
     let mut merged = false;
     for edge in graph.func.out_edges(block) {
         let arm = graph.func.target(edge);
@@ -94,8 +94,8 @@ pub fn merge_equal_arms(graph: &mut Graph, cx: &mut Context, block: Block) -> bo
             continue;
         }
         let func = &mut *graph.func;
-        let onward = func.route(Edge::new(arm, 0));
-        let first = *firsts.entry((onward.target(), onward.phi_values)).or_insert(edge);
+        let (onward, closes_loop) = (func.route(Edge::new(arm, 0)), func.closes_loop(Edge::new(arm, 0)));
+        let first = *firsts.entry((onward.target(), closes_loop, onward.phi_values)).or_insert(edge);
         if func.target(first) != arm {
             let route = func.route(first);
             graph.redirect(edge, route);

@@ -165,7 +165,10 @@ impl Objects {
                     Op::Gep(_) => func.gep_offset(inst).filter(|step| step.scaled.is_empty())?.constant,
                     _ => module.is_pointer(func.ty(inst)).then_some(0)?,
                 };
-                self.pointers[inst] = Some((id, offset.checked_add(step)?));
+                // Past what an index can hold, the address wraps round.
+                let (offset, bits) = (offset.checked_add(step)?, module.int_width(module.index_type(func.ty(inst)))?);
+                (offset.unsigned_abs() >> (bits.min(64) - 1) == 0).then_some(())?;
+                self.pointers[inst] = Some((id, offset));
                 object.addresses.push(inst);
                 return Some(());
             }

@@ -9,6 +9,8 @@ use crate::util::convert::has_plain_bits;
 const MAX_COPIED_SCALAR_BYTES: u64 = 8;
 /// Overlapping accesses of different types share one integer up to this size.
 const MAX_SHARED_INTEGER_BYTES: u64 = 128;
+/// The largest part that is accessed in several ways and still becomes a value. It may pass through one integer.
+const MAX_CONVERTED_BYTES: u64 = 1 << 16;
 /// Cutting stops where it would make this many pieces for each access, on average.
 const MAX_PIECES_PER_SLICE: usize = 64;
 
@@ -128,7 +130,9 @@ fn preference(module: &Module, ty: Type) -> u8 {
 
 fn fate(module: &Module, usage: &Usage, allocated: Type, ends: &[u64]) -> Fate {
     let size = ends[1] - ends[0];
-    let fills_part = |&ty: &Type| has_plain_bits(module, ty) && module.size_in_bits(ty) == Some(8 * size);
+    let fills_part = |&ty: &Type| {
+        size <= MAX_CONVERTED_BYTES && has_plain_bits(module, ty) && module.size_in_bits(ty) == Some(8 * size)
+    };
     let integer = || Fate::Register(module.int_type(8 * size as u32));
     match usage.whole_type {
         _ if usage.is_pinned => Fate::Memory,

@@ -100,11 +100,13 @@ fn unfold(func: &mut Function, merge: Inst, user: Inst) {
 
 fn can_branch(func: &Function, merge: Inst, user: Inst) -> bool {
     let is_simple_access = matches!(func.op(user), Op::Load(access) | Op::Store(access) if access.is_simple());
+    // What must not be copied is tied to its block too: an `alloca` to the entry, a convergence token to its header.
+    let mut moved = std::iter::successors(Some(user), |&inst| func.next(inst));
     func.op(merge) == Op::Select
         && is_simple_access
         && func.operands(user).position(|operand| operand == merge) == Some(func.operand_count(user) - 1)
-        && func.module.can_merge_values_of(func.ty(user))
-        && std::iter::successors(Some(user), |&inst| func.next(inst)).nth(MAX_MOVED_BY_BRANCH).is_none()
+        && moved.by_ref().take(MAX_MOVED_BY_BRANCH).all(|inst| func.can_duplicate(inst))
+        && moved.next().is_none()
 }
 
 /// Makes the access once on each side of a branch.

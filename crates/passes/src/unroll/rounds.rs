@@ -7,6 +7,7 @@ use backedge_ir::{
 
 use rustc_hash::FxHashSet;
 
+use crate::util::scopes::InnerScopes;
 use crate::{lcssa, loop_simplify};
 
 /// Remembers which loops have had their turn, by their headers.
@@ -41,6 +42,9 @@ impl Rounds {
         // Counts that were computed for the plans may use values of earlier loops.
         lcssa::close_loops(func);
         close_debug_uses(func, loops, edited);
+        let mut scopes = InnerScopes::default();
+        edited.iter().for_each(|&id| loops.blocks(id).iter().for_each(|&block| scopes.add(func, id, block)));
+        scopes.confine(func, loops);
         let first_new = func.block_capacity();
         let with_preheader = |&id: &Loop| loops.blocks(id).iter().copied().chain(loops.preheader(func, id));
         let old_blocks: FxHashSet<Block> = edited.iter().flat_map(with_preheader).collect();

@@ -85,6 +85,8 @@ impl Converter<'_, '_> {
             }
             Some((first, count)) => self.shuffle(whole, module.poison(whole_type), (first..first + count).map(Some)),
             None => {
+                // In one integer, a lane that is poison would spoil the others.
+                let whole = if module.is_vector(whole_type) { self.freeze(whole) } else { whole };
                 let bits = self.reinterpret(whole, self.bytes_type(self.size(whole_type)));
                 let shifted = self.with_constant(BinaryOp::LShr, bits, self.shift(self.size(whole_type), offset, size));
                 self.cast(CastOp::Trunc, shifted, self.bytes_type(size))
@@ -117,9 +119,9 @@ impl Converter<'_, '_> {
                 self.shuffle(whole, widened, (0..length).map(pick))
             }
             None => {
-                let bits = self.reinterpret(whole, self.bytes_type(whole_size));
                 // Bytes that are poison in memory do not spoil their neighbours, but in one integer they would.
-                let bits = self.freeze(bits);
+                let whole = self.freeze(whole);
+                let bits = self.reinterpret(whole, self.bytes_type(whole_size));
                 let hole: BigInt = ((BigInt::from(1) << (8 * size)) - 1) << self.shift(whole_size, offset, size);
                 let kept = self.with_constant(BinaryOp::And, bits, !hole);
                 let piece = self.freeze(piece);

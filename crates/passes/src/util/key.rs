@@ -80,7 +80,9 @@ impl Key {
     #[inline]
     pub fn without_overflow_check(self, func: &Function) -> Self {
         let Operation::Plain(Op::ExtractValue(indices)) = self.operation else { return self };
-        let call = self.operands[0].as_inst().filter(|_| func.module.indices(indices) == [0]);
+        // A fact on an argument could make the call poison where the plain operation is not.
+        let call =
+            self.operands[0].as_inst().filter(|&it| func.module.indices(indices) == [0] && !func.has_poison_facts(it));
         let Some((call, (op, _))) = call.and_then(|it| Some((it, func.intrinsic(it)?.checked_operation()?))) else {
             return self;
         };

@@ -3,4 +3,5 @@
 pub mod convert;
 pub mod key;
 pub mod scoped;
+pub mod scopes;
 pub mod ssa;

@@ -1,6 +1,6 @@
 //! Our two edits of the module: before LLVM simplifies it, and after.
 
-use backedge_ir::{Attr, Block, Function, GlobalId, Hints, Item, Linkage, Md, MdOperand, Module, PropertyKind};
+use backedge_ir::{Attr, Block, Function, GlobalId, Hints, Item, Linkage, Md, Module, PropertyKind};
 use backedge_text::{ParseError, Part, Writer, read_function, read_module};
 use rustc_hash::FxHashSet;
 
@@ -21,7 +21,7 @@ impl From<ParseError> for Retreat {
 pub fn mark(mut ir: Vec<u8>, unrolls: bool) -> Result<Option<(Vec<u8>, SourceLoops)>, Retreat> {
     ir.extend(markers::DECLARATIONS.as_bytes());
     let module = read_without_summary(ir)?;
-    let mut loops = SourceLoops { has_split_flag: has_flag(&module, SPLIT_FLAG), ..SourceLoops::default() };
+    let mut loops = SourceLoops { has_split_flag: module.flag(SPLIT_FLAG).is_some(), ..SourceLoops::default() };
     let functions = module.definitions().map(|id| Ok((id, read_function(&module, id)?)));
     let mut functions: Vec<(GlobalId, Function)> = functions.collect::<Result<_, ParseError>>()?;
     let near_endless = progress::loops_near_endless_ones(&functions);
@@ -123,26 +123,12 @@ fn read_without_summary(ir: Vec<u8>) -> Result<Module, ParseError> {
     Ok(module)
 }
 
-/// The place of the module's list of flags among its items, and that of the flag in it.
-fn find_flag(module: &Module, name: &[u8]) -> Option<(usize, usize)> {
-    let is_named = |&flag: &Md| module.md_operands(flag).get(1) == Some(&MdOperand::String(module.symbol(name)));
-    module.items.iter().enumerate().find_map(|(index, item)| match item {
-        Item::NamedMetadata(list, flags) if module.bytes(*list) == b"llvm.module.flags" => {
-            Some((index, flags.iter().position(is_named)?))
-        }
-        _ => None,
-    })
-}
-
-fn has_flag(module: &Module, name: &[u8]) -> bool {
-    find_flag(module, name).is_some()
-}
-
 fn remove_flag(module: &mut Module, name: &[u8]) {
-    if let Some((list, flag)) = find_flag(module, name)
-        && let Item::NamedMetadata(_, flags) = &mut module.items[list]
-    {
-        flags.remove(flag);
+    let Some(flag) = module.flag(name) else { return };
+    for item in &mut module.items {
+        if let Item::NamedMetadata(_, nodes) = item {
+            nodes.retain(|&node| node != flag);
+        }
     }
 }
 

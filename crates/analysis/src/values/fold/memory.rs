@@ -16,7 +16,12 @@ pub fn fold_load(func: &Function, address: Value, ty: Type) -> Option<Value> {
     let module = func.module;
     // Steps in instructions are not followed: they fold to constants first.
     let Address { base, offset, .. } = Address::of(func, Some(address).filter(|it| it.is_constant())?);
-    read_constant(module, module.global(module.as_global(base)?).constant_contents()?, offset.try_into().ok()?, ty)
+    read_constant(
+        module,
+        module.global(module.as_global(base)?).constant_contents(module)?,
+        offset.try_into().ok()?,
+        ty,
+    )
 }
 
 /// What a load of type `ty` gives, `offset` bytes into memory that holds `constant`. `None` if it reaches outside, or

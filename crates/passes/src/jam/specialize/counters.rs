@@ -147,7 +147,7 @@ pub fn compute_exit_values(func: &mut Function, header: Block) -> bool {
             let expr = expr.map(|it| width.map_or(it, |width| evolution.resize(func, it, Sign::Signed, width)));
             if let Some(expr) = expr.filter(|&expr| Expander::can_expand(&evolution, func, expr, at)) {
                 let mut expander = Expander::before(at);
-                expander.trust(func, inside);
+                expander.trust_as(&evolution, func, inside, expr);
                 values.push((inst, expander.expand(&mut evolution, func, expr)));
             }
         }
