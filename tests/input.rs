@@ -57,6 +57,16 @@ fn unknown_attributes_pass_through() {
     );
 }
 
+/// LLVM drops such debug information with a warning.
+#[test]
+fn locations_that_are_none_can_be_merged() {
+    let arm = |name: &str, node: u32| format!("{name}:\n  call void @f(i1 true), !dbg !{node}\n  ret void\n");
+    let body = format!("  br i1 %which, label %one, label %other\n{}{}", arm("one", 0), arm("other", 1));
+    let text = format!("define void @f(i1 %which) {{\n{body}}}\n!0 = !{{i32 1}}\n!1 = !{{i32 2}}\n");
+    let merged = opt(&["-passes=simplifycfg<hoist-common-insts>"], text).success();
+    assert_eq!(opt(&[], merged).success().matches("call void").count(), 1);
+}
+
 #[test]
 fn empty_input_is_an_empty_module() {
     assert_eq!(opt(&["-O2"], "").success(), "");
