@@ -4,9 +4,10 @@
 //! one unit, the addresses meet only where the multiples are equal and the rests meet too. Each of those questions has
 //! constant factors. That the rest is small enough is a condition, which is often proved.
 
-use backedge_ir::{Block, IntPredicate};
+use backedge_ir::IntPredicate;
 use smallvec::smallvec;
 
+use super::headroom::Headroom;
 use super::numeric::{Product, can_reach};
 use super::subscript::{Axis, Subscript};
 use super::{ANY_DISTANCE, Condition, Dependences};
@@ -23,6 +24,16 @@ struct Variable {
     /// If the loop's count limits the values: that count, and whether it limits them from below and from above.
     last: Option<Expr>,
     is_open: [bool; 2],
+    /// See [`Axis::is_walked`].
+    is_walked: bool,
+}
+
+/// What must hold for two accesses never to overlap.
+#[derive(Default)]
+pub(super) struct Separation {
+    pub conditions: Vec<Condition>,
+    /// Whether a stride times a count in them may overflow. They then prove nothing without [`Subscript::limits`].
+    pub may_overflow: bool,
 }
 
 /// `unit * (constant + Σ factor * variable)`
@@ -48,14 +59,14 @@ pub(super) fn never_overlap(
     a: &Subscript,
     b: &Subscript,
     distances: &[Interval],
-    block: Block,
-) -> Option<Vec<Condition>> {
-    let Some(mut dimensions) = difference(nest.evolution, a, b, distances) else { return Some(Vec::new()) };
-    let (overlap, mut conditions) = (Interval { min: 1 - b.size, max: a.size - 1 }, Vec::new());
+    headroom: &Headroom,
+) -> Option<Separation> {
+    let (overlap, mut separation) = (Interval { min: 1 - b.size, max: a.size - 1 }, Separation::default());
+    let Some(mut dimensions) = difference(nest.evolution, a, b, distances) else { return Some(separation) };
     loop {
         if dimensions.len() == 1 {
             if !dimensions[0].can_reach(overlap) {
-                return Some(conditions);
+                return Some(separation);
             }
             let row = split_off_row(nest.evolution, &mut dimensions[0])?;
             dimensions.push(row);
@@ -65,14 +76,15 @@ pub(super) fn never_overlap(
         if step == 0 {
             continue;
         }
-        let unit = magnitude(nest, top.unit, block);
-        let (gap, [low, high]) = (nest.evolution.scale(unit, step.abs()), reach(nest, &dimensions, block)?);
+        let unit = magnitude(nest, top.unit, headroom);
+        let (gap, [low, high]) = (nest.evolution.scale(unit, step.abs()), reach(nest, &dimensions, headroom)?);
         let below = nest.evolution.scale(low, -1);
-        conditions.extend(
+        dimensions.iter().for_each(|dimension| guard_against_overflow(nest, dimension, headroom, &mut separation));
+        separation.conditions.extend(
             [(below, a.size), (high, b.size)].map(|(rest, size)| smallvec![(gap, nest.evolution.offset(rest, size))]),
         );
         if !top.can_reach(Interval::point(0)) {
-            return Some(conditions);
+            return Some(separation);
         }
     }
 }
@@ -87,7 +99,12 @@ fn difference(
 ) -> Option<Vec<Dimension>> {
     let mut dimensions = vec![Dimension { unit: evolution.constant_like(a.start, 1), constant: 0, terms: Vec::new() }];
     let common = a.axes.iter().zip(&b.axes).take_while(|(x, y)| x.id.is_some() && x.id == y.id).count();
-    let iteration = |axis: &Axis| Variable { values: axis.iterations, last: axis.last, is_open: [false, true] };
+    let iteration = |axis: &Axis| Variable {
+        values: axis.iterations,
+        last: axis.last,
+        is_open: [false, true],
+        is_walked: axis.is_walked,
+    };
     let mut add = |evolution: &mut ScalarEvolution, stride: Expr, sign: i128, variable: Variable| {
         let (factor, unit) = primitive_part(evolution, stride);
         if factor != 0 && variable.values != Interval::point(0) {
@@ -104,8 +121,9 @@ fn difference(
         } else {
             let (is_open, extra) =
                 ([wanted.min == ANY_DISTANCE.min, wanted.max == ANY_DISTANCE.max], evolution.sub(y.stride, x.stride));
-            add(evolution, y.stride, 1, Variable { values, last: x.last, is_open });
-            add(evolution, extra, 1, iteration(x));
+            let is_walked = x.is_walked && y.is_walked;
+            add(evolution, y.stride, 1, Variable { values, last: x.last, is_open, is_walked });
+            add(evolution, extra, 1, Variable { is_walked, ..iteration(x) });
         }
     }
     a.axes[common..].iter().for_each(|axis| add(evolution, axis.stride, -1, iteration(axis)));
@@ -164,25 +182,52 @@ fn split_off_row(evolution: &mut ScalarEvolution, plain: &mut Dimension) -> Opti
     Some(Dimension { unit: evolution.constant_like(plain.unit, row), constant, terms })
 }
 
-/// Whether the first offset is at least the second. Offsets do not wrap, so a common factor can be divided out.
-pub(super) fn decide(nest: &mut Dependences, (left, right): (Expr, Expr), block: Block) -> Option<bool> {
+/// Whether the first offset is at least the second.
+pub(super) fn decide(nest: &mut Dependences, (left, right): (Expr, Expr), headroom: &Headroom) -> Option<bool> {
     let difference = nest.evolution.sub(left, right);
     let constant = nest.evolution.as_constant(nest.evolution.terms(difference)[0]).map_or(0, |it| it.signed());
     let variable = nest.evolution.offset(difference, -constant);
     let (predicate, limit, unit) = match primitive_part(nest.evolution, variable) {
         (0, _) => return Some(constant >= 0),
+        // A factor can be divided out only of a product that does not wrap.
+        (factor, unit) if !headroom.allows(nest, unit, Interval::point(factor)) => (IntPredicate::Sge, 0, difference),
         (factor @ 1.., unit) => (IntPredicate::Sge, -constant.div_euclid(factor), unit),
         (factor, unit) => (IntPredicate::Sle, constant.div_euclid(-factor), unit),
     };
     let limit = nest.evolution.constant_like(unit, limit);
     [true, false]
         .into_iter()
-        .find(|&truth| nest.is_known(if truth { predicate } else { predicate.inverse() }, unit, limit, block))
+        .find(|&truth| nest.is_known(if truth { predicate } else { predicate.inverse() }, unit, limit, headroom.block))
 }
 
-fn magnitude(nest: &mut Dependences, unit: Expr, block: Block) -> Expr {
+/// Sees to it that this dimension does not make [`reach`] overflow.
+fn guard_against_overflow(
+    nest: &mut Dependences,
+    dimension: &Dimension,
+    headroom: &Headroom,
+    separation: &mut Separation,
+) {
+    for &(factor, variable) in &dimension.terms {
+        for (value, is_open) in [variable.values.min, variable.values.max].into_iter().zip(variable.is_open) {
+            let values = match variable.last.filter(|_| is_open) {
+                Some(_) if variable.is_walked => continue,
+                Some(last) => nest.evolution.bounds_at(nest.func, last, headroom.block).get(Sign::Unsigned),
+                None => Interval::point(value),
+            };
+            separation.may_overflow |= !headroom.allows(nest, dimension.unit, values.times(Interval::point(factor)));
+        }
+    }
+    if !headroom.allows(nest, dimension.unit, Interval::point(dimension.constant)) {
+        let offset = nest.evolution.scale(dimension.unit, dimension.constant);
+        let allowed = Headroom::safe_offsets(nest.evolution.width(offset));
+        let [least, most] = [allowed.min, allowed.max].map(|limit| nest.evolution.constant_like(offset, limit));
+        separation.conditions.extend([smallvec![(offset, least)], smallvec![(most, offset)]]);
+    }
+}
+
+fn magnitude(nest: &mut Dependences, unit: Expr, headroom: &Headroom) -> Expr {
     let (zero, negated) = (nest.evolution.constant_like(unit, 0), nest.evolution.scale(unit, -1));
-    if nest.is_known(IntPredicate::Sge, unit, zero, block) {
+    if nest.is_known(IntPredicate::Sge, unit, zero, headroom.block) {
         unit
     } else {
         nest.evolution.extremum(Extremum::Max(Sign::Signed), unit, negated)
@@ -190,7 +235,7 @@ fn magnitude(nest: &mut Dependences, unit: Expr, block: Block) -> Expr {
 }
 
 /// The least and the greatest value of the sum of these dimensions.
-fn reach(nest: &mut Dependences, dimensions: &[Dimension], block: Block) -> Option<[Expr; 2]> {
+fn reach(nest: &mut Dependences, dimensions: &[Dimension], headroom: &Headroom) -> Option<[Expr; 2]> {
     let mut total = [nest.evolution.constant_like(dimensions[0].unit, 0); 2];
     for dimension in dimensions {
         let evolution = &mut *nest.evolution;
@@ -205,7 +250,10 @@ fn reach(nest: &mut Dependences, dimensions: &[Dimension], block: Block) -> Opti
                 *end = evolution.add(*end, scaled);
             }
         }
-        let is_positive = magnitude(nest, dimension.unit, block) == dimension.unit;
+        // A positive unit gives a negative stride if their product wraps.
+        let step = dimension.terms.iter().fold(0, |divisor, term| gcd(divisor, term.0));
+        let is_positive = magnitude(nest, dimension.unit, headroom) == dimension.unit
+            && headroom.allows(nest, dimension.unit, Interval::point(step));
         let [first, second] = ends.map(|end| nest.evolution.mul(end, dimension.unit));
         let sorted =
             [Extremum::Min, Extremum::Max].map(|end| nest.evolution.extremum(end(Sign::Signed), first, second));

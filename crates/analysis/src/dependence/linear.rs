@@ -118,7 +118,7 @@ impl Linearizer<'_, '_, '_> {
         let values = evolution.bounds(self.nest.func, index).get(Sign::Signed);
         let span = Some(values.max - values.min).filter(|span| (0..1 << SMALL_INDEX_BITS).contains(span))?;
         let (iterations, last) = (Interval { min: 0, max: span }, Some(evolution.constant_like(index, span)));
-        self.axes.push(Axis { id: None, block: self.block, stride, iterations, last });
+        self.axes.push(Axis { id: None, block: self.block, stride, iterations, last, is_walked: false });
         Some(evolution.constant_like(index, values.min))
     }
 }

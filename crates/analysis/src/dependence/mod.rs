@@ -4,11 +4,13 @@
 //! Strides may be symbolic. Where the answer hangs on values that are not known before run time, such as whether two
 //! pointers overlap, a row fits its stride or an index wraps, it comes as conditions to check before the nest.
 //!
-//! Like LLVM's, this analysis takes it that the addresses of one access do not wrap around the address space.
+//! Like LLVM's, this analysis takes it that the addresses of one access do not wrap around the address space. It does
+//! not take that of iterations which an access may never reach.
 
 mod access;
 mod directions;
 mod equation;
+mod headroom;
 mod linear;
 mod numeric;
 mod subscript;
@@ -17,6 +19,8 @@ mod units;
 pub use access::Access;
 use backedge_ir::{Block, Function, Inst, IntPredicate, Loop};
 pub use directions::Level;
+use equation::Separation;
+use headroom::Headroom;
 use smallvec::{SmallVec, smallvec};
 use subscript::Subscript;
 
@@ -82,21 +86,23 @@ impl Dependences<'_, '_> {
             return Answer::Dependent;
         }
         let is_integral = space.is_some_and(|space| func.module.data_layout().is_integral(space));
-        let conditions = match self.evolution.pointer_base(a.start) == self.evolution.pointer_base(b.start) {
-            true => {
-                let needed = units::unify(self, [&mut a, &mut b], block);
-                a.assumptions.extend(needed);
-                equation::never_overlap(self, &a, &b, distances, block)
-            }
+        let has_one_base = self.evolution.pointer_base(a.start) == self.evolution.pointer_base(b.start);
+        if has_one_base {
+            let needed = units::unify(self, [&mut a, &mut b], block);
+            a.assumptions.extend(needed);
+        }
+        let headroom = Headroom::new(self, [&a, &b], block);
+        let separation = match has_one_base {
+            true => equation::never_overlap(self, &a, &b, distances, &headroom),
             false => self.ranges_apart(&a, &b).filter(|_| is_integral),
         };
-        let Some(mut conditions) = conditions else { return Answer::Dependent };
-        let mut is_decided = |pair, truth| equation::decide(self, pair, block) == Some(truth);
+        let Some(Separation { mut conditions, may_overflow }) = separation else { return Answer::Dependent };
+        let mut is_decided = |pair, truth| equation::decide(self, pair, &headroom) == Some(truth);
         conditions.retain(|condition| !condition.iter().any(|&pair| is_decided(pair, true)));
         if conditions.iter().any(|condition| condition.iter().all(|&pair| is_decided(pair, false))) {
             return Answer::Dependent;
         }
-        if !conditions.is_empty() {
+        if may_overflow || !conditions.is_empty() {
             conditions.extend(a.limits(self).into_iter().chain(b.limits(self)));
         }
         conditions.extend(a.assumptions.into_iter().chain(b.assumptions));
@@ -114,13 +120,13 @@ impl Dependences<'_, '_> {
     }
 
     /// The condition that all the bytes of one access lie before all those of the other.
-    fn ranges_apart(&mut self, a: &Subscript, b: &Subscript) -> Option<Vec<Condition>> {
+    fn ranges_apart(&mut self, a: &Subscript, b: &Subscript) -> Option<Separation> {
         let ([a_start, a_end], [b_start, b_end]) = (a.range(self)?, b.range(self)?);
         // Differences are right even if a range that is never reached in full passes the end of the address space.
         let (gaps, zero) = (
             [self.evolution.sub(b_start, a_end), self.evolution.sub(a_start, b_end)],
             self.evolution.constant_like(a_start, 0),
         );
-        Some(vec![smallvec![(gaps[0], zero), (gaps[1], zero)]])
+        Some(Separation { conditions: vec![smallvec![(gaps[0], zero), (gaps[1], zero)]], may_overflow: true })
     }
 }

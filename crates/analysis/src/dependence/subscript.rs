@@ -31,6 +31,8 @@ pub(super) struct Axis {
     pub iterations: Interval,
     /// A bound on them that is invariant in the nest, and that may be far tighter.
     pub last: Option<Expr>,
+    /// Whether the access is made at every number up to `last`. The stride times that is then a real distance.
+    pub is_walked: bool,
 }
 
 impl Subscript {
@@ -43,13 +45,16 @@ impl Subscript {
         let address = linearizer.rewrite(address)?;
         let Linearizer { assumptions, axes, .. } = linearizer;
         let mut subscript = Self { assumptions, size: 1, ..Self::along(nest, address, &loops)? };
+        for axis in &mut subscript.axes {
+            axis.is_walked = axis.id.is_some_and(|id| runs_until(nest, block, id, axis.last));
+        }
         subscript.axes.extend(axes);
         match access.length(func) {
             Some(length) => subscript.axes.push(bytes(nest, length, address, block)?),
             None => subscript.size = module.store_size(func.accessed(access.inst)?.1)?.into(),
         }
-        let headroom = nest.evolution.width(address).saturating_sub(STRIDE_HEADROOM_BITS);
-        let is_modest = |axis: &Axis| nest.evolution.factors(axis.stride).0.signed().unsigned_abs() >> headroom == 0;
+        let most_bits = nest.evolution.width(address).saturating_sub(STRIDE_HEADROOM_BITS);
+        let is_modest = |axis: &Axis| nest.evolution.factors(axis.stride).0.signed().unsigned_abs() >> most_bits == 0;
         subscript.axes.iter().all(is_modest).then_some(subscript)
     }
 
@@ -72,6 +77,7 @@ impl Subscript {
                 stride,
                 iterations: Interval { min: 0, max: most },
                 last: last_iteration(nest, id, width),
+                is_walked: false,
             });
         }
         axes.reverse();
@@ -135,7 +141,17 @@ fn bytes(nest: &mut Dependences, length: Value, address: Expr, block: Block) -> 
     let length = evolution.resize_at(func, length, Sign::Unsigned, evolution.width(address), block);
     let most = evolution.bounds(func, length).get(Sign::Unsigned).max.max(1) - 1;
     let (stride, last) = (evolution.constant_like(address, 1), Some(evolution.offset(length, -1)));
-    Some(Axis { id: None, block, stride, iterations: Interval { min: 0, max: most }, last })
+    Some(Axis { id: None, block, stride, iterations: Interval { min: 0, max: most }, last, is_walked: true })
+}
+
+/// Whether the block runs in every iteration of the loop up to `last`.
+fn runs_until(nest: &mut Dependences, block: Block, id: Loop, last: Option<Expr>) -> bool {
+    let (func, evolution) = (nest.func, &mut *nest.evolution);
+    let (header, back_edge) = (evolution.loops().header(id), evolution.loops().back_edge(func, id));
+    let (Some(last), Some(exact)) = (last, evolution.count(func, id).exact) else { return false };
+    back_edge.is_some_and(|edge| evolution.dominators().dominates(block, edge.from))
+        && evolution.iterations_end(id)
+        && evolution.resize_at(func, exact, Sign::Unsigned, evolution.width(last), header) == last
 }
 
 /// Any exit that has a count bounds the loop.

@@ -69,6 +69,11 @@ impl ScalarEvolution {
         self.summaries[id].iterations_end = false;
     }
 
+    /// Whether nothing in the loop throws, halts or runs for ever, apart from the loop itself.
+    pub(crate) fn iterations_end(&self, id: Loop) -> bool {
+        self.summaries[id].iterations_end
+    }
+
     /// Whether the loop is promised to end unless it has effects. That says nothing of the loops inside it.
     pub fn must_progress(&self, func: &Function, id: Loop) -> bool {
         must_progress(func, &self.loops, id)
