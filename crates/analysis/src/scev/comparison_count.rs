@@ -6,6 +6,7 @@ use backedge_ir::{BinaryOp, Function, Int, IntPredicate, Loop, Op, Value};
 
 use super::guards::Guards;
 use super::{Count, Expr, Extremum, NoWrap, Recurrence, ScalarEvolution, Sign};
+use crate::values::is_well_defined;
 
 /// A comparison that a branch rests on in every iteration that goes on to the next, so that it is not poison.
 #[derive(Clone, Copy)]
@@ -166,9 +167,10 @@ impl Solver<'_, '_> {
             let one = self.evolution.constant_like(stride, 1);
             stride = self.evolution.extremum(Extremum::Max(Sign::Unsigned), stride, one);
         }
-        let travel = Travel { sign, rises, stride };
+        let travel = Travel { sign, rises, stride, keeps_bounds: self.step_is_a_number() };
         let before = self.evolution.sub(start, step);
-        let has_predecessor = is_sure_to_advance && behind(first) - most_stride >= behind(sign.limits(width));
+        let has_predecessor =
+            is_sure_to_advance && travel.keeps_bounds && behind(first) - most_stride >= behind(sign.limits(width));
         let exact = if !is_inclusive {
             Some(self.steps_to_reach(travel, limit, has_predecessor.then_some(before)))
         } else if furthest_stay < end_of_type || self.is_only_way_out {
@@ -184,6 +186,16 @@ impl Solver<'_, '_> {
         Some(Count { exact, max })
     }
 
+    /// A loop that leaves at its first test may never use its step. That may then be poison, and any number once frozen.
+    fn step_is_a_number(&self) -> bool {
+        let tested = self.evolution.leaves(self.counter.start);
+        self.evolution.leaves(self.counter.step).iter().all(|leaf| {
+            let value = self.func.resolve(*leaf);
+            tested.contains(leaf)
+                || (value.as_inst().is_none_or(|inst| self.func.has_inst(inst)) && is_well_defined(self.func, value))
+        })
+    }
+
     /// How far `to` is ahead of `from`, or zero if it is behind.
     fn distance(&mut self, travel: Travel, from: Expr, to: Expr) -> Expr {
         let furthest = if travel.rises { Extremum::Max(travel.sign) } else { Extremum::Min(travel.sign) };
@@ -194,7 +206,7 @@ impl Solver<'_, '_> {
 
     /// `before` is one step before the start, if that does not wrap.
     fn steps_to_reach(&mut self, travel: Travel, limit: Expr, before: Option<Expr>) -> Expr {
-        let Travel { sign, rises, stride } = travel;
+        let Travel { sign, rises, stride, keeps_bounds } = travel;
         let is_short = if rises { sign.less() } else { sign.less().swapped() };
         let is_unit = self.evolution.as_constant(stride).is_some_and(Int::is_one);
         // A rotated loop tests its counter after the step, and its guard has tested it before.
@@ -205,7 +217,7 @@ impl Solver<'_, '_> {
         }
         let distance = self.distance(travel, self.counter.start, limit);
         let rounded_up = self.bounds(distance, Sign::Unsigned).plus(self.bounds(stride, Sign::Unsigned));
-        if rounded_up.max - 1 <= Sign::Unsigned.limits(self.evolution.width(stride)).max {
+        if keeps_bounds && rounded_up.max - 1 <= Sign::Unsigned.limits(self.evolution.width(stride)).max {
             let slack = self.evolution.offset(stride, -1);
             let dividend = self.evolution.add(distance, slack);
             return self.evolution.udiv(dividend, stride);
@@ -223,6 +235,8 @@ struct Travel {
     rises: bool,
     /// The size of a step, which is positive.
     stride: Expr,
+    /// Without this, the count must be zero for any stride at all if the first test fails.
+    keeps_bounds: bool,
 }
 
 /// By Newton's method: an odd number is its own inverse in three bits, and each round doubles that.

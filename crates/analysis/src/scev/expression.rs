@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use backedge_ir::{Block, CastOp, Function, Int, IntPredicate, Loop, Type, Value};
 use rustc_hash::FxBuildHasher;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::{Bounds, ScalarEvolution, Sign};
 
@@ -136,6 +136,14 @@ impl ScalarEvolution {
             Node::Unknown(value) => self.is_pointer(expr).then_some(value),
             Node::Cast(..) => None,
             ref node => self.pointer_base(node.operands().into_iter().find(|&operand| self.is_pointer(operand))?),
+        }
+    }
+
+    /// The values that the expression is built from, once for each use.
+    pub(super) fn leaves(&self, expr: Expr) -> SmallVec<[Value; 4]> {
+        match *self.node(expr) {
+            Node::Unknown(value) => smallvec![value],
+            ref node => node.operands().into_iter().flat_map(|operand| self.leaves(operand)).collect(),
         }
     }
 

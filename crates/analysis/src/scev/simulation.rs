@@ -38,7 +38,8 @@ impl ScalarEvolution {
         }
         for iteration in 0..ITERATION_BUDGET {
             let mut known = phis.clone();
-            if evaluate(func, condition, &mut known)? == Value::from(wanted) {
+            // It may also come to a constant expression, which is neither true nor false.
+            if func.module.int(evaluate(func, condition, &mut known)?)?.is_zero() != wanted {
                 return Some(iteration);
             }
             let next = |&(phi, _): &(Inst, Value)| Some((phi, evaluate(func, func.phi_value(phi, back), &mut known)?));

@@ -103,8 +103,8 @@ impl Expander {
         }
     }
 
-    /// Like [`trust`](Self::trust), for a `value` that equals `expr` and that nothing tests. It may then be undef, which
-    /// can differ at each use, so a leaf that `expr` uses twice is still frozen.
+    /// Like [`trust`](Self::trust), for a `value` that equals `expr`. A leaf may have undef bits that no test has noticed
+    /// and that can differ at each use. So one that `expr` uses twice is frozen, even if it was trusted before.
     pub fn trust_as(&mut self, evolution: &ScalarEvolution, func: &Function, value: Value, expr: Expr) {
         let (mut pending, mut leaves, mut recurrences) = (vec![expr], Vec::new(), 0);
         while let Some(node) = pending.pop().map(|part| evolution.node(part)) {

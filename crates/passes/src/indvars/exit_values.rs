@@ -125,10 +125,10 @@ impl ExitValue {
         let (old, end) = (func.phi_value(phi, edge), func.terminator(edge.from));
         // The result is used only if this exit is taken, and then its condition was not poison.
         let mut expander = Expander::before(at);
-        expander.trust_as(evolution, func, old, expr);
         if matches!(func.op(end), Op::Branch | Op::Switch) {
             expander.trust(func, func.operand(end, 0));
         }
+        expander.trust_as(evolution, func, old, expr);
         let new = expander.expand(evolution, func, expr);
         if func.operand_count(phi) == 1 {
             func.replace(phi, new);
