@@ -47,6 +47,43 @@ fn files_as_editors_save_them_give_the_same_bytes() {
     saved.iter().for_each(|text| assert_eq!(opt(&[], text).success(), clean));
 }
 
+/// Puts `comment` beside each space, comma and parenthesis that is outside strings.
+fn with_comments(text: &str, comment: &str) -> String {
+    let commented = |code: &str| {
+        let spaced = code.replace('(', "\0(\0").replace(')', "\0)").replace(',', "\0,");
+        spaced.replace(' ', " \0").replace('\0', comment)
+    };
+    let pieces = text.split('"').enumerate();
+    pieces.map(|(at, it)| if at % 2 == 0 { commented(it) } else { it.into() }).collect::<Vec<_>>().join("\"")
+}
+
+const COMMENTS: [&str; 2] = ["/* none: ), \" */", "; none: ), \"\r\n"];
+
+#[test]
+fn comments_between_any_tokens_change_nothing() {
+    let clean = without_comments(EVERY_CONSTRUCT);
+    for (comment, arguments) in COMMENTS.into_iter().flat_map(|it| [(it, &[][..]), (it, &["-O2"])]) {
+        assert_eq!(opt(arguments, with_comments(&clean, comment)).success(), opt(arguments, &clean).success());
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn llvm_also_allows_comments_between_any_tokens() {
+    let clean = without_comments(EVERY_CONSTRUCT);
+    let canonical = |text: &str| llvm("opt", &["-S"], text).success();
+    COMMENTS.iter().for_each(|comment| assert_eq!(canonical(&with_comments(&clean, comment)), canonical(&clean)));
+}
+
+#[test]
+fn comment_hides_no_effect_of_a_call() {
+    let body = "  store i8 1, ptr %p\n  call void @set(ptr %p)\n  %v = load i8, ptr %p\n  ret i8 %v\n";
+    let text = format!(
+        "declare void @set(ptr nocapture) memory(/* only */ argmem: write)\ndefine i8 @f(ptr noalias %p) {{\n{body}}}"
+    );
+    assert!(opt(&["-passes=gvn"], text).success().contains("ret i8 %v"));
+}
+
 #[test]
 fn unknown_attributes_pass_through() {
     let text = "declare future(a, (b)) i8 @f(i8 newer %x) newest(\"x)\")\ndefine void @g() {\n call i8 @f(i8 newer 1) newest\n ret void\n}";

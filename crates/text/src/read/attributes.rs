@@ -43,7 +43,7 @@ impl Parser<'_> {
         let text = match word {
             b"ccc" => return Ok(None),
             b"cc" => format!("cc{}", self.number::<u32>()?).into_bytes(),
-            _ if self.peek() == b'(' => [word, b"(", self.parenthesized()?, b")"].concat(),
+            _ if self.peek() == b'(' => [word, b"(", &self.parenthesized()?, b")"].concat(),
             _ => return Ok(Some(self.module.symbol(word))),
         };
         Ok(Some(self.module.symbol(&text)))
@@ -152,7 +152,7 @@ impl Parser<'_> {
                 parser.expect(b',')?;
                 Ok(AttrValue::Range(start, parser.constant(ty)?))
             })?,
-            _ => AttrValue::Text(self.module.symbol(self.parenthesized()?)),
+            _ => AttrValue::Text(self.module.symbol(&self.parenthesized()?)),
         };
         Ok(known
             .map_or_else(|| Attribute::Unknown(self.module.symbol(word), value), |attr| Attribute::Known(attr, value)))

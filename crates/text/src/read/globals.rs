@@ -74,7 +74,7 @@ impl Parser<'_> {
         self.expect(b'=')?;
         let (mut global, has_linkage) = self.start_global();
         if self.eat_word("thread_local") {
-            let model = if self.peek() == b'(' { [b"(", self.parenthesized()?, b")"].concat() } else { Vec::new() };
+            let model = if self.peek() == b'(' { [b"(", &*self.parenthesized()?, b")"].concat() } else { Vec::new() };
             global.thread_local = Some(module.symbol(&[b"thread_local", &model[..]].concat()));
         }
         global.unnamed_addr = self.unnamed_addr();

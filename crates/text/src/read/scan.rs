@@ -1,5 +1,7 @@
 //! Stepping over text without parsing it, minding only strings and comments.
 
+use std::borrow::Cow;
+
 use memchr::{memchr3, memmem};
 use wide::u8x16;
 
@@ -14,6 +16,38 @@ pub(super) fn comment_end(text: &[u8], at: usize) -> Option<usize> {
         _ => return None,
     };
     Some(at + length)
+}
+
+/// The start of the next token, past any space and comments.
+#[inline]
+pub(super) fn end_of_space(text: &[u8], mut at: usize) -> usize {
+    while let Some(&byte) = text.get(at) {
+        at = match byte {
+            b' ' => end_of_blanks(text, at),
+            b'\n' | b'\t' | b'\r' | 0 => at + 1,
+            b';' | b'/' if let Some(end) = comment_end(text, at) => end,
+            _ => break,
+        };
+    }
+    at
+}
+
+/// The same tokens on one line, with no comments between them and no space around them.
+pub(super) fn on_one_line(text: &[u8]) -> Cow<'_, [u8]> {
+    if next_of(text, 0, *b";/\n\t\r\0").is_none() {
+        return text.trim_ascii().into();
+    }
+    let (mut line, mut at) = (Vec::new(), end_of_space(text, 0));
+    while at < text.len() {
+        let end = step(text, at);
+        let next = end_of_space(text, end);
+        line.extend(&text[at..end]);
+        if next > end && text[at] != b'(' && text.get(next).is_some_and(|byte| !b",:)".contains(byte)) {
+            line.push(b' ');
+        }
+        at = next;
+    }
+    line.into()
 }
 
 /// The position after the string, comment or other single byte that starts at `at`.
@@ -97,7 +131,7 @@ pub(crate) fn keyword_uses<'a>(text: &'a [u8], keyword: &'a str) -> impl Iterato
     memmem::find_iter(text, keyword).filter_map(move |hit| {
         let end = hit + keyword.len();
         let is_in_name = text[..hit].last().is_some_and(|&byte| is_name_byte(byte) || b"@%!".contains(&byte));
-        if is_in_name || !text[end..].trim_ascii_start().starts_with(b"(") {
+        if is_in_name || text.get(end).is_some_and(|&byte| is_name_byte(byte)) {
             return None;
         }
         while let Some(distance) = text.get(code_from..hit).and_then(|between| memchr3(b'"', b';', b'/', between)) {
@@ -105,7 +139,7 @@ pub(crate) fn keyword_uses<'a>(text: &'a [u8], keyword: &'a str) -> impl Iterato
         }
         let is_code = code_from <= hit;
         code_from = code_from.max(hit);
-        is_code.then_some(end)
+        (is_code && text.get(end_of_space(text, end)) == Some(&b'(')).then_some(end)
     })
 }
 

@@ -55,14 +55,7 @@ impl<'m> Parser<'m> {
     #[inline(never)]
     fn skip_any_space(&mut self) {
         let start = self.at;
-        while let Some(&byte) = self.text.get(self.at) {
-            self.at = match byte {
-                b' ' => scan::end_of_blanks(self.text, self.at),
-                b'\n' | b'\t' | b'\r' | 0 => self.at + 1,
-                b';' | b'/' if let Some(end) = scan::comment_end(self.text, self.at) => end,
-                _ => break,
-            };
-        }
+        self.at = scan::end_of_space(self.text, start);
         self.needs_reprint |= self.at > start;
     }
 
@@ -302,11 +295,11 @@ impl<'m> Parser<'m> {
         Ok(self.module.symbol(&self.string()?))
     }
 
-    /// The text between the parentheses that come next, without the space at its ends.
-    pub fn parenthesized(&mut self) -> Parsed<&'m [u8]> {
+    /// The text between the parentheses that come next, without comments or line breaks.
+    pub fn parenthesized(&mut self) -> Parsed<Cow<'m, [u8]>> {
         let start = self.at;
         self.skip_brackets()?;
-        Ok(self.text[start + 1..self.previous_end - 1].trim_ascii())
+        Ok(scan::on_one_line(&self.text[start + 1..self.previous_end - 1]))
     }
 
     /// Steps over the opening bracket that comes next, and all up to its partner.
