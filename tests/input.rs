@@ -141,6 +141,7 @@ fn bad_input_gets_its_place_and_cause() {
         ("!0 = !DIFile(filename: \"a\" directory: \"b\")".into(), "1:28: error: expected `)`"),
         ("define void @f() {\n  ret void\n".into(), "1:18: error: this `{` is never closed"),
         ("declare void @f(ptr align(3))".into(), "1:27: error: an alignment is a power of two"),
+        ("target datalayout = \"E-i8:64\"".into(), "1:21: error: `i8:64` is not valid in a data layout"),
         ("%t = type { %t }".into(), "1:1: error: this type contains itself"),
         (chain + "%t2000 = type {}", "1:1: error: this type contains itself, or nests more than 1000 deep"),
         (format!("@g = external global {}", deep("{", "i8", "}")), "nests more than 1000 deep"),

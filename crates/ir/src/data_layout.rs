@@ -93,6 +93,8 @@ impl DataLayout {
             "P" => self.program_address_space = numbers[0],
             "A" => self.alloca_address_space = numbers[0],
             "G" => self.globals_address_space = numbers[0],
+            // Offsets are counted in `i8`, so LLVM refuses to pad it.
+            "i" if numbers[0] == 8 && align()?.bytes() > 1 => return None,
             "i" => drop(self.ints.insert(numbers[0], align()?)),
             "f" => drop(self.floats.insert(numbers[0], align()?)),
             "v" => drop(self.vectors.insert(numbers[0].into(), align()?)),
