@@ -34,8 +34,8 @@ pub(super) fn end_of_space(text: &[u8], mut at: usize) -> usize {
 
 /// The same tokens on one line, with no comments between them and no space around them.
 pub(super) fn on_one_line(text: &[u8]) -> Cow<'_, [u8]> {
-    if next_of(text, 0, *b";/\n\t\r\0").is_none() {
-        return text.trim_ascii().into();
+    if next_of(text, 0, *b";/\n\t\r\0").is_none() && text.trim_ascii().len() == text.len() {
+        return text.into();
     }
     let (mut line, mut at) = (Vec::new(), end_of_space(text, 0));
     while at < text.len() {
@@ -169,6 +169,14 @@ pub(super) fn short_decimal(bytes: [u8; 8]) -> Option<(usize, u64)> {
 mod tests {
     use super::*;
     use crate::read::tokens::decimal;
+
+    #[test]
+    fn text_on_one_line_stays_as_it_is() {
+        for (text, line) in [(" a; )\n: b ", "a: b"), ("(/**/a\t,\0\"; \")", "(a, \"; \")"), ("\x0ca\0b", "\x0ca b")] {
+            assert_eq!(on_one_line(text.as_bytes()), line.as_bytes());
+            assert_eq!(on_one_line(line.as_bytes()), line.as_bytes());
+        }
+    }
 
     #[test]
     fn short_numbers_end_at_any_other_byte() {
