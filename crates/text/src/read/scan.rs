@@ -1,7 +1,5 @@
 //! Stepping over text without parsing it, minding only strings and comments.
 
-use std::borrow::Cow;
-
 use memchr::{memchr3, memmem};
 use wide::u8x16;
 
@@ -33,11 +31,8 @@ pub(super) fn end_of_space(text: &[u8], mut at: usize) -> usize {
 }
 
 /// The same tokens on one line, with no comments between them and no space around them.
-pub(super) fn on_one_line(text: &[u8]) -> Cow<'_, [u8]> {
-    if next_of(text, 0, *b";/\n\t\r\0").is_none() && text.trim_ascii().len() == text.len() {
-        return text.into();
-    }
-    let (mut line, mut at) = (Vec::new(), end_of_space(text, 0));
+pub(super) fn on_one_line(text: &[u8]) -> Vec<u8> {
+    let (mut line, mut at) = (Vec::with_capacity(text.len()), end_of_space(text, 0));
     while at < text.len() {
         let end = step(text, at);
         let next = end_of_space(text, end);
@@ -47,7 +42,7 @@ pub(super) fn on_one_line(text: &[u8]) -> Cow<'_, [u8]> {
         }
         at = next;
     }
-    line.into()
+    line
 }
 
 /// The position after the string, comment or other single byte that starts at `at`.
@@ -175,6 +170,13 @@ mod tests {
         for (text, line) in [(" a; )\n: b ", "a: b"), ("(/**/a\t,\0\"; \")", "(a, \"; \")"), ("\x0ca\0b", "\x0ca b")] {
             assert_eq!(on_one_line(text.as_bytes()), line.as_bytes());
             assert_eq!(on_one_line(line.as_bytes()), line.as_bytes());
+        }
+    }
+
+    #[test]
+    fn blanks_are_dropped_like_any_other_space() {
+        for text in ["ret : address ,  provenance", "ret\t: address\n,\tprovenance"] {
+            assert_eq!(on_one_line(text.as_bytes()), b"ret: address, provenance");
         }
     }
 

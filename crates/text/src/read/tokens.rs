@@ -296,7 +296,7 @@ impl<'m> Parser<'m> {
     }
 
     /// The text between the parentheses that come next, without comments or line breaks.
-    pub fn parenthesized(&mut self) -> Parsed<Cow<'m, [u8]>> {
+    pub fn parenthesized(&mut self) -> Parsed<Vec<u8>> {
         let start = self.at;
         self.skip_brackets()?;
         Ok(scan::on_one_line(&self.text[start + 1..self.previous_end - 1]))
