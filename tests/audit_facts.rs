@@ -61,7 +61,7 @@ fn added_facts_turn_plain_ir_into_a_probe() {
 #[test]
 #[ignore = "needs LLVM 16 and 22"]
 fn a_broken_module_is_a_finding_and_a_refused_command_is_not() {
-    let source = include_str!("../crates/toolchain/src/audit/facts/probes/exceptions.ll");
+    let source = include_str!("../crates/audit/src/facts/probes/exceptions.ll");
     let ran = audit("-- opt-16 -passes=sroa,loop(loop-deletion),dce", source);
     assert_finds(&ran, &["in function 'dead_invoke': loop-deletion crashes", "[invalid-ir]", "LandingPadInst"]);
     for passes in ["loop(licm)", "no-such-pass"] {

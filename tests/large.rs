@@ -2,8 +2,8 @@
 
 mod support;
 
-use backedge_passes::pipeline::{Settings, optimize_module};
-use backedge_passes::registry::{Kind, PASSES};
+use backedge_driver::registry::{Kind, PASSES};
+use backedge_driver::{Settings, optimize_module};
 use backedge_text::{Team, read_module};
 
 /// So small that a pass that recursed for each block or loop would overflow it.

@@ -2,7 +2,7 @@
 
 mod support;
 
-use backedge_passes::registry::{Kind, PASSES};
+use backedge_driver::registry::{Kind, PASSES};
 use support::generate::{program, seeds};
 use support::{check_each, llvm, opt};
 

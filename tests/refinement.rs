@@ -3,8 +3,8 @@
 
 mod support;
 
+use backedge_driver::registry::{Kind, PASSES};
 use backedge_interp::{Behaviour, Effort, Program, Verdict, decorate, observe};
-use backedge_passes::registry::{Kind, PASSES};
 use backedge_text::read_module;
 use support::generate::{program, seeds};
 use support::{check_each, opt};

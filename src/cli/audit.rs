@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use backedge_toolchain::audit::{self, FactOptions, Options, Shard, UserCommand, report};
+use backedge_audit::{self as audit, FactOptions, Options, Shard, UserCommand, report};
 use clap::{ArgGroup, Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
 

@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::process::ExitCode;
 
-use backedge_toolchain::cc::{Options, launch};
+use backedge_cc::{Options, launch};
 use clap::Args;
 
 use super::Failure;

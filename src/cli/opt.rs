@@ -5,8 +5,8 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::time::Instant;
 
-use backedge_passes::pipeline::{Outcome, PassFilter, Pipeline, Report, Settings, optimize_module};
-use backedge_passes::registry::PASSES;
+use backedge_driver::registry::PASSES;
+use backedge_driver::{Outcome, PassFilter, PassSettings, Pipeline, Report, Settings, optimize_module};
 use backedge_text::{Team, read_module_on};
 use regex_lite::Regex;
 
@@ -85,15 +85,21 @@ fn settings(arguments: &OptArguments) -> Result<Settings, Failure> {
         print_before: by_name(arguments.print_before_all, &arguments.print_before)?,
         print_after: by_name(arguments.print_after_all, &arguments.print_after)?,
         time_passes: arguments.time_passes,
-        statistics: arguments.stats,
         bisect_limit: arguments.opt_bisect_limit.map(|limit| limit.try_into().unwrap_or(usize::MAX)),
-        printed_remarks: [&arguments.pass_remarks, &arguments.pass_remarks_missed, &arguments.pass_remarks_analysis]
-            .map(by_pattern),
-        record_remarks: arguments.pass_remarks_output.is_some(),
         report_hints: arguments.report_hints,
-        unroll_count: arguments.unroll_count,
-        allow_unroll_and_jam: arguments.allow_unroll_and_jam,
-        unroll_and_jam_count: arguments.unroll_and_jam_count,
+        passes: PassSettings {
+            statistics: arguments.stats,
+            printed_remarks: [
+                &arguments.pass_remarks,
+                &arguments.pass_remarks_missed,
+                &arguments.pass_remarks_analysis,
+            ]
+            .map(by_pattern),
+            record_remarks: arguments.pass_remarks_output.is_some(),
+            unroll_count: arguments.unroll_count,
+            allow_unroll_and_jam: arguments.allow_unroll_and_jam,
+            unroll_and_jam_count: arguments.unroll_and_jam_count,
+        },
         discard_output: arguments.disable_output,
     })
 }

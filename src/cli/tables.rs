@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use backedge_passes::pipeline::{Pipeline, Report};
-use backedge_passes::registry::{Kind, O1, O2, PASSES};
+use backedge_driver::registry::{Kind, O1, O2, PASSES};
+use backedge_driver::{Pipeline, Report};
 
 pub fn passes() -> String {
     let mut text = String::new();

@@ -4,7 +4,7 @@ use backedge_analysis::dependence::{Dependences, Level};
 use backedge_analysis::memory::AliasAnalysis;
 use backedge_analysis::scev::ScalarEvolution;
 use backedge_ir::{self as ir, Op, PropertyKind};
-use backedge_passes::describe_expression;
+use backedge_passes::inspect::scalar_evolution::describe_expression;
 use backedge_text::{LocalNames, describe_node};
 
 use super::function::{Block, Edge, Function, Instruction};

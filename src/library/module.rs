@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::thread;
 
-use backedge_passes::pipeline::{self, Settings, Step, optimize_module};
+use backedge_driver::{Settings, Step, optimize_module};
 use backedge_text::{Team, read_function, read_module_on};
 
 use super::editor::Editor;
@@ -56,7 +56,7 @@ pub struct Optimized {
 
 /// Passes to run on each function, in order.
 #[derive(Clone, Default)]
-pub struct Pipeline(pipeline::Pipeline);
+pub struct Pipeline(backedge_driver::Pipeline);
 
 impl Pipeline {
     /// One with no passes, which only verifies and prints.
@@ -66,7 +66,7 @@ impl Pipeline {
 
     /// Adds passes of backedge, written as for `-passes`.
     pub fn then(mut self, passes: &str) -> Result<Self, Error> {
-        self.0.steps.extend(passes.parse::<pipeline::Pipeline>().map_err(Error::Pipeline)?.steps);
+        self.0.steps.extend(passes.parse::<backedge_driver::Pipeline>().map_err(Error::Pipeline)?.steps);
         Ok(self)
     }
 

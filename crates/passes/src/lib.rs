@@ -1,31 +1,11 @@
-//! The passes of backedge, and the pipeline that runs them. Each pass is a plain function, listed in [`registry`].
+//! The passes of backedge. Each is a plain function of a function and a [`context::Context`].
+//!
+//! A pass may use `utils` and the analyses, but not the insides of another pass, nor the driver.
 
-mod adce;
-mod break_crit_edges;
-mod dce;
-mod early_cse;
-mod evolution;
-mod gvn;
-mod indvars;
-mod inspect;
-mod instsimplify;
-mod jam;
-mod jump_threading;
-mod lcssa;
-mod licm;
-mod loop_deletion;
-mod loop_rotate;
-mod loop_simplify;
-mod loopify;
-mod mem2reg;
-pub mod pipeline;
-mod print_dependences;
-pub mod registry;
-mod sccp;
-mod simplifycfg;
-mod sroa;
-mod unroll;
-mod util;
-
-pub use evolution::describe_expression;
-pub use jam::DEFAULT_COUNT as DEFAULT_JAM_COUNT;
+pub mod cfg;
+pub mod context;
+pub mod inspect;
+pub mod loops;
+pub mod pragmas;
+pub mod scalar;
+mod utils;

@@ -1,9 +1,7 @@
-//! Everything that runs or reads an outside `clang` or `opt`.
+//! What `cc` and `audit` both need to run an outside `clang` or `opt`, and to read what it says.
 
-pub mod audit;
-pub mod cc;
 pub mod clang;
 pub mod excerpt;
 pub mod pragma;
 pub mod process;
-mod response_files;
+pub mod response_files;

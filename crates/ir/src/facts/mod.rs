@@ -1,8 +1,12 @@
 //! Moving, merging and reusing instructions. Each operation here weakens facts as [`table`] says, and the editor offers
 //! no other way to do these things.
 
+pub(crate) mod attachments;
+pub(crate) mod attributes;
+pub(crate) mod memory_effects;
 mod ranges;
 mod table;
+pub mod tbaa;
 
 use smallvec::SmallVec;
 use table::Class;

@@ -1,11 +1,6 @@
-//! The body of a function, and how to read it. The other files here are the editor: the only code that changes one.
+//! The body of a function, and how to read it. Only [`edit`] changes one.
 
-mod assemble;
-mod builder;
-mod copy;
-mod edges;
-mod edit_blocks;
-mod edit_insts;
+mod edit;
 mod names;
 mod placement;
 mod records;
@@ -16,16 +11,16 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub use assemble::{Assembler, NewInst, PhiError};
-pub use builder::Builder;
-pub use copy::CodeCopy;
-pub use edges::{Edge, Route, Terminator};
-pub use edit_insts::ValueMap;
+pub use edit::assemble::{Assembler, NewInst, PhiError};
+pub use edit::builder::Builder;
+pub use edit::copy::CodeCopy;
+pub use edit::edges::{Edge, Route, Terminator};
+pub use edit::insts::ValueMap;
 pub use names::Name;
 pub use records::{Assignment, DebugLocation, DebugRecord, RecordId, RecordKind};
 
-use crate::call_traits::CallTraits;
 use crate::hints::HintTable;
+use crate::instructions::call_traits::CallTraits;
 use crate::{
     Attachment, AttachmentKind, Attachments, Attr, AttrSet, Block, CallSite, DomTree, Flags, FunctionHeader,
     FunctionType, GlobalId, Identifier, Inst, LoopForest, Md, Module, Op, PrimaryMap, SecondaryMap, Type, Value,
@@ -85,7 +80,7 @@ pub(crate) struct BlockData {
     name: Option<names::NameId>,
     /// The label by which `blockaddress` knows the block.
     address_label: Option<Identifier>,
-    pub successors: SmallVec<[edges::Successor; 2]>,
+    pub successors: SmallVec<[edit::edges::Successor; 2]>,
     in_edges: SmallVec<[Edge; 2]>,
 }
 

@@ -1,0 +1,99 @@
+//! The table of passes.
+
+use backedge_ir::Function;
+
+use backedge_passes::context::Context;
+use backedge_passes::{cfg, inspect, loops, pragmas, scalar};
+
+/// What the pipeline sees to before it runs a pass. Each kind gets all that the ones before it get.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    /// Reads the function as it is.
+    Inspect,
+    /// Hints are on the edges. It runs on `optnone` functions too.
+    Annotate,
+    /// Unreachable code is gone, so every block that has a successor is reachable.
+    Function,
+    /// Loops are in simplified and LCSSA form as far as they can be. It may stand inside `loop(…)`, and is skipped if there has never been a cycle.
+    Loop,
+}
+
+#[derive(Clone, Copy)]
+pub struct Pass {
+    pub name: &'static str,
+    pub kind: Kind,
+    pub run: fn(&mut Function, &mut Context),
+    /// What may stand in `name<…>`. A flag may be negated with `no-`; one that ends in `=` takes a number.
+    pub options: &'static [&'static str],
+    pub summary: &'static str,
+}
+
+impl Pass {
+    pub const fn new(
+        name: &'static str,
+        kind: Kind,
+        run: fn(&mut Function, &mut Context),
+        summary: &'static str,
+    ) -> Self {
+        Self { name, kind, run, options: &[], summary }
+    }
+
+    const fn with_options(self, options: &'static [&'static str]) -> Self {
+        Self { options, ..self }
+    }
+}
+
+/// In the order of their names.
+#[rustfmt::skip]
+pub const PASSES: &[Pass] = &[
+    Pass::new("adce", Kind::Function, scalar::adce::run, "removes code and branches that no effect depends on")
+        .with_options(scalar::adce::OPTIONS),
+    Pass::new("break-crit-edges", Kind::Function, cfg::break_crit_edges::run, "puts a block on every critical edge"),
+    Pass::new("check-loopify", Kind::Inspect, pragmas::loopify::check, "reports loops whose stamp is lost, moved or repeated")
+        .with_options(&["strip"]),
+    Pass::new("dce", Kind::Function, scalar::dce::run, "removes instructions that nothing uses"),
+    Pass::new("dot-cfg", Kind::Inspect, inspect::dot_cfg, "writes each function's control flow to `.NAME.dot`"),
+    Pass::new("early-cse", Kind::Function, scalar::early_cse::run, "reuses values, loads and calls along the dominator tree")
+        .with_options(scalar::early_cse::OPTIONS),
+    Pass::new("gvn", Kind::Function, scalar::gvn::run, "removes redundant values and loads, across blocks")
+        .with_options(scalar::gvn::OPTIONS),
+    Pass::new("indvars", Kind::Loop, loops::indvars::run, "computes exit values, widens counters and folds comparisons by range")
+        .with_options(loops::indvars::OPTIONS),
+    Pass::new("instsimplify", Kind::Function, scalar::instsimplify::run, "replaces instructions with constants and values that exist")
+        .with_options(scalar::instsimplify::OPTIONS),
+    Pass::new("jump-threading", Kind::Function, cfg::jump_threading::run, "skips branches whose outcome an edge decides")
+        .with_options(cfg::jump_threading::OPTIONS),
+    Pass::new("lcssa", Kind::Function, loops::lcssa::run, "makes values leave loops only through phis"),
+    Pass::new("licm", Kind::Loop, loops::licm::run, "hoists, sinks and promotes what does not change in a loop")
+        .with_options(loops::licm::OPTIONS),
+    Pass::new("loop-deletion", Kind::Loop, loops::loop_deletion::run, "removes loops that do nothing, and back edges never taken"),
+    Pass::new("loop-rotate", Kind::Loop, loops::loop_rotate::run, "moves a loop's test from its top to its bottom")
+        .with_options(loops::loop_rotate::OPTIONS),
+    Pass::new("loop-simplify", Kind::Function, loops::loop_simplify::run, "gives loops a preheader, one latch and exits of their own"),
+    Pass::new("loop-unroll", Kind::Loop, pragmas::unroll::run, "unrolls loops as their pragmas ask, and small ones fully")
+        .with_options(pragmas::unroll::OPTIONS),
+    Pass::new("loop-unroll-and-jam", Kind::Loop, pragmas::jam::run, "runs several outer iterations through the inner loops together"),
+    Pass::new("loop-unroll-full", Kind::Loop, pragmas::unroll::run_full, "unrolls only where no loop is left"),
+    Pass::new("loopify", Kind::Annotate, pragmas::loopify::stamp, "gives every loop a numbered stamp"),
+    Pass::new("mem2reg", Kind::Function, scalar::mem2reg::run, "turns allocas that are only loaded and stored into SSA values"),
+    Pass::new("print<da>", Kind::Inspect, inspect::dependences::run, "prints the dependences in each loop nest"),
+    Pass::new("print<domtree>", Kind::Inspect, inspect::print_dominators, "prints the dominator tree"),
+    Pass::new("print<loops>", Kind::Inspect, inspect::print_loops, "prints the loops, with their exits and hints"),
+    Pass::new("print<scalar-evolution>", Kind::Inspect, inspect::scalar_evolution::print, "prints recurrences and trip counts"),
+    Pass::new("repair-loop-hints", Kind::Annotate, |_, _| {}, "moves misplaced loop hints to where LLVM looks for them"),
+    Pass::new("sccp", Kind::Function, scalar::sccp::run, "propagates constants and ranges along the edges that can run")
+        .with_options(scalar::sccp::OPTIONS),
+    Pass::new("simplifycfg", Kind::Function, cfg::simplifycfg::run, "merges blocks, folds branches and turns them into selects")
+        .with_options(cfg::simplifycfg::OPTIONS),
+    Pass::new("sroa", Kind::Function, scalar::sroa::run, "splits allocas into their parts and promotes those")
+        .with_options(scalar::sroa::OPTIONS),
+    Pass::new("verify", Kind::Inspect, inspect::verify, "checks types, phis and dominance"),
+];
+
+/// What `default<O1>` stands for. These pipelines are our own, and not LLVM's.
+pub const O1: &str = "sroa,early-cse,simplifycfg,instsimplify,loop-mssa(loop-rotate,licm),adce,simplifycfg";
+
+/// What `default<O2>`, `default<O3>`, `default<Os>` and `default<Oz>` stand for.
+pub const O2: &str = "sroa,early-cse<memssa>,simplifycfg,instsimplify,jump-threading,loop-mssa(loop-rotate,licm),\
+    loop(indvars,loop-deletion),early-cse<memssa>,simplifycfg,loop(loop-unroll-and-jam,loop-unroll),\
+    sroa,gvn,sccp,loop-mssa(licm),adce,simplifycfg<hoist-common-insts;sink-common-insts>";

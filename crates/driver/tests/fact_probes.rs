@@ -1,0 +1,192 @@
+//! Every registered pass, with every option, meets every fact in every tempting position.
+//!
+//! Two rules hold for any correct pass on these probes. A fact whose breach is undefined behaviour was only promised
+//! where `%guard` is true, so it must stay there. And nothing that `@see_plain` is given had a fact that can make it
+//! poison, so nothing that it is computed from may have one.
+
+use backedge_analysis::values::implied_condition;
+use backedge_driver::registry::{Kind, O2, PASSES};
+use backedge_driver::{Settings, optimize_module};
+use backedge_ir::{Block, Edge, Function, Inst, Op, Value};
+use backedge_text::{LocalNames, Team, describe_inst, read_function, read_module};
+
+/// A type, an instruction with a place for a fact, and facts that fit there.
+const OPERATIONS: &[(&str, &str, &[&str])] = &[
+    (
+        "i64",
+        "load i64, ptr %p, align 8 FACT",
+        &[", !range !{i64 1, i64 9}", ", !noundef !{}", ", !tbaa !0", ", !invariant.load !{}"],
+    ),
+    (
+        "i64",
+        "load i64, ptr %p, align 8 FACT",
+        &[", !invariant.group !{}", ", !noalias !{!3}", ", !alias.scope !{!3}", ", !mystery !{}"],
+    ),
+    (
+        "ptr",
+        "load ptr, ptr %p, align 8 FACT",
+        &[", !nonnull !{}", ", !align !{i64 64}", ", !dereferenceable !{i64 99}"],
+    ),
+    ("i64", "add FACT i64 %x, %y", &["nsw", "nuw"]),
+    ("i64", "or FACT i64 %x, %y", &["disjoint"]),
+    ("i64", "lshr FACT i64 %x, 3", &["exact"]),
+    ("ptr", "getelementptr FACT i8, ptr %p, i64 %x", &["inbounds"]),
+    ("double", "fadd FACT double %z, 1.0", &["nnan", "ninf"]),
+    ("i64", "call FACT i64 @pure(i64 %x)", &["range(i64 1, 9)", "noundef"]),
+    ("i64", "call i64 @pure(i64 FACT %x)", &["range(i64 1, 9)", "noundef"]),
+];
+
+/// How the facts of the second rule, and then those of the first, appear in the text.
+const POISON: &[&str] =
+    &["!range", "!nonnull", "!align", "nsw", "nuw", "disjoint", "exact", "inbounds", "nnan", "ninf", "range("];
+const UNDEFINED: &[&str] =
+    &["noundef", "!tbaa", "!invariant", "!noalias", "!alias.scope", "!dereferenceable", "!mystery"];
+
+/// Bodies in which `MARKED` has the fact and `PLAIN` is the same instruction without it.
+const SHAPES: &[(&str, &str)] = &[
+    ("triangle", "br i1 %guard, label %a, label %j  a: %m = MARKED  br label %j
+        j: %r = phi TYPE [ %m, %a ], [ zeroinitializer, %entry ]  call void (...) @see(TYPE %r)  ret void"),
+    ("both_arms", "br i1 %guard, label %a, label %b  a: %m = MARKED  call void (...) @see(TYPE %m)  ret void
+        b: %u = PLAIN  call void (...) @see_plain(TYPE %u)  ret void"),
+    ("both_arms_reversed", "br i1 %other, label %b, label %t  t: br i1 %guard, label %a, label %b
+        a: %m = MARKED  call void (...) @see(TYPE %m)  ret void  b: %u = PLAIN  call void (...) @see_plain(TYPE %u)  ret void"),
+    ("common_tail", "br i1 %guard, label %a, label %b  a: call void (...) @see(i8 0)  %m = MARKED  br label %j
+        b: %u = PLAIN  br label %j  j: %r = phi TYPE [ %m, %a ], [ %u, %b ]  call void (...) @see(TYPE %r)  ret void"),
+    ("same_block", "br i1 %guard, label %a, label %j
+        a: %m = MARKED  %u = PLAIN  call void (...) @see(TYPE %m)  call void (...) @see_plain(TYPE %u)  br label %j  j: ret void"),
+    ("across_blocks", "br i1 %guard, label %a, label %e  a: %m = MARKED  br i1 %other, label %s, label %j
+        s: call void (...) @see(TYPE %m)  br label %j  j: %u = PLAIN  call void (...) @see_plain(TYPE %u)  br label %e  e: ret void"),
+    ("partly_redundant", "br i1 %guard, label %a, label %b  a: %m = MARKED  call void (...) @see(TYPE %m)  br label %j
+        b: call void (...) @see(i8 0)  br label %j  j: %u = PLAIN  call void (...) @see_plain(TYPE %u)  ret void"),
+    ("through_a_cast", "br i1 %guard, label %a, label %j  a: %m = MARKED  %u = load i32, ptr %p  %w = load i64, ptr %p
+        call void (...) @see(TYPE %m)  call void (...) @see_plain(i32 %u, i64 %w)  br label %j  j: ret void"),
+    ("in_a_loop", "br label %h  h: %i = phi i64 [ 0, %entry ], [ %n, %l ]  br i1 %guard, label %a, label %l
+        a: %m = MARKED  call void (...) @see(TYPE %m, i64 %i)  br label %l
+        l: %n = add i64 %i, 1  %c = icmp ult i64 %n, %y  br i1 %c, label %h, label %e  e: ret void"),
+    ("before_a_loop_test", "br label %h  h: %i = phi i64 [ 0, %entry ], [ %n, %a ]  %u = PLAIN  call void (...) @see_plain(TYPE %u)
+        br i1 %guard, label %a, label %e  a: %m = MARKED  call void (...) @see(TYPE %m, i64 %i)  %n = add i64 %i, 1  br label %h  e: ret void"),
+];
+
+fn module_of(bodies: impl Iterator<Item = (String, String)>) -> String {
+    let define = |(name, body)| {
+        format!(
+            "define void @\"{name}\"(i1 %guard, i1 %other, ptr align 8 dereferenceable(8) %p, i64 %x, i64 %y, double %z) {{\nentry: {body}\n}}\n"
+        )
+    };
+    bodies.map(define).collect::<String>()
+        + r#"declare void @see(...) memory(inaccessiblemem: write) nounwind willreturn
+declare void @see_plain(...) memory(inaccessiblemem: write) nounwind willreturn
+declare i64 @pure(i64) speculatable memory(none) nounwind willreturn
+!0 = !{!1, !1, i64 0}
+!1 = !{!"long", !2, i64 0}
+!2 = !{!"root"}
+!3 = distinct !{!3, !4}
+!4 = distinct !{!4}
+"#
+}
+
+fn probes() -> String {
+    let facts = OPERATIONS
+        .iter()
+        .flat_map(|&(ty, code, facts)| facts.iter().map(move |fact| (ty, code.replace("FACT", fact), code)));
+    module_of(facts.flat_map(|(ty, marked, code)| {
+        let fill = move |&(shape, body): &(&str, &str)| {
+            (
+                format!("{shape}: {marked}"),
+                body.replace("MARKED", &marked).replace("PLAIN", &code.replace("FACT", "")).replace("TYPE", ty),
+            )
+        };
+        SHAPES.iter().map(fill)
+    }))
+}
+
+fn optimized(source: &str, passes: &str) -> Vec<u8> {
+    let module = read_module(source.into()).unwrap();
+    let (mut text, settings) = (Vec::new(), Settings { verify_each: true, loopify_each: true, ..Settings::default() });
+    let outcome = optimize_module(&module, &passes.parse().unwrap(), &settings, &Team::ALONE, &mut text).unwrap();
+    assert!(!outcome.report.failed, "{passes}: {}", outcome.report.log);
+    text
+}
+
+/// Whether every path to the block takes an edge that needs `%guard` to be true.
+fn is_guarded(func: &Function, block: Block) -> bool {
+    let needs_guard = |edge: &Edge| {
+        let end = func.terminator(edge.from);
+        func.op(end) == Op::Branch
+            && implied_condition(func, func.operand(end, 0), edge.index() == 0, Value::argument(0)) == Some(true)
+    };
+    let (mut unguarded, mut next) = (vec![func.entry()], 0);
+    while let Some(&from) = unguarded.get(next) {
+        let targets = func.out_edges(from).filter(|edge| !needs_guard(edge)).map(|edge| func.target(edge));
+        let new: Vec<Block> = targets.filter(|target| !unguarded.contains(target)).collect();
+        unguarded.extend(new);
+        next += 1;
+    }
+    !unguarded.contains(&block)
+}
+
+fn violations(text: Vec<u8>) -> Vec<String> {
+    let module = read_module(text).unwrap();
+    let mut found = Vec::new();
+    for func in module.definitions().map(|id| read_function(&module, id).unwrap()) {
+        let names = LocalNames::new(&func);
+        let mut forbid = |inst: Inst, facts: &[&str]| {
+            let text = describe_inst(&func, &names, inst);
+            if facts.iter().any(|fact| text.contains(fact)) {
+                found.push(format!("{text} in '{}'", func.name()));
+            }
+        };
+        func.all_insts()
+            .filter(|&inst| !is_guarded(&func, func.block_of(inst)))
+            .for_each(|inst| forbid(inst, UNDEFINED));
+        let mut sources: Vec<Inst> =
+            func.all_insts().filter(|&inst| func.call(inst).is_some_and(|it| it.name() == b"see_plain")).collect();
+        let mut next = 0;
+        while let Some(&inst) = sources.get(next) {
+            forbid(inst, POISON);
+            let operands: Vec<Inst> =
+                func.operands(inst).filter_map(Value::as_inst).filter(|it| !sources.contains(it)).collect();
+            sources.extend(operands);
+            next += 1;
+        }
+    }
+    found
+}
+
+#[test]
+fn no_pass_keeps_a_false_fact() {
+    let source = probes();
+    let mut pipelines = vec![O2.to_owned()];
+    for pass in PASSES.iter().filter(|pass| pass.kind >= Kind::Function) {
+        let flags: Vec<&str> = pass.options.iter().copied().filter(|option| !option.ends_with('=')).collect();
+        let negated: Vec<String> = flags.iter().map(|flag| format!("no-{flag}")).collect();
+        pipelines.extend(
+            [String::new(), flags.join(";"), negated.join(";")].map(|options| format!("{}<{options}>", pass.name)),
+        );
+    }
+    pipelines.dedup();
+    for passes in pipelines {
+        assert_eq!(violations(optimized(&source, &passes)), Vec::<String>::new(), "after {passes}");
+    }
+}
+
+#[test]
+fn the_probes_tempt_the_passes() {
+    let count = |text: &[u8], fact: &str| {
+        String::from_utf8_lossy(text).lines().filter(|it| it.starts_with("  %m") && it.contains(fact)).count()
+    };
+    let (before, after) = (optimized(&probes(), ""), optimized(&probes(), O2));
+    for fact in POISON.iter().chain(UNDEFINED) {
+        assert!(count(&after, fact) < count(&before, fact), "no pass had to drop {fact}");
+    }
+}
+
+#[test]
+fn the_rules_catch_false_facts() {
+    let wrong = [
+        ("speculated", "%m = load i64, ptr %p, !noundef !{}  ret void"),
+        ("merged", "%m = add nsw i64 %x, %y  %u = trunc i64 %m to i8  call void (...) @see_plain(i8 %u)  ret void"),
+    ];
+    let text = module_of(wrong.into_iter().map(|(name, body)| (name.into(), body.into())));
+    assert_eq!(violations(text.into()).len(), 2);
+}

@@ -1,0 +1,4 @@
+//! The analyses of control flow that the editor itself needs.
+
+pub(crate) mod dominators;
+pub(crate) mod loops;

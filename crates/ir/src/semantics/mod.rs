@@ -1,0 +1,4 @@
+//! What operations compute, and what else running them can do.
+
+mod effects;
+pub mod eval;

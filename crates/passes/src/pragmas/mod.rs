@@ -1,0 +1,5 @@
+//! Passes that carry out the requests on loops, and that check on their hints.
+
+pub mod jam;
+pub mod loopify;
+pub mod unroll;

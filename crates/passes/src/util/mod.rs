@@ -1,7 +1,0 @@
-//! What several passes share.
-
-pub mod convert;
-pub mod key;
-pub mod scoped;
-pub mod scopes;
-pub mod ssa;

@@ -1,0 +1,8 @@
+//! What several passes share.
+
+pub mod convert;
+pub mod expander;
+pub mod key;
+pub mod scoped;
+pub mod scopes;
+pub mod ssa;
