@@ -6,8 +6,8 @@ use std::hash::{BuildHasher, Hash};
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use foldhash::fast::FixedState;
 use hashbrown::HashTable;
-use rustc_hash::FxBuildHasher;
 
 const SHARDS: usize = 16;
 const PAGE_ITEMS: usize = 128;
@@ -26,9 +26,10 @@ pub(crate) struct Interner<T> {
     shards: [Mutex<HashTable<(u32, u32)>>; SHARDS],
 }
 
+/// A hash whose low bits also depend on the key's high bits, in which alone round floats and shifted integers differ.
 #[inline]
 pub(crate) fn hash_of(key: impl Hash) -> u64 {
-    FxBuildHasher.hash_one(key)
+    FixedState::default().hash_one(key)
 }
 
 fn empty_cells<T, const N: usize>() -> Box<[OnceLock<T>; N]> {
@@ -109,7 +110,30 @@ impl<T: Hash + Eq + Clone> Interner<Box<[T]>> {
 
 #[cfg(test)]
 mod tests {
+    use rustc_hash::{FxBuildHasher, FxHashSet};
+
     use super::*;
+    use crate::{Constant, Int, Type};
+
+    const KEYS: u128 = 1 << 10;
+
+    /// Whether hashes seldom agree in the bits that pick a place in the front cache, in a shard or in any other table.
+    fn are_spread(hash: impl Fn(u128) -> u64) -> bool {
+        let places = |shift: u32| (0..KEYS).map(|key| hash(key) >> shift & 0xffff).collect::<FxHashSet<_>>().len();
+        [0, 8, 32].into_iter().all(|shift| places(shift) > KEYS as usize / 16)
+    }
+
+    #[test]
+    fn numbers_that_differ_only_in_high_bits_are_spread() {
+        for shift in 0..=128 - KEYS.ilog2() {
+            let int = |key| Int::new(128, key << shift);
+            assert!(are_spread(|key| hash_of((Type::I64, Constant::Float(key << shift)))), "floats, {shift}");
+            assert!(are_spread(|key| hash_of((Type::I64, Constant::Int(int(key))))), "integers, {shift}");
+            let wide = |key| Constant::WideInt(num_bigint::BigUint::from(key) << (3 * shift));
+            assert!(are_spread(|key| hash_of((Type::I64, wide(key)))), "wide integers, {shift}");
+            assert!(are_spread(|key| FxBuildHasher.hash_one(int(key))), "integers in a pass's table, {shift}");
+        }
+    }
 
     #[test]
     fn threads_agree_on_indices_past_the_pages() {

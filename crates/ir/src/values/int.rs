@@ -1,13 +1,23 @@
 //! Integers of 1 to 128 bits, with wrapping arithmetic. Wider constants are [`Constant::WideInt`](crate::Constant).
 
+use std::hash::{Hash, Hasher};
 use std::ops;
 
 use crate::IntPredicate;
+use crate::support::intern::hash_of;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Int {
     bits: u128,
     width: u32,
+}
+
+/// The tables of the passes have a hasher that is made for small ids, and would hardly see the high bits.
+impl Hash for Int {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_u64(hash_of(self.bits) ^ u64::from(self.width));
+    }
 }
 
 impl Int {
