@@ -99,6 +99,7 @@ impl Module {
             new_nodes: Interner::new(some),
             added_declarations: Mutex::default(),
         };
+        assert_eq!(module.symbol(b""), Symbol::EMPTY);
         module.add_common_types();
         module.add_small_ints();
         assert_eq!(module.intern_attributes(&[]), AttrSet::EMPTY);

@@ -11,6 +11,10 @@ id! {
     pub struct Symbol;
 }
 
+impl Symbol {
+    pub const EMPTY: Self = Self::at(0);
+}
+
 /// A range of the module's source text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Span {
@@ -33,6 +37,11 @@ impl Span {
 pub enum Identifier {
     Number(u32),
     Name(Symbol),
+}
+
+impl Identifier {
+    /// `""`, which leaves a value or a global without a name.
+    pub const EMPTY: Self = Self::Name(Symbol::EMPTY);
 }
 
 pub(crate) struct SymbolData {

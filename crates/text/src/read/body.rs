@@ -160,8 +160,8 @@ impl<'t, 'm> BodyParser<'t, 'm> {
         };
         let Statement { parts: Parts { op, flags, ty, implicit_align }, location, attachments } = statement;
         let name = match written_name {
+            None | Some(RawName::Name([])) if ty == Type::VOID => None,
             Some(_) if ty == Type::VOID => return Err(Fault::new(at, "this gives no value, so it cannot have a name")),
-            None if ty == Type::VOID => None,
             _ => Some(self.claim_name(at, written_name)?),
         };
         let used_before = name.and_then(|name| Some((name, self.slot(name)?)));

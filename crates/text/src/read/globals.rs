@@ -179,7 +179,8 @@ impl Parser<'_> {
         let id = module.global_id(self.identifier(b'@')?);
         let signature = self.signature(result, |parser| {
             header.attributes.parameters.push(parser.parameter_attributes()?);
-            header.parameter_names.push((parser.peek() == b'%').then(|| parser.identifier(b'%')).transpose()?);
+            let name = (parser.peek() == b'%').then(|| parser.identifier(b'%')).transpose()?;
+            header.parameter_names.push(name.filter(|&name| name != Identifier::EMPTY));
             Ok(())
         })?;
         header.intrinsic = Intrinsic::from_function_name(module.global_name_bytes(id))

@@ -193,6 +193,7 @@ impl Share {
 }
 
 fn install(mut shares: Vec<Share>, module: &mut Module) -> Parsed<()> {
+    number_unnamed_globals(&mut shares, module)?;
     module.items.reserve(shares.iter().map(|share| share.items.len()).sum());
     shares.iter_mut().for_each(|share| module.items.append(&mut share.items));
     module.source_metadata.reserve(shares.iter().map(|share| share.nodes.len()).sum());
@@ -228,6 +229,29 @@ fn install(mut shares: Vec<Share>, module: &mut Module) -> Parsed<()> {
     let mut references = shares.iter().flat_map(|share| &share.references);
     references.try_for_each(|(at, reference)| check_reference(module, *at, reference))?;
     module.address_taken_labels = address_taken_labels(module, &shares)?;
+    Ok(())
+}
+
+/// A global that is defined as `@""` takes the number after that of the last one without a name.
+fn number_unnamed_globals(shares: &mut [Share], module: &Module) -> Parsed<()> {
+    let unnamed = module.global_id(Identifier::EMPTY);
+    if !shares.iter().flat_map(|share| &share.globals).any(|pending| pending.id == unnamed) {
+        return Ok(());
+    }
+    let mut next_number = Some(0);
+    for share in shares {
+        let ids = share.items.iter_mut().filter_map(|item| if let Item::Global(id) = item { Some(id) } else { None });
+        for (id, pending) in ids.zip(&mut share.globals) {
+            if *id == unnamed {
+                let number = next_number.ok_or_else(|| Fault::new(pending.at, "no number is left for this global"))?;
+                *id = module.global_id(Identifier::Number(number));
+                pending.id = *id;
+            }
+            if let Identifier::Number(number) = module.global_name(*id) {
+                next_number = number.checked_add(1);
+            }
+        }
+    }
     Ok(())
 }
 
