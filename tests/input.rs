@@ -96,6 +96,21 @@ fn unknown_attributes_pass_through() {
 
 /// LLVM drops such debug information with a warning.
 #[test]
+fn a_value_with_an_unknown_word_passes_through_and_promises_nothing() {
+    let declarations = [
+        r#"declare ptr @make() allockind("alloc,zeroed,cursed")"#,
+        "declare void @keep(ptr captures(shadow)) memory(none)",
+        "declare void @touch() memory(mystery_mem: write)",
+    ];
+    let text = declarations.join("\n")
+        + "\ndefine i8 @f() {\n%slot = alloca i8\n%p = call ptr @make()\n%a = load i8, ptr %p\nstore i8 1, ptr %slot
+        call void @keep(ptr %slot)\ncall void @touch()\n%b = load i8, ptr %slot\n%c = add i8 %a, %b\nret i8 %c\n}";
+    let optimized = opt(&["-passes=gvn"], text).success();
+    assert!(declarations.iter().all(|line| optimized.contains(line)), "{optimized}");
+    assert!(optimized.contains("add i8 %a, %b"), "{optimized}");
+}
+
+#[test]
 fn locations_that_are_none_can_be_merged() {
     let arm = |name: &str, node: u32| format!("{name}:\n  call void @f(i1 true), !dbg !{node}\n  ret void\n");
     let body = format!("  br i1 %which, label %one, label %other\n{}{}", arm("one", 0), arm("other", 1));

@@ -23,8 +23,10 @@ pub use control_flow::loops::{Loop, LoopForest};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use debug_info::{Fragment, SourceLocation};
 pub use facts::attachments::{Attachment, AttachmentKind, Attachments, MdKind};
-pub use facts::attributes::{Attr, AttrSet, AttrValue, Attribute, Attributes};
-pub use facts::memory_effects::{MemoryEffects, ReadWrite};
+pub use facts::attributes::{
+    AllocKind, Attr, AttrSet, AttrValue, Attribute, Attributes, ByteRanges, CaptureParts, Captures,
+};
+pub use facts::memory_effects::{MemoryAttribute, MemoryEffects, MemoryPlace, ReadWrite};
 pub use facts::tbaa;
 pub use facts::{Motion, Survivor};
 pub use function::{
@@ -49,6 +51,7 @@ pub use types::inference::GepOffset;
 pub use types::layout::Align;
 pub use types::{FloatKind, FunctionType, Type, TypeData};
 pub use values::constant::{Constant, ConstantExpression, InRange, InlineAssembly};
+pub use values::float_classes::FloatClasses;
 pub use values::int::Int;
 pub use values::{Block, Inst, Value, ValueKind};
 pub use verify::{VerifyError, check_operand_types, check_types, verify, verify_flow};

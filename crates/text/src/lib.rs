@@ -3,8 +3,10 @@
 //! [`read_module`] reads all but the bodies of functions and the insides of metadata, which it only steps over. Each
 //! body is then read with [`read_function`] and printed with [`Writer`], on any thread and in any order.
 
+mod attribute_values;
 mod error;
 mod floats;
+mod keywords;
 mod read;
 mod spelling;
 mod team;

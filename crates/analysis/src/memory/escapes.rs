@@ -4,7 +4,8 @@
 //! One scan in that order marks each captured pointer, and all that it is based on.
 
 use backedge_ir::{
-    Attr, AttrValue, Call, CastOp, EntityRef, Function, Inst, Intrinsic, Op, ReadWrite, Type, Value, ValueKind,
+    Attr, Call, CaptureParts, Captures, CastOp, EntityRef, Function, Inst, Intrinsic, Op, ReadWrite, Type, Value,
+    ValueKind,
 };
 
 use super::objects::carried_operands;
@@ -119,21 +120,17 @@ fn captured_by_call(func: &Function, inst: Inst, call: &Call, position: usize) -
         None if position >= call.argument_count() => position + 1 == func.operand_count(inst),
         None if call.argument_has(position, Attr::Returned) => return ReadWrite::all(),
         None => {
-            call.argument_has(position, Attr::NoCapture)
-                || call.argument_has(position, Attr::ByVal)
+            call.argument_has(position, Attr::ByVal)
                 || (func.ty(inst) == Type::VOID && !func.memory_access(inst).writes() && func.always_continues(inst))
         }
     };
-    let allowed = |set| match module.attr_value(set, Attr::Captures) {
-        Some(AttrValue::Text(text)) => {
-            let of_word = |word: &[u8]| match word.trim_ascii() {
-                b"none" | b"address" | b"address_is_null" | b"ret" => ReadWrite::empty(),
-                b"read_provenance" => ReadWrite::READ,
-                _ => ReadWrite::all(),
-            };
-            module.bytes(text).split(|byte| b",:".contains(byte)).map(of_word).collect()
+    let allowed = |set| {
+        let Captures { by_result, otherwise } = module.captures(set);
+        match by_result | otherwise {
+            parts if parts.contains(CaptureParts::PROVENANCE) => ReadWrite::all(),
+            parts if parts.contains(CaptureParts::READ_PROVENANCE) => ReadWrite::READ,
+            _ => ReadWrite::empty(),
         }
-        _ => ReadWrite::all(),
     };
     let [own, declared] = call.argument_attributes(position);
     if keeps_nothing { ReadWrite::empty() } else { allowed(own) & allowed(declared) }

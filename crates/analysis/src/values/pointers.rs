@@ -1,8 +1,8 @@
 //! What the objects that pointers point into say of their addresses.
 
 use backedge_ir::{
-    Align, AttachmentKind, Attr, AttrSet, Constant, Flags, Function, GlobalKind, Int, IntPredicate, Intrinsic, Linkage,
-    MdKind, Module, Op, Value, ValueKind,
+    Align, Attr, AttrSet, Constant, Flags, Function, GlobalKind, Int, IntPredicate, Intrinsic, Linkage, MdKind, Module,
+    Op, Value, ValueKind,
 };
 
 /// How many constant steps are taken from an address towards its base.
@@ -123,10 +123,7 @@ pub(super) fn is_declared_non_null(func: &Function, pointer: Value) -> bool {
 
 fn is_object(module: &Module, constant: Value) -> bool {
     module.as_global(constant).map(|id| module.global(id)).is_some_and(|global| {
-        let is_absolute = module
-            .attachments(global.attachments)
-            .iter()
-            .any(|&(kind, _)| matches!(kind, AttachmentKind::Unknown(it) if module.bytes(it) == b"absolute_symbol"));
+        let is_absolute = module.attached(global.attachments, MdKind::AbsoluteSymbol).is_some();
         matches!(global.kind, GlobalKind::Variable { .. } | GlobalKind::Function(_))
             && global.linkage != Linkage::ExternWeak
             && !is_absolute

@@ -1,8 +1,8 @@
 //! The promises of attributes and metadata, decoded once. Those that are to be ignored are left out here.
 
 use backedge_ir::{
-    AtomicOrdering, AttachmentKind, Attr, AttrSet, AttrValue, Attributes, CastOp, Function, Inst, Int, Intrinsic, Md,
-    MdKind, MdOperand, MemoryEffects, Module, Op, ReadWrite, Type, Value, tbaa,
+    AtomicOrdering, AttachmentKind, Attr, AttrSet, AttrValue, Attributes, CaptureParts, CastOp, Function, Inst, Int,
+    Intrinsic, Md, MdKind, MdOperand, MemoryEffects, Module, Op, ReadWrite, Type, Value, tbaa,
 };
 
 use crate::program::{Program, TagId};
@@ -50,8 +50,7 @@ impl ValueFacts {
             _ => None,
         };
         let excluded_classes = match module.attr_value(set, Attr::NoFpClass) {
-            Some(AttrValue::Text(names)) => module.text(names).split_whitespace().fold(0, |all, it| all | classes(it)),
-            Some(AttrValue::Int(classes)) => classes as u32,
+            Some(AttrValue::FloatClasses(classes)) => classes.bits(),
             _ => 0,
         };
         let pointee = [Attr::StructRet, Attr::ByRef].into_iter().find_map(|attr| attribute_type(module, set, attr));
@@ -84,13 +83,6 @@ impl ValueFacts {
         };
         Self::new(program, func.attached(inst, MdKind::NoUndef).is_some(), limits)
     }
-}
-
-/// The mask of `llvm.is.fpclass` for a word of `nofpclass`.
-fn classes(name: &str) -> u32 {
-    const SINGLE: [&str; 10] = ["snan", "qnan", "ninf", "nnorm", "nsub", "nzero", "pzero", "psub", "pnorm", "pinf"];
-    let named = (0..10).filter(|&bit| name == "all" || name == SINGLE[bit] || name == &SINGLE[bit][1..]);
-    name.parse().unwrap_or_else(|_| named.map(|bit| 1 << bit).sum())
 }
 
 fn attribute_type(module: &Module, set: AttrSet, attr: Attr) -> Option<Type> {
@@ -140,15 +132,7 @@ impl Contract {
         let (module, checks_effects) = (program.module, program.checks(Check::Effects));
         let parameter = |&set: &AttrSet| {
             let has = |attr| checks_effects && module.has_attr(set, attr);
-            let captures_provenance = match module.attr_value(set, Attr::Captures) {
-                Some(AttrValue::Text(text)) => module
-                    .text(text)
-                    .split("ret:")
-                    .take(1)
-                    .flat_map(|it| it.split(','))
-                    .any(|it| it.trim() == "provenance"),
-                _ => !module.has_attr(set, Attr::NoCapture),
-            };
+            let captures_provenance = module.captures(set).otherwise.contains(CaptureParts::PROVENANCE);
             let mut restrictions = Restrictions::empty();
             restrictions
                 .set(Restrictions::NO_ALIAS, module.has_attr(set, Attr::NoAlias) && program.checks(Check::NoAlias));
@@ -243,7 +227,7 @@ impl Access {
             fields: attached(Check::Tbaa, MdKind::TbaaStruct)
                 .map_or(vec![], |node| (0..).map_while(|index| field(node, 3 * index)).collect()),
             is_opaque: tag.is_some_and(|tag| tbaa::Tag::read(module, tag).is_none())
-                || func.attachments(inst).iter().any(|&(kind, _)| is_unchecked(module, kind)),
+                || func.attachments(inst).iter().any(|&(kind, _)| is_unchecked(kind)),
         };
         Self {
             misalignment: access.filter(|_| program.checks(Check::Align)).map_or(0, |access| access.align.bytes() - 1),
@@ -281,9 +265,7 @@ pub fn root(func: &Function, pointer: Value) -> Value {
 }
 
 /// Whether this metadata makes a promise that no run checks.
-fn is_unchecked(module: &Module, kind: AttachmentKind) -> bool {
-    match kind {
-        AttachmentKind::Known(kind) => kind == MdKind::ParallelLoopAccess,
-        AttachmentKind::Unknown(name) => matches!(module.bytes(name), b"callees" | b"captures" | b"noalias.addrspace"),
-    }
+fn is_unchecked(kind: AttachmentKind) -> bool {
+    use MdKind::{Callees, Captures, NoAliasAddrSpace, NoFree, ParallelLoopAccess};
+    matches!(kind, AttachmentKind::Known(Callees | Captures | NoAliasAddrSpace | NoFree | ParallelLoopAccess))
 }

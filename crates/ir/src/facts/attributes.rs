@@ -1,81 +1,85 @@
 //! Attributes of functions, results and parameters.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 
 use crate::support::intern::hash_of;
-use crate::{Align, EntityRef, MemoryEffects, Module, Symbol, Type, Value};
+use crate::{Align, EntityRef, FloatClasses, MemoryAttribute, MemoryEffects, Module, Symbol, Type, Value};
 
-keywords! {
-    /// The attributes that the optimizer understands. All others are [`Attribute::Unknown`], and pass through.
-    pub enum Attr {
-        Align = b"align",
-        AlignStack = b"alignstack",
-        AllocKind = b"allockind",
-        AllocSize = b"allocsize",
-        AlwaysInline = b"alwaysinline",
-        ArgMemOnly = b"argmemonly",
-        Builtin = b"builtin",
-        ByRef = b"byref",
-        ByVal = b"byval",
-        Captures = b"captures",
-        Cold = b"cold",
-        Convergent = b"convergent",
-        DeadOnReturn = b"dead_on_return",
-        DeadOnUnwind = b"dead_on_unwind",
-        Dereferenceable = b"dereferenceable",
-        DereferenceableOrNull = b"dereferenceable_or_null",
-        ElementType = b"elementtype",
-        Hot = b"hot",
-        ImmArg = b"immarg",
-        InaccessibleMemOnly = b"inaccessiblememonly",
-        InaccessibleMemOrArgMemOnly = b"inaccessiblemem_or_argmemonly",
-        InAlloca = b"inalloca",
-        Initializes = b"initializes",
-        Memory = b"memory",
-        MinSize = b"minsize",
-        MustProgress = b"mustprogress",
-        Naked = b"naked",
-        NoAlias = b"noalias",
-        NoBuiltin = b"nobuiltin",
-        NoCallback = b"nocallback",
-        NoCapture = b"nocapture",
-        NoDuplicate = b"noduplicate",
-        NoFpClass = b"nofpclass",
-        NoFree = b"nofree",
-        NoInline = b"noinline",
-        NoMerge = b"nomerge",
-        NonNull = b"nonnull",
-        NoRecurse = b"norecurse",
-        NoReturn = b"noreturn",
-        NoSync = b"nosync",
-        NoUndef = b"noundef",
-        NoUnwind = b"nounwind",
-        NullPointerIsValid = b"null_pointer_is_valid",
-        OptNone = b"optnone",
-        OptSize = b"optsize",
-        Preallocated = b"preallocated",
-        PresplitCoroutine = b"presplitcoroutine",
-        Range = b"range",
-        ReadNone = b"readnone",
-        ReadOnly = b"readonly",
-        Returned = b"returned",
-        ReturnsTwice = b"returns_twice",
-        SanitizeAddress = b"sanitize_address",
-        SanitizeHwAddress = b"sanitize_hwaddress",
-        SanitizeMemory = b"sanitize_memory",
-        SanitizeThread = b"sanitize_thread",
-        SignExt = b"signext",
-        Speculatable = b"speculatable",
-        StrictFp = b"strictfp",
-        StructRet = b"sret",
-        SwiftError = b"swifterror",
-        WillReturn = b"willreturn",
-        Writable = b"writable",
-        WriteOnly = b"writeonly",
-        ZeroExt = b"zeroext",
-    }
+/// The attributes that the optimizer understands. All others are [`Attribute::Unknown`], and pass through.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Attr {
+    Align,
+    AlignStack,
+    AllocKind,
+    AllocSize,
+    AlwaysInline,
+    ArgMemOnly,
+    Builtin,
+    ByRef,
+    ByVal,
+    Captures,
+    Cold,
+    Convergent,
+    DeadOnReturn,
+    DeadOnUnwind,
+    Dereferenceable,
+    DereferenceableOrNull,
+    ElementType,
+    Hot,
+    ImmArg,
+    InaccessibleMemOnly,
+    InaccessibleMemOrArgMemOnly,
+    InAlloca,
+    Initializes,
+    Memory,
+    MinSize,
+    MustProgress,
+    Naked,
+    NoAlias,
+    NoBuiltin,
+    NoCallback,
+    NoCapture,
+    NoCreateUndefOrPoison,
+    NoDivergenceSource,
+    NoDuplicate,
+    NoFpClass,
+    NoFree,
+    NoInline,
+    NoMerge,
+    NonNull,
+    NoRecurse,
+    NoReturn,
+    NoSync,
+    NoUndef,
+    NoUnwind,
+    NullPointerIsValid,
+    OptNone,
+    OptSize,
+    Preallocated,
+    PresplitCoroutine,
+    Range,
+    ReadNone,
+    ReadOnly,
+    Returned,
+    ReturnsTwice,
+    SanitizeAddress,
+    SanitizeHwAddress,
+    SanitizeMemory,
+    SanitizeMemTag,
+    SanitizeThread,
+    SanitizeType,
+    SignExt,
+    Speculatable,
+    StrictFp,
+    StructRet,
+    SwiftError,
+    WillReturn,
+    Writable,
+    WriteOnly,
+    ZeroExt,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -85,8 +89,56 @@ pub enum AttrValue {
     Type(Type),
     /// Integer constants: the first value inside the range and the first past it.
     Range(Value, Value),
-    /// Whatever stands between the parentheses.
-    Text(Symbol),
+    Memory(MemoryAttribute),
+    Captures(Captures),
+    FloatClasses(FloatClasses),
+    AllocKind(AllocKind),
+    /// The positions of the arguments whose product is the size of an allocation.
+    AllocSize {
+        size: u32,
+        count: Option<u32>,
+    },
+    ByteRanges(ByteRanges),
+    /// What stands between the parentheses, if the reader does not know all of it. It promises nothing.
+    Opaque(Symbol),
+}
+
+bitflags::bitflags! {
+    /// What can be learned or kept of a pointer.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub struct CaptureParts: u8 {
+        const ADDRESS_IS_NULL = 0b0001;
+        const ADDRESS = 0b0011;
+        /// The right to read through it.
+        const READ_PROVENANCE = 0b0100;
+        /// The right to read and write through it.
+        const PROVENANCE = 0b1100;
+    }
+}
+
+/// What of a pointer argument may outlive the call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Captures {
+    pub by_result: CaptureParts,
+    pub otherwise: CaptureParts,
+}
+
+bitflags::bitflags! {
+    /// What a function of an allocator does.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub struct AllocKind: u8 {
+        const ALLOC = 1;
+        const REALLOC = 1 << 1;
+        const FREE = 1 << 2;
+        const UNINITIALIZED = 1 << 3;
+        const ZEROED = 1 << 4;
+        const ALIGNED = 1 << 5;
+    }
+}
+
+id! {
+    /// An interned list of ranges of offsets from a pointer.
+    pub struct ByteRanges;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -146,7 +198,7 @@ impl Module {
             AttrSetData {
                 list: list.into(),
                 known,
-                memory: MemoryEffects::from_attributes(self, list),
+                memory: MemoryEffects::from_attributes(list),
                 spelling: OnceLock::new(),
             }
         };
@@ -186,6 +238,24 @@ impl Module {
 
     pub fn attr_align(&self, set: AttrSet) -> Option<Align> {
         Align::from_bytes(self.attr_int(set, Attr::Align)?)
+    }
+
+    /// What a parameter with these attributes may capture.
+    pub fn captures(&self, set: AttrSet) -> Captures {
+        let parts = match self.attr_value(set, Attr::Captures) {
+            Some(AttrValue::Captures(captures)) => return captures,
+            _ if self.has_attr(set, Attr::NoCapture) => CaptureParts::empty(),
+            _ => CaptureParts::all(),
+        };
+        Captures { by_result: parts, otherwise: parts }
+    }
+
+    pub fn intern_byte_ranges(&self, ranges: &[Range<i64>]) -> ByteRanges {
+        ByteRanges::new(self.byte_ranges.intern_slice(ranges))
+    }
+
+    pub fn byte_ranges(&self, ranges: ByteRanges) -> &[Range<i64>] {
+        self.byte_ranges.get(ranges.index())
     }
 
     /// The value of a string attribute, which is empty if it has none.

@@ -1,6 +1,6 @@
 //! What a function may do to memory, as its attributes say.
 
-use crate::{Attr, AttrValue, Attribute, Module};
+use crate::{Attr, AttrValue, Attribute};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -61,10 +61,10 @@ impl MemoryEffects {
         }
     }
 
-    pub(crate) fn from_attributes(module: &Module, list: &[Attribute]) -> Self {
+    pub(crate) fn from_attributes(list: &[Attribute]) -> Self {
         let (all, none) = (ReadWrite::all(), ReadWrite::empty());
         let limit = |attribute: &Attribute| match *attribute {
-            Attribute::Known(Attr::Memory, AttrValue::Text(text)) => Self::parse(&module.text(text)),
+            Attribute::Known(Attr::Memory, AttrValue::Memory(memory)) => memory.effects(),
             Attribute::Known(Attr::ReadNone, _) => Self::NONE,
             Attribute::Known(Attr::ReadOnly, _) => Self::everywhere(ReadWrite::READ),
             Attribute::Known(Attr::WriteOnly, _) => Self::everywhere(ReadWrite::WRITE),
@@ -75,30 +75,49 @@ impl MemoryEffects {
         };
         list.iter().map(limit).fold(Self::ANY, Self::intersection)
     }
+}
 
-    /// Reads the inside of `memory(…)`. A place that we do not know counts as any other memory.
-    fn parse(text: &str) -> Self {
-        let access = |word: &str| match word.trim() {
-            "none" => ReadWrite::empty(),
-            "read" => ReadWrite::READ,
-            "write" => ReadWrite::WRITE,
-            _ => ReadWrite::all(),
-        };
-        let (mut effects, mut target_state) = (Self::NONE, ReadWrite::empty());
-        for part in text.split(',') {
-            match part.split_once(':').map(|(place, word)| (place.trim(), access(word))) {
-                None => effects = Self::everywhere(access(part)),
-                Some(("argmem", access)) => effects.arguments = access,
-                Some(("inaccessiblemem", access)) => effects.inaccessible = access,
-                Some((place, access)) if place.starts_with("target_mem") => target_state |= access,
-                Some((_, access)) => effects.other |= access,
-            }
+/// A kind of memory that the `memory` attribute can single out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MemoryPlace {
+    Arguments,
+    Inaccessible,
+    Errno,
+    Target0,
+    Target1,
+}
+
+/// The value of the `memory` attribute. It tells a place that is listed from one that takes the default, since an older
+/// LLVM does not know all places.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct MemoryAttribute {
+    pub default: ReadWrite,
+    listed: [Option<ReadWrite>; MemoryPlace::Target1 as usize + 1],
+}
+
+impl MemoryAttribute {
+    pub fn everywhere(access: ReadWrite) -> Self {
+        Self { default: access, listed: Default::default() }
+    }
+
+    pub fn list(&mut self, place: MemoryPlace, access: ReadWrite) {
+        self.listed[place as usize] = Some(access);
+    }
+
+    pub fn listed(self, place: MemoryPlace) -> Option<ReadWrite> {
+        self.listed[place as usize]
+    }
+
+    pub fn effects(self) -> MemoryEffects {
+        use MemoryPlace::{Arguments, Errno, Inaccessible, Target0, Target1};
+        let access = |place| self.listed(place).unwrap_or(self.default);
+        // A target's own state counts as inaccessible memory. Before LLVM 22 it had no name, and was part of that.
+        let names_target_state = self.listed(Target0).or(self.listed(Target1)).is_some();
+        let target_state = if names_target_state { access(Target0) | access(Target1) } else { ReadWrite::empty() };
+        MemoryEffects {
+            arguments: access(Arguments),
+            inaccessible: access(Inaccessible) | target_state,
+            other: self.default | access(Errno),
         }
-        if let Some(default) = text.split(',').find(|part| !part.contains(':')) {
-            // A target's own state takes the default unless it is listed, and we file it under inaccessible memory.
-            target_state |= if text.contains("target_mem") { access(default) } else { ReadWrite::empty() };
-        }
-        effects.inaccessible |= target_state;
-        effects
     }
 }

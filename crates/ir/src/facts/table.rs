@@ -28,7 +28,9 @@ pub(super) fn metadata_class(kind: AttachmentKind) -> Class {
     match kind {
         Range | NonNull | Align | NoFpClass => Class::Poison,
         NoUndef | Dereferenceable | DereferenceableOrNull | InvariantGroup | InvariantLoad => Class::Undefined,
-        Tbaa | TbaaStruct | AliasScope | NoAlias => Class::Undefined,
+        Tbaa | TbaaStruct | AliasScope | NoAlias | NoAliasAddrSpace | Callees | Captures | NoFree => Class::Undefined,
+        AbsoluteSymbol | AllocToken | CalleeType | CallSite | CoroOutsideFrame | HeapAllocSite | MakeImplicit
+        | MemProf | PcSections | Precise | PreserveAccessIndex | SpirvDecorations | StackProtector => Class::Unknown,
         FpMath | AccessGroup | ParallelLoopAccess | NonTemporal | Mmra | NoSanitize => Class::Licence,
         Annotation | Prof | Dbg | AssignId | SrcLoc | Unpredictable => Class::Note,
         Loop | LoopWitness => Class::Unknown,
@@ -90,6 +92,7 @@ pub(super) fn attribute_class(attribute: Attribute) -> Class {
         ReadNone | ReadOnly | WriteOnly | Writable | Initializes | DeadOnUnwind | DeadOnReturn => Class::Undefined,
         Memory | ArgMemOnly | InaccessibleMemOnly | InaccessibleMemOrArgMemOnly => Class::Undefined,
         NoUnwind | WillReturn | NoReturn | NoFree | NoSync | NoRecurse | NoCallback | MustProgress => Class::Undefined,
+        NoCreateUndefOrPoison | NoDivergenceSource => Class::Undefined,
         Cold | Hot => Class::Note,
         _ => Class::Meaning,
     }
@@ -101,6 +104,9 @@ pub(super) fn weaker_attribute(module: &Module, attr: Attr, a: AttrValue, b: Att
         _ if a == b => Some(a),
         (Attr::Align | Attr::Dereferenceable | Attr::DereferenceableOrNull, AttrValue::Int(a), AttrValue::Int(b)) => {
             Some(AttrValue::Int(a.min(b)))
+        }
+        (Attr::NoFpClass, AttrValue::FloatClasses(a), AttrValue::FloatClasses(b)) => {
+            a.intersects(b).then_some(AttrValue::FloatClasses(a & b))
         }
         (Attr::Range, AttrValue::Range(a_start, a_end), AttrValue::Range(b_start, b_end)) => {
             ranges::hull(module, [(a_start, a_end), (b_start, b_end)]).map(|(start, end)| AttrValue::Range(start, end))

@@ -8,6 +8,7 @@ pub(crate) mod metadata;
 pub(crate) mod symbol;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::{Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
@@ -62,6 +63,7 @@ pub struct Module {
     pub(crate) constants: Interner<(Type, Constant)>,
     pub(crate) globals: Interner<GlobalSlot>,
     pub(crate) attribute_sets: Interner<AttrSetData>,
+    pub(crate) byte_ranges: Interner<Box<[Range<i64>]>>,
     pub(crate) call_sites: Interner<CallSiteData>,
     pub(crate) call_traits: TraitCache,
     pub(crate) compatible_tags: tbaa::Answers,
@@ -90,6 +92,7 @@ impl Module {
             constants: Interner::new(many),
             globals: Interner::new(0),
             attribute_sets: Interner::new(some),
+            byte_ranges: Interner::new(0),
             call_sites: Interner::new(some),
             call_traits: TraitCache::default(),
             compatible_tags: tbaa::Answers::default(),

@@ -1,6 +1,7 @@
 //! An operand: the result of an instruction, an argument or a constant, in 32 bits.
 
 pub(crate) mod constant;
+pub(crate) mod float_classes;
 pub(crate) mod int;
 
 use std::num::NonZeroU32;

@@ -7,7 +7,9 @@ use super::constants::is_value_word;
 use super::globals::is_no_attribute;
 use super::types::is_type_word;
 use super::{Parser, scan};
+use crate::attribute_values;
 use crate::error::Parsed;
+use crate::keywords::Keyword;
 
 const MAX_REPEATED_BYTES: usize = 128;
 
@@ -152,7 +154,11 @@ impl Parser<'_> {
                 parser.expect(b',')?;
                 Ok(AttrValue::Range(start, parser.constant(ty)?))
             })?,
-            _ => AttrValue::Text(self.module.symbol(&self.parenthesized()?)),
+            _ => {
+                let text = self.parenthesized()?;
+                let typed = known.and_then(|attr| attribute_values::read(self.module, attr, &text));
+                typed.unwrap_or_else(|| AttrValue::Opaque(self.module.symbol(&text)))
+            }
         };
         Ok(known
             .map_or_else(|| Attribute::Unknown(self.module.symbol(word), value), |attr| Attribute::Known(attr, value)))

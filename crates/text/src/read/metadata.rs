@@ -7,6 +7,7 @@ use super::types::is_type_word;
 use super::{Parser, Reference, scan};
 use crate::ParseError;
 use crate::error::Parsed;
+use crate::keywords::Keyword;
 use crate::spelling::{is_name_byte, unescape};
 
 pub(super) fn decode_node(module: &Module, id: Md, text: Span) -> MdNode {

@@ -4,6 +4,7 @@ use backedge_ir::{Attachment, AttachmentKind, Md, MdOperand, Symbol};
 
 use super::Hole;
 use super::printer::Printer;
+use crate::keywords::Keyword;
 use crate::spelling::{is_name_byte, push_escape};
 
 impl Printer<'_> {

@@ -6,6 +6,8 @@ use backedge_ir::{
 use rustc_hash::FxHashMap;
 
 use super::{Chunk, Hole, LocalNames};
+use crate::attribute_values;
+use crate::keywords::Keyword;
 use crate::spelling::{FLAG_WORDS, push_name, push_number, push_quoted};
 
 pub(super) struct Printer<'a> {
@@ -211,16 +213,26 @@ impl<'a> Printer<'a> {
                 value
             }
         };
+        let module = self.module;
+        self.put_if(value != AttrValue::None, "(");
         match value {
-            AttrValue::None => self,
-            AttrValue::Int(number) => self.put("(").number(number).put(")"),
-            AttrValue::Type(ty) => self.put("(").ty(ty).put(")"),
-            AttrValue::Text(text) => self.put("(").word(text).put(")"),
+            AttrValue::None => return self,
+            AttrValue::Int(number) => self.number(number),
+            AttrValue::Type(ty) => self.ty(ty),
             AttrValue::Range(start, end) => {
-                let ty = self.module.constant_type(start);
-                self.put("(").ty(ty).put(" ").bound(start).put(", ").bound(end).put(")")
+                self.ty(module.constant_type(start)).put(" ").bound(start).put(", ").bound(end)
             }
+            AttrValue::Memory(memory) => self.put(attribute_values::spell_memory(memory)),
+            AttrValue::Captures(captures) => self.put(attribute_values::spell_captures(captures)),
+            AttrValue::FloatClasses(classes) => self.put(attribute_values::spell_float_classes(classes)),
+            AttrValue::AllocKind(kind) => self.put(attribute_values::spell_alloc_kind(kind)),
+            AttrValue::AllocSize { size, count } => self.list([size].into_iter().chain(count), Self::number),
+            AttrValue::ByteRanges(ranges) => self.list(module.byte_ranges(ranges), |printer, range| {
+                printer.put("(").number(range.start).put(", ").number(range.end).put(")")
+            }),
+            AttrValue::Opaque(text) => self.word(text),
         }
+        .put(")")
     }
 
     /// A bound of a range is a number even if its type is `i1`.

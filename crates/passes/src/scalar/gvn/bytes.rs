@@ -2,7 +2,9 @@
 
 use backedge_analysis::memory::{Address, AliasAnalysis, Location};
 use backedge_analysis::values::{is_well_defined, read_constant};
-use backedge_ir::{AtomicOrdering, Attr, AttrValue, Function, Inst, Intrinsic, Module, Op, Type, TypeData, Value};
+use backedge_ir::{
+    AllocKind, AtomicOrdering, Attr, AttrValue, Function, Inst, Intrinsic, Module, Op, Type, TypeData, Value,
+};
 
 use crate::utils::convert::{self, Converter};
 
@@ -129,14 +131,13 @@ fn marks_whole_object(func: &Function, marker: Inst) -> bool {
 fn fresh_contents(func: &Function, inst: Inst, ty: Type) -> Option<Value> {
     let (module, call) = (func.module, func.call(inst)?);
     let sets = [call.site.attributes.function, call.target?.1.attributes.function];
-    let AttrValue::Text(kinds) = sets.into_iter().find_map(|set| module.attr_value(set, Attr::AllocKind))? else {
+    let AttrValue::AllocKind(kind) = sets.into_iter().find_map(|set| module.attr_value(set, Attr::AllocKind))? else {
         return None;
     };
-    let has = |kind: &[u8]| module.bytes(kinds).split(|byte| !byte.is_ascii_lowercase()).any(|word| word == kind);
     match () {
-        () if !has(b"alloc") => None,
-        () if has(b"uninitialized") => Some(module.undef(ty)),
-        () => (has(b"zeroed") && can_be_zero(module, ty)).then(|| module.const_zero(ty)),
+        () if !kind.contains(AllocKind::ALLOC) => None,
+        () if kind.contains(AllocKind::UNINITIALIZED) => Some(module.undef(ty)),
+        () => (kind.contains(AllocKind::ZEROED) && can_be_zero(module, ty)).then(|| module.const_zero(ty)),
     }
 }
 

@@ -1,0 +1,13 @@
+; The values of attributes come back in LLVM's own form.
+; CHECK: declare void @memory_0() memory(argmem: read)
+; CHECK: declare void @memory_1() memory(read, argmem: none, errnomem: write, target_mem1: readwrite)
+; CHECK: declare void @captures(ptr captures(none), ptr captures(address, provenance), ptr captures(ret: address), ptr captures(address_is_null, ret: none))
+; CHECK: declare nofpclass(nan ninf) float @classes(float nofpclass(nan), float nofpclass(all))
+; CHECK: declare ptr @allocate(i64, i64) allockind("alloc,zeroed") allocsize(0, 1)
+; CHECK: declare void @fill(ptr initializes((-8, -4), (0, 4294967296)))
+declare void @memory_0() memory(none, argmem: write, argmem: read)
+declare void @memory_1() memory(read,target_mem1:readwrite, errnomem: write, argmem: none)
+declare void @captures(ptr captures(none), ptr captures(provenance,address), ptr captures(none, ret: address), ptr captures(address_is_null,ret:none))
+declare nofpclass(ninf snan qnan) float @classes(float nofpclass(3), float nofpclass(nan inf zero sub norm))
+declare ptr @allocate(i64, i64) allockind("zeroed,alloc") allocsize(0,1)
+declare void @fill(ptr initializes((-8,-4) ,( 0, 4294967296 )))
