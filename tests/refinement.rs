@@ -4,7 +4,8 @@
 mod support;
 
 use backedge_driver::registry::{Kind, PASSES};
-use backedge_interp::{Behaviour, Effort, Program, Verdict, decorate, observe};
+use backedge_interp::Program;
+use backedge_refine::{Behaviour, Effort, Verdict, decorate, observe};
 use backedge_text::read_module;
 use support::generate::{program, seeds};
 use support::{check_each, opt};

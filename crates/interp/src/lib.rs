@@ -1,16 +1,17 @@
-//! An interpreter for LLVM IR that stops at undefined behaviour and says which promise was broken; and on top of it, a
-//! test of whether one module refines another.
+//! An interpreter for LLVM IR that stops at undefined behaviour and says which promise was broken.
+//!
+//! [`run`] runs a whole program. With [`embedding`], a client runs single functions in an environment of its own.
 //!
 //! This crate touches no files or processes, and knows nothing of passes.
 
 mod code;
 mod compute;
+pub mod embedding;
 mod library;
 mod machine;
 mod memory;
 mod program;
 mod promises;
-mod refine;
 mod shape;
 mod stop;
 mod value;
@@ -19,7 +20,6 @@ use std::io;
 
 use machine::Machine;
 pub use program::Program;
-pub use refine::{Behaviour, Coverage, Decorated, Effort, Verdict, Witness, decorate, observe};
 use stop::Stop;
 pub use stop::{Check, Place, PoisonOrigin, Report};
 

@@ -7,9 +7,9 @@ use backedge_ir::{Function, GlobalId, Identifier, Intrinsic, Item, Md, MdKind, M
 use backedge_text::{LocalNames, ParseError, describe_inst, describe_type, read_function};
 use rustc_hash::FxHashMap;
 
-use crate::code::{Code, Contract};
+use crate::code::{Code, Contract, Parameter, Step, ValueFacts};
 use crate::library::Routine;
-use crate::shape::Shape;
+use crate::shape::{Leaf, Shape};
 use crate::stop::{Check, Place, Run, unsupported};
 
 /// A `!tbaa` tag, by its position in the program's list from one. Zero is no tag.
@@ -72,8 +72,47 @@ impl<'m> Program<'m> {
         })
     }
 
+    pub fn module(&self) -> &'m Module {
+        self.module
+    }
+
+    /// The definitions, in the order of the module. A function's *position* is its index here.
+    pub fn functions(&self) -> &[Function<'m>] {
+        &self.functions
+    }
+
+    pub fn into_functions(self) -> Vec<Function<'m>> {
+        self.functions
+    }
+
+    /// Whether the interpreter's own C library has this function.
+    pub fn is_in_library(name: &[u8]) -> bool {
+        Routine::named(name).is_some()
+    }
+
+    /// Whether this is a function that neither the module nor the interpreter defines.
+    pub fn is_unknown_function(&self, id: GlobalId) -> bool {
+        self.callee(id).is_some_and(|callee| matches!(callee.body, Body::Unknown))
+    }
+
+    /// The scalars that a function takes, each with what is promised of its parameter.
+    pub fn parameters(&self, position: usize) -> Vec<(Leaf, Parameter)> {
+        let callee = self.callee(self.functions[position].id).expect("a definition is a function");
+        let parameters = self.code(position).parameters.iter().zip(&callee.contract.parameters);
+        parameters.flat_map(|(operand, said)| operand.leaves().iter().map(|&leaf| (leaf, said.clone()))).collect()
+    }
+
+    /// What a function promises of the values that it loads, and of the results of its calls.
+    pub fn value_facts(&self, position: usize) -> impl Iterator<Item = &ValueFacts> {
+        let steps = self.code(position).steps.iter();
+        steps.flat_map(|step| match step {
+            Step::Call(call) => vec![&call.access.value, &call.contract.result],
+            _ => Vec::from_iter(step.access().map(|access| &access.value)),
+        })
+    }
+
     /// Returns the function as it was.
-    pub(crate) fn replace_function(&mut self, position: usize, func: Function<'m>) -> Function<'m> {
+    pub fn replace_function(&mut self, position: usize, func: Function<'m>) -> Function<'m> {
         self.has_invariants |= crate::code::claims_invariance(&func);
         self.codes[position].take();
         std::mem::replace(&mut self.functions[position], func)
@@ -100,13 +139,13 @@ impl<'m> Program<'m> {
         Some(self.callees.borrow_mut().entry(id).or_insert_with(make).clone())
     }
 
-    pub(crate) fn global_named(&self, name: &[u8]) -> Option<GlobalId> {
+    pub fn global_named(&self, name: &[u8]) -> Option<GlobalId> {
         let id = self.module.global_id(Identifier::Name(self.module.symbol(name)));
         self.module.try_global(id).map(|_| id)
     }
 
     /// The position of the function that is defined with this name.
-    pub(crate) fn definition_named(&self, name: &[u8]) -> Option<usize> {
+    pub fn definition_named(&self, name: &[u8]) -> Option<usize> {
         self.positions.get(&self.global_named(name)?).copied()
     }
 

@@ -49,10 +49,10 @@ checks! {
 }
 
 /// Boxed, to keep results small on the paths that succeed.
-pub(crate) type Run<T = ()> = Result<T, Box<Stop>>;
+pub type Run<T = ()> = Result<T, Box<Stop>>;
 
 #[derive(Debug)]
-pub(crate) enum Stop {
+pub enum Stop {
     Exit(i32),
     Abort,
     OutOfSteps,
@@ -64,11 +64,11 @@ pub(crate) enum Stop {
         poison: Option<Birth>,
     },
     Unsupported(String),
-    /// In a wary run: what follows depends on a choice, or is undefined by some reading of the language.
+    /// Only if nondeterminism is tracked: what follows depends on a choice, or is undefined by some reading of the language.
     Doubt(&'static str),
     /// An exception has left the outermost function.
     Unwound,
-    /// An unknown function does not return.
+    /// A function of the environment does not return.
     Left,
     Output(std::io::Error),
 }
@@ -84,7 +84,7 @@ pub(crate) fn broken<T>(check: Check, message: impl Into<String>) -> Run<T> {
 }
 
 #[cold]
-pub(crate) fn unsupported<T>(what: impl Into<String>) -> Run<T> {
+pub fn unsupported<T>(what: impl Into<String>) -> Run<T> {
     Err(Box::new(Stop::Unsupported(what.into())))
 }
 
@@ -122,13 +122,13 @@ impl fmt::Display for PoisonOrigin {
 
 /// The function, the step and the cause of each birth of poison after that of the constant.
 #[derive(Default)]
-pub(crate) struct Births {
+pub struct Births {
     list: Vec<(usize, usize, &'static str)>,
     ids: FxHashMap<(usize, usize, &'static str), Birth>,
 }
 
 impl Births {
-    pub fn add(&mut self, position: usize, step: usize, cause: &'static str) -> Birth {
+    pub(crate) fn add(&mut self, position: usize, step: usize, cause: &'static str) -> Birth {
         *self.ids.entry((position, step, cause)).or_insert_with_key(|&key| {
             self.list.push(key);
             Birth::try_from(self.list.len()).unwrap_or(Birth::MAX)

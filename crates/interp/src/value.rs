@@ -3,17 +3,17 @@
 use backedge_ir::Int;
 
 bitflags::bitflags! {
-    /// Empty for an ordinary value. `CHOSEN` and `VAGUE` arise only in a [wary](crate::machine::Machine::wary) run.
+    /// Empty for an ordinary value. `CHOSEN` and `MAYBE_POISON` arise only in a run that tracks nondeterminism.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct State: u8 {
         const POISON = 1;
-        /// The loose bits are undef.
+        /// The nondeterministic bits are undef.
         const UNDEF = 2;
-        /// The loose bits are well defined, but another run may give others: they come from a `freeze`, an address,
-        /// the payload of a NaN or inexact arithmetic.
+        /// The nondeterministic bits are well defined, but another run may give others: they come from a `freeze`, an
+        /// address, the payload of a NaN or inexact arithmetic.
         const CHOSEN = 4;
         /// Another run may give anything at all, poison included.
-        const VAGUE = 8;
+        const MAYBE_POISON = 8;
     }
 }
 
@@ -54,9 +54,10 @@ pub type Birth = u16;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Scalar {
-    /// With one choice made for the loose bits.
+    /// With one choice made for the nondeterministic bits.
     pub bits: u128,
-    pub loose: u128,
+    /// The bits that another run may give otherwise.
+    pub nondeterministic: u128,
     /// An integer has one too while it is the address of an object plus a fixed offset.
     pub provenance: Provenance,
     pub state: State,
@@ -66,7 +67,7 @@ pub struct Scalar {
 impl Scalar {
     #[inline]
     pub const fn new(bits: u128) -> Self {
-        Self { bits, loose: 0, provenance: Provenance::NONE, state: State::empty(), birth: 0 }
+        Self { bits, nondeterministic: 0, provenance: Provenance::NONE, state: State::empty(), birth: 0 }
     }
 
     #[inline]
@@ -107,15 +108,15 @@ impl Scalar {
         Self { bits: self.address().wrapping_add(offset).into(), ..self }
     }
 
-    /// A value made of parts in these states, with exactly these loose bits.
-    pub fn mixed(bits: u128, loose: u128, mut state: State) -> Self {
+    /// A value made of parts in these states, with exactly these nondeterministic bits.
+    pub fn mixed(bits: u128, nondeterministic: u128, mut state: State) -> Self {
         let kinds = State::UNDEF | State::CHOSEN;
-        if loose == 0 {
+        if nondeterministic == 0 {
             state -= kinds;
         } else if state.contains(kinds) {
-            state = (state - State::CHOSEN) | State::VAGUE;
+            state = (state - State::CHOSEN) | State::MAYBE_POISON;
         }
-        Self { loose, state, ..Self::new(bits) }
+        Self { nondeterministic, state, ..Self::new(bits) }
     }
 }
 

@@ -7,8 +7,9 @@ mod reproducer;
 
 use std::io;
 
-use backedge_interp::{Behaviour, Coverage, Effort, Program, Verdict, Witness, decorate, observe};
+use backedge_interp::Program;
 use backedge_ir::SourceLocation;
+use backedge_refine::{Behaviour, Coverage, Effort, Verdict, Witness, decorate, observe};
 use backedge_text::{ParseError, read_module};
 use bisect::{Blame, Outcome, Runs};
 pub use each_pass::audit_each_pass;

@@ -128,6 +128,16 @@ pub enum Step {
     Unsupported(Type),
 }
 
+impl Step {
+    /// What a step that may load promises.
+    pub fn access(&self) -> Option<&Access> {
+        match self {
+            Self::Load { access, .. } | Self::Memory(access) => Some(access),
+            _ => None,
+        }
+    }
+}
+
 /// One index of a `getelementptr` on 64-bit pointers. With no register it is one.
 pub struct Term {
     pub index: Option<Register>,

@@ -1,5 +1,5 @@
 //! One lane of floating-point arithmetic. Licences such as `reassoc` are not used: the result is the exact one, of which
-//! a wary run knows that another may differ.
+//! a run that tracks nondeterminism knows that another may differ.
 
 use backedge_ir::eval::Fault;
 use backedge_ir::eval::float::{self, Float};
@@ -56,7 +56,7 @@ fn free_bits_of_nan(kind: FloatKind) -> u128 {
 fn is_some_nan(leaf: Leaf, value: &Scalar) -> bool {
     let Kind::Float(kind) = leaf.kind else { return false };
     value.state == State::CHOSEN
-        && value.loose & !free_bits_of_nan(kind) == 0
+        && value.nondeterministic & !free_bits_of_nan(kind) == 0
         && as_float(leaf, value.bits).is_some_and(Float::is_nan)
 }
 
@@ -74,14 +74,14 @@ impl Machine<'_, '_> {
         }
         let settle = |value: &Scalar| if is_some_nan(from, value) { Scalar::new(value.bits) } else { *value };
         let operands: SmallVec<[Scalar; 3]> = operands.iter().map(settle).collect();
-        let is_all_undef = operands.iter().any(|it| it.is_undef() && it.loose == mask(from.width));
+        let is_all_undef = operands.iter().any(|it| it.is_undef() && it.nondeterministic == mask(from.width));
         let can_poison = flags.intersects(FINITE) || is_all_undef || (to.kind == Kind::Int && to.width > 1);
         let result = self.lane(to.width, can_poison, &operands, is_all_undef.then_some(u128::MAX), |inputs| {
             let floats = inputs.iter().filter_map(|&bits| as_float(from, bits)).map(|it| it.checked(flags));
             let bits = work(&floats.collect::<Result<SmallVec<[_; 3]>, _>>()?)?;
             as_float(to, bits).map_or(Ok(bits), |it| it.checked(flags).map(Float::bits))
         })?;
-        if !self.wary || !result.is_plain() {
+        if !self.tracks_nondeterminism || !result.is_plain() {
             return Ok(result);
         }
         let any = |test: fn(Float) -> bool| operands.iter().filter_map(|it| as_float(from, it.bits)).any(test);
@@ -104,7 +104,7 @@ impl Machine<'_, '_> {
     fn inexact(&self, flags: Flags, leaf: Leaf, result: Scalar) -> Scalar {
         let result =
             if (result.state - State::CHOSEN).is_empty() { self.chosen(result.bits, mask(leaf.width)) } else { result };
-        if flags.intersects(FINITE) { self.vague(result) } else { result }
+        if flags.intersects(FINITE) { self.maybe_poison(result) } else { result }
     }
 
     /// The result of an operation that only moves bits, once its flags have had their say.
@@ -154,7 +154,7 @@ impl Machine<'_, '_> {
                 let result = self.float_lane(flags, (from, to), &[value], |it| {
                     it[0].to_int(to.width, op == CastOp::FpToSi).map(Int::unsigned)
                 })?;
-                Ok(if value.is_plain() { result } else { self.vague(result) })
+                Ok(if value.is_plain() { result } else { self.maybe_poison(result) })
             }
         }
     }
@@ -173,9 +173,10 @@ impl Machine<'_, '_> {
         match (intrinsic, operands) {
             (FAbs | CopySign, [magnitude, donor @ ..]) if from.kind != Kind::Float(FloatKind::PpcFp128) => {
                 let donor = self.pass_float(flags, from, donor.first().copied().unwrap_or_default())?;
-                let loose = magnitude.loose & !sign | donor.loose & sign;
-                let joined = self
-                    .lane(to.width, false, &[*magnitude, donor], Some(loose), |it| Ok(it[0] & !sign | it[1] & sign))?;
+                let nondeterministic = magnitude.nondeterministic & !sign | donor.nondeterministic & sign;
+                let joined = self.lane(to.width, false, &[*magnitude, donor], Some(nondeterministic), |it| {
+                    Ok(it[0] & !sign | it[1] & sign)
+                })?;
                 self.pass_float(flags, to, joined)
             }
             (IsFpClass, [value, classes]) => {
@@ -201,7 +202,7 @@ impl Machine<'_, '_> {
         if intrinsic == Intrinsic::Sqrt && !matches!(leaf.kind, Kind::Float(FloatKind::Float | FloatKind::Double)) {
             return unsupported("llvm.sqrt of this type");
         }
-        if let (Intrinsic::FMulAdd, &[a, b, c], false) = (intrinsic, operands, self.wary) {
+        if let (Intrinsic::FMulAdd, &[a, b, c], false) = (intrinsic, operands, self.tracks_nondeterminism) {
             let product = self.float_binary(BinaryOp::FMul, flags, leaf, a, b)?;
             return self.float_binary(BinaryOp::FAdd, flags, leaf, product, c);
         }

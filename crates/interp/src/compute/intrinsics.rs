@@ -82,15 +82,15 @@ impl Machine<'_, '_> {
             }
             _ if work(&of(|it| it.bits)).is_none() => unsupported(format!("llvm.{}", intrinsic.name())),
             _ => {
-                let loose = match (intrinsic, operands) {
-                    (ByteSwap | BitReverse, _) => work(&of(|it| it.loose)),
+                let nondeterministic = match (intrinsic, operands) {
+                    (ByteSwap | BitReverse, _) => work(&of(|it| it.nondeterministic)),
                     (Fshl | Fshr, [high, low, amount]) if amount.is_plain() => {
-                        work(&[high.loose, low.loose, amount.bits])
+                        work(&[high.nondeterministic, low.nondeterministic, amount.bits])
                     }
                     _ => None,
                 };
                 let can_poison = matches!(intrinsic, Abs | Ctlz | Cttz | SShlSat | UShlSat);
-                self.lane(result.width, can_poison, operands, loose.and_then(Result::ok), |it| {
+                self.lane(result.width, can_poison, operands, nondeterministic.and_then(Result::ok), |it| {
                     work(it).unwrap_or(Err(Fault::Poison))
                 })
             }

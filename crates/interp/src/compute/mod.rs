@@ -117,8 +117,9 @@ impl Machine<'_, '_> {
                 let (condition, a, b) = (condition.lane(lane), a.scalars[lane], b.scalars[lane]);
                 let (taken, other) = if condition.bits != 0 { (a, b) } else { (b, a) };
                 let mut picked = self.select(&condition, taken, &other, leaf.width);
-                if self.wary && !other.is_poison() && self.pass_float(flags, leaf, other)?.is_poison() {
-                    picked = self.vague(picked);
+                if self.tracks_nondeterminism && !other.is_poison() && self.pass_float(flags, leaf, other)?.is_poison()
+                {
+                    picked = self.maybe_poison(picked);
                 }
                 self.pass_float(flags, leaf, picked)
             }
@@ -139,9 +140,9 @@ impl Machine<'_, '_> {
         }
     }
 
-    /// A value that was picked by `choice`, which may be loose.
+    /// A value that was picked by `choice`, which may be nondeterministic.
     fn by_choice(&self, choice: &Scalar, picked: Scalar) -> Scalar {
-        if choice.is_plain() { picked } else { self.vague(picked) }
+        if choice.is_plain() { picked } else { self.maybe_poison(picked) }
     }
 
     fn freeze(&mut self, value: Scalar, leaf: Leaf) -> Scalar {
@@ -149,10 +150,11 @@ impl Machine<'_, '_> {
             return value;
         }
         let value = if value.is_poison() { self.undef(leaf.width) } else { value };
-        let loose = if value.state.contains(State::VAGUE) { mask(leaf.width) } else { value.loose };
+        let nondeterministic =
+            if value.state.contains(State::MAYBE_POISON) { mask(leaf.width) } else { value.nondeterministic };
         let provenance =
             if leaf.kind == Kind::Pointer && value.provenance.is_known() { value.provenance } else { Provenance::NONE };
-        Scalar { provenance, ..self.chosen(value.bits, loose) }
+        Scalar { provenance, ..self.chosen(value.bits, nondeterministic) }
     }
 
     /// The lane that an index names, or else poison.
@@ -188,17 +190,22 @@ pub fn repack(from: &[Leaf], values: &[Scalar], to: &[Leaf], big_endian: bool, o
     let (start, mut source, mut used) = (out.len(), 0, 0);
     for index in 0..to.len() {
         let width = to[order(index, to.len())].width;
-        let (mut bits, mut loose, mut state, mut poison, mut filled) = (0, 0, State::empty(), None, 0);
+        let (mut bits, mut nondeterministic, mut state, mut poison, mut filled) = (0, 0, State::empty(), None, 0);
         while filled < width && source < from.len() {
             let (value, source_width) = (&values[order(source, from.len())], from[order(source, from.len())].width);
             let taken = (width - filled).min(source_width - used);
-            let part = Scalar::mixed(value.bits >> used & mask(taken), value.loose >> used & mask(taken), value.state);
-            (bits, loose, state) = (bits | part.bits << filled, loose | part.loose << filled, state | part.state);
+            let part = Scalar::mixed(
+                value.bits >> used & mask(taken),
+                value.nondeterministic >> used & mask(taken),
+                value.state,
+            );
+            (bits, nondeterministic, state) =
+                (bits | part.bits << filled, nondeterministic | part.nondeterministic << filled, state | part.state);
             poison = poison.or(value.is_poison().then_some(*value));
             (filled, used) = (filled + taken, (used + taken) % source_width);
             source += usize::from(used == 0);
         }
-        out.push(poison.unwrap_or(Scalar::mixed(bits, loose, state)));
+        out.push(poison.unwrap_or(Scalar::mixed(bits, nondeterministic, state)));
     }
     if big_endian {
         out[start..].reverse();

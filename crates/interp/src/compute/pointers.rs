@@ -1,4 +1,4 @@
-//! Pointer arithmetic, comparisons and casts. Where an object lies is a free choice, which a wary run follows.
+//! Pointer arithmetic, comparisons and casts. Where an object lies is nondeterministic, and a run may track that.
 
 use backedge_ir::eval::int;
 use backedge_ir::{BinaryOp, CastOp, Flags, Int, IntPredicate, Type, TypeData};
@@ -68,11 +68,11 @@ impl Machine<'_, '_> {
             }
             (address, total, moves) = (address + offset, sum, moves || value.bits != 0);
             (lowest, highest) = (lowest.min(address.unsigned()), highest.max(address.unsigned()));
-            state |= if stride == 0 { value.state & State::VAGUE } else { value.state };
+            state |= if stride == 0 { value.state & State::MAYBE_POISON } else { value.state };
         }
         let mut result =
             Scalar { provenance: pointer.provenance, ..Scalar::mixed(address.unsigned(), mask(width), state) };
-        result.loose = if state.is_empty() { 0 } else { result.loose };
+        result.nondeterministic = if state.is_empty() { 0 } else { result.nondeterministic };
         let object =
             self.memory.object(&pointer).filter(|it| !matches!(it.origin, Origin::External(_) | Origin::Function(_)));
         let is_inside = object.map(|it| it.offset_of(lowest as u64, (highest - lowest) as u64).is_some());
@@ -81,7 +81,7 @@ impl Machine<'_, '_> {
             return Ok(self.poison("an `inbounds` address is outside its object"));
         }
         let is_sure = state.is_empty() && (!moves || is_inside == Some(true));
-        Ok(if flags.is_empty() || is_sure { result } else { self.vague(result) })
+        Ok(if flags.is_empty() || is_sure { result } else { self.maybe_poison(result) })
     }
 
     /// Whether two pointers compare the same wherever objects are placed.
@@ -113,8 +113,11 @@ impl Machine<'_, '_> {
     /// A pointer as an integer of the same width.
     pub fn address_of(&self, pointer: Scalar, width: u32) -> Scalar {
         if !pointer.provenance.is_known() || !pointer.is_plain() {
-            let is_placed = self.wary && self.is_placed_freely(&pointer);
-            return Scalar { provenance: Provenance::NONE, ..if is_placed { self.vague(pointer) } else { pointer } };
+            let is_placed = self.tracks_nondeterminism && self.is_placed_freely(&pointer);
+            return Scalar {
+                provenance: Provenance::NONE,
+                ..if is_placed { self.maybe_poison(pointer) } else { pointer }
+            };
         }
         let known = if self.is_placed_freely(&pointer) {
             self.memory.get(pointer.provenance).map_or(0, |object| object.align - 1)
@@ -133,7 +136,7 @@ impl Machine<'_, '_> {
             let is_same = from.width == to.width && value.provenance.is_known();
             return if is_same { Ok(value) } else { unsupported("an addrspacecast of null, or to another width") };
         }
-        if self.wary && from.kind == Kind::Pointer {
+        if self.tracks_nondeterminism && from.kind == Kind::Pointer {
             self.check_capture(&value, None)?;
         }
         let value = if from.kind == Kind::Pointer { self.address_of(value, from.width) } else { value };

@@ -74,12 +74,13 @@ impl Machine<'_, '_> {
             _ => matches!(op, Op::Cast(CastOp::Trunc | CastOp::ZExt | CastOp::SExt)),
         };
         if !state.is_empty() && !out[0].is_poison() {
-            let mut loose = Vec::new();
-            let moved = moves_bits.then(|| work(Flags::empty(), &join(&operands[0], |it| it.loose)).ok()).flatten();
-            split_wide(moved.map(|it| it.unsigned()).unwrap_or_default().magnitude(), out.len(), &mut loose);
-            for (limb, loose) in out.iter_mut().zip(loose) {
-                let mixed = Scalar::mixed(limb.bits, loose.bits, state);
-                *limb = if moves_bits && flags.is_empty() { mixed } else { self.vague(mixed) };
+            let mut nondeterministic = Vec::new();
+            let moved =
+                moves_bits.then(|| work(Flags::empty(), &join(&operands[0], |it| it.nondeterministic)).ok()).flatten();
+            split_wide(moved.map(|it| it.unsigned()).unwrap_or_default().magnitude(), out.len(), &mut nondeterministic);
+            for (limb, nondeterministic) in out.iter_mut().zip(nondeterministic) {
+                let mixed = Scalar::mixed(limb.bits, nondeterministic.bits, state);
+                *limb = if moves_bits && flags.is_empty() { mixed } else { self.maybe_poison(mixed) };
             }
         }
         self.spend(u64::from(width / 64))

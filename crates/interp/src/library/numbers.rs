@@ -61,7 +61,7 @@ fn maths(machine: &mut Machine, request: &Request) -> Run<Scalar> {
         request.leaves.iter().zip(arguments).filter_map(|(leaf, it)| float(leaf, it)).any(test)
     };
     match float(&leaf, &result) {
-        _ if machine.wary || any(Float::is_nan) => {}
+        _ if machine.tracks_nondeterminism || any(Float::is_nan) => {}
         Some(result) if result.is_nan() => machine.set_errno(OUT_OF_DOMAIN)?,
         Some(result) if result.is_infinite() && !any(Float::is_infinite) => machine.set_errno(OUT_OF_RANGE)?,
         _ => {}

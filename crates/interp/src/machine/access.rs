@@ -43,7 +43,7 @@ impl Machine<'_, '_> {
         if self.is_watched(spot, access) {
             self.check_promises(spot, pointer, access, mode)?;
         }
-        if !self.has_tag(spot, access.tag, mode) || self.wary {
+        if !self.has_tag(spot, access.tag, mode) || self.tracks_nondeterminism {
             self.check_tag(spot, access.tag, mode)?;
         }
         Ok(spot)
@@ -79,8 +79,8 @@ impl Machine<'_, '_> {
         let (provenance, address) = (self.memory.resolve(pointer), pointer.address());
         let what = format_args!("a {} of {size} bytes", if mode.writes() { "write" } else { "read" });
         let Some(allocation) = self.memory.get(provenance) else {
-            // Instrumentation reaches its shadow memory by an integer, in the world around a function that is checked.
-            let is_foreign = self.world.is_some() && provenance == Provenance::WILD;
+            // Instrumentation reaches its shadow memory by an integer, and that lies in the environment.
+            let is_foreign = self.environment.is_some() && provenance == Provenance::WILD;
             let may_be_device = is_foreign || access.rare.as_ref().is_some_and(|rare| rare.volatile);
             return match provenance.is_known() {
                 true => undefined(format!("{what} in memory that has been freed, or whose function has returned")),
@@ -127,7 +127,7 @@ impl Machine<'_, '_> {
             Origin::Global(id) | Origin::External(id) | Origin::Function(id) => self.program.name_of(id),
             Origin::Stack => "an object on the stack".into(),
             Origin::Heap => "an object on the heap".into(),
-            Origin::Input(index) => format!("object{}", index + 1),
+            Origin::Supplied(index) => format!("object{}", index + 1),
             Origin::Label(..) => "the address of a block".into(),
             Origin::Library | Origin::Stream(_) | Origin::Nothing => "an object of the C library".into(),
         }
@@ -138,16 +138,19 @@ impl Machine<'_, '_> {
         let spot = self.admit_register(address, leaf, access, ReadWrite::READ)?;
         let plain = self.memory.slots[spot.slot].contents.read_plain(spot.offset, leaf);
         match plain {
-            Some(value) if !self.big_endian && !self.wary && access.value.limits.is_none() && access.rare.is_none() => {
+            Some(value)
+                if !self.big_endian
+                    && !self.tracks_nondeterminism
+                    && access.value.limits.is_none()
+                    && access.rare.is_none() =>
+            {
                 self.registers[to] = value;
             }
             _ => {
                 let mut value = [self.read(spot, leaf)?];
                 self.check_group(access, &{ self.registers[address] }, &value)?;
                 self.apply_facts(&[&access.value], &[leaf], &mut value, "the loaded value")?;
-                if self.wary {
-                    self.profile(&value);
-                }
+                self.show_to_environment(&value);
                 self.registers[to] = value[0];
             }
         }
@@ -166,10 +169,24 @@ impl Machine<'_, '_> {
         Ok(())
     }
 
+    /// Lets the environment give a value to bytes that it has left open.
+    fn settle_open_bytes(&mut self, spot: Spot, leaf: Leaf) -> Run {
+        let allocation = &mut self.memory.slots[spot.slot];
+        if !allocation.contents.close(spot.range()) {
+            return Ok(());
+        }
+        let origin = allocation.origin;
+        let answer = self.ask(|environment, execution| environment.first_read(execution, origin, spot.offset, leaf));
+        if let Some(value) = answer.transpose()?.flatten() {
+            self.memory.slots[spot.slot].contents.write(spot.offset, leaf, &value, self.big_endian);
+        }
+        Ok(())
+    }
+
     /// Reads at a spot that has been admitted.
     pub fn read(&mut self, spot: Spot, leaf: Leaf) -> Run<Scalar> {
-        if self.wary {
-            self.discover(spot, leaf)?;
+        if self.tracks_nondeterminism {
+            self.settle_open_bytes(spot, leaf)?;
         }
         let allocation = &self.memory.slots[spot.slot];
         if allocation.dormant {
@@ -179,7 +196,7 @@ impl Machine<'_, '_> {
             return Ok(value);
         }
         let (mut value, holds_address) = allocation.contents.read(spot.offset, leaf, self.big_endian);
-        if self.wary && !leaf.width.is_multiple_of(8) {
+        if self.tracks_nondeterminism && !leaf.width.is_multiple_of(8) {
             let (whole, _) =
                 allocation.contents.read(spot.offset, Leaf::int(leaf.width.next_multiple_of(8)), self.big_endian);
             if whole.bits > mask(leaf.width) {
@@ -192,7 +209,7 @@ impl Machine<'_, '_> {
         Ok(match leaf.kind {
             Kind::Pointer if value.provenance.is_known() => value,
             _ if value.provenance.is_known() => self.address_of(value, leaf.width),
-            _ if holds_address && self.wary => self.vague(value),
+            _ if holds_address && self.tracks_nondeterminism => self.maybe_poison(value),
             Kind::Pointer => Scalar { provenance: Provenance::of_address(value.bits), ..value },
             _ => value,
         })
@@ -201,11 +218,11 @@ impl Machine<'_, '_> {
     /// Writes at a spot that has been admitted.
     pub fn write(&mut self, spot: Spot, leaf: Leaf, value: &Scalar) -> Run {
         let (mut value, big_endian) = (*value, self.big_endian);
-        if self.wary {
+        if self.tracks_nondeterminism {
             self.check_capture(&value, Some(spot))?;
             if !leaf.width.is_multiple_of(8) && !value.is_poison() {
                 let padding = mask(leaf.width.next_multiple_of(8)) & !mask(leaf.width);
-                value = Scalar::mixed(value.bits, value.loose | padding, value.state | State::CHOSEN);
+                value = Scalar::mixed(value.bits, value.nondeterministic | padding, value.state | State::CHOSEN);
             }
         }
         self.modify(spot, |contents| contents.write(spot.offset, leaf, &value, big_endian))
@@ -292,7 +309,7 @@ impl Machine<'_, '_> {
                 machine.read_all(spot, &shape, out)?;
                 machine.check_group(access, &pointer, out)?;
                 machine.apply_facts(&[&access.value], &shape.leaves, out, "the loaded value")?;
-                machine.profile(out);
+                machine.show_to_environment(out);
                 Ok(())
             }
             Op::Store(_) => {
@@ -375,7 +392,7 @@ impl Machine<'_, '_> {
             let poison = self.read(source, Leaf::int(8))?;
             return self.modify(target, |contents| contents.fill(target.range(), &poison));
         }
-        if self.wary {
+        if self.tracks_nondeterminism {
             self.memory.slots[source.slot].contents.close(source.range());
         }
         let mut bytes = std::mem::take(&mut self.spare_bytes);

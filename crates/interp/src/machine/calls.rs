@@ -7,9 +7,9 @@ use smallvec::SmallVec;
 
 use super::{Frame, Machine};
 use crate::code::{Access, Call, Code, Contract, Operand, Restrictions, ValueFacts};
+use crate::embedding::Fate;
 use crate::memory::Origin;
 use crate::program::{Body, Callee};
-use crate::refine::Fate;
 use crate::shape::Kind;
 use crate::stop::{Check, Run, Stop, broken, undefined, unsupported};
 use crate::value::Scalar;
@@ -44,7 +44,7 @@ impl<'p> Machine<'p, '_> {
                 match callee.body {
                     Body::Intrinsic(known) => machine.intrinsic(known, callee.id, call, arguments, result)?,
                     Body::Library(routine) => machine.call_library(routine, callee.id, call, arguments, result)?,
-                    _ => match machine.call_unknown(&callee, call, arguments, result)? {
+                    _ => match machine.call_outside(&callee, call, arguments, result)? {
                         Fate::Returns => {}
                         Fate::Unwinds if callee.contract.no_unwind => {
                             return broken(Check::Effects, "a `nounwind` call unwinds");
@@ -68,7 +68,7 @@ impl<'p> Machine<'p, '_> {
         };
         let pointer = self.scalar(&detail.operands[detail.operands.len() - 1]);
         self.decisive(&pointer, "the function that is called")?;
-        if self.memory.object(&pointer).is_some_and(|it| matches!(it.origin, Origin::Input(_))) {
+        if self.memory.object(&pointer).is_some_and(|it| matches!(it.origin, Origin::Supplied(_))) {
             let contract = Contract::read(self.program, &Attributes::default());
             return Ok(Rc::new(Callee { id: self.func().id, body: Body::Pointed, contract }));
         }
@@ -110,7 +110,7 @@ impl<'p> Machine<'p, '_> {
         {
             return undefined("the call and the function have different calling conventions");
         }
-        if self.wary {
+        if self.tracks_nondeterminism {
             let is_local = |operand: &Operand| {
                 let on_stack = |lane: &Scalar| self.memory.object(lane).is_some_and(|it| it.origin == Origin::Stack);
                 self.lanes(operand).iter().any(on_stack)
@@ -223,7 +223,7 @@ impl<'p> Machine<'p, '_> {
             if let Some(value) = value {
                 result.extend_from_slice(machine.lanes(value));
                 machine.apply_facts(&[&callee.contract.result], value.leaves(), result, "the result")?;
-                if machine.wary {
+                if machine.tracks_nondeterminism {
                     machine.doubt_result(result)?;
                 }
             }
@@ -258,9 +258,7 @@ impl<'p> Machine<'p, '_> {
         let detail = self.detail();
         let facts: [&ValueFacts; 3] = [&callee.result, &call.contract.result, &call.access.value];
         self.apply_facts(&facts, detail.result.leaves(), result, "the result")?;
-        if self.wary {
-            self.profile(result);
-        }
+        self.show_to_environment(result);
         self.registers[detail.result.range(self.base)].copy_from_slice(result);
         self.step = match call.edges {
             Some(edges) => self.take_edge(self.frame().code, edges)?,
@@ -302,7 +300,7 @@ impl<'p> Machine<'p, '_> {
         if !cleanup && !catches_all {
             return unsupported("a landing pad that takes only some exceptions");
         }
-        let unknown = self.vague(Scalar::new(0));
+        let unknown = self.maybe_poison(Scalar::new(0));
         self.registers[detail.result.range(self.base)].fill(unknown);
         Ok(())
     }

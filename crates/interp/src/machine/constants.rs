@@ -12,6 +12,9 @@ use crate::value::{Scalar, State, mask};
 /// With no alignment given, LLVM may count on the preferred one, which is at most this or that of the type.
 const PREFERRED_ALIGNMENT: u64 = 16;
 
+/// The size of a variable of the environment that is declared with none.
+const UNKNOWN_SIZE: u64 = 1024;
+
 impl Machine<'_, '_> {
     /// Appends the scalars of a constant. Call [`initialize_globals`](Self::initialize_globals) afterwards.
     pub fn constant(&mut self, value: Value, depth: u32, out: &mut Vec<Scalar>) -> Run {
@@ -83,7 +86,7 @@ impl Machine<'_, '_> {
                 self.constant(target, depth + 1, &mut address)?;
                 address.pop().unwrap_or_default()
             }
-            _ if global.linkage == Linkage::ExternWeak && self.world.is_none() => Scalar::new(0),
+            _ if global.linkage == Linkage::ExternWeak && self.environment.is_none() => Scalar::new(0),
             GlobalKind::Function(_) => self.memory.allocate(Origin::Function(id), 0, align, false)?,
             GlobalKind::Variable { initializer: Some(_), .. } => {
                 let Some(size) = module.alloc_size(global.value_type) else {
@@ -95,18 +98,18 @@ impl Machine<'_, '_> {
             }
             GlobalKind::Variable { .. } => match self.library_variable(id)? {
                 Some(address) => address,
-                None => match self.outside_variable(id, align)? {
-                    Some(address) => {
-                        self.uninitialized.push(id);
-                        address
-                    }
-                    None => self.memory.allocate(Origin::External(id), 0, align, false)?,
-                },
+                None if self.is_supplied(module.global_name_bytes(id)) => {
+                    let size = module.alloc_size(global.value_type).filter(|&size| size > 0).unwrap_or(UNKNOWN_SIZE);
+                    self.spend(size / Self::BYTES_PER_STEP)?;
+                    self.uninitialized.push(id);
+                    self.memory.allocate(Origin::Global(id), size, align, false)?
+                }
+                None => self.memory.allocate(Origin::External(id), 0, align, false)?,
             },
             GlobalKind::IFunc(_) => return unsupported("an ifunc"),
         };
         self.globals.insert(id, address);
-        self.world.iter_mut().for_each(|world| world.globals.push(id));
+        self.ask(|environment, _| environment.global_placed(id));
         Ok(address)
     }
 
@@ -119,7 +122,7 @@ impl Machine<'_, '_> {
             if let Some(value) = initializer {
                 self.unwatched(|machine| machine.initialize(Spot { slot, offset: 0, size: 0 }, value))?;
             }
-            self.share_variable(id);
+            self.ask(|environment, execution| environment.variable_initialized(execution, id));
             self.memory.slots[slot].constant = constant;
         }
         Ok(())
@@ -137,7 +140,7 @@ impl Machine<'_, '_> {
             Some(&Constant::Bytes(bytes)) => contents.write_bytes(spot.offset, module.bytes(bytes)),
             Some(Constant::Aggregate(members)) if !module.is_vector(ty) => {
                 // Padding is zero in every object file, but the language does not say so.
-                if self.wary && matches!(module.structure(ty), TypeData::Struct { .. }) {
+                if self.tracks_nondeterminism && matches!(module.structure(ty), TypeData::Struct { .. }) {
                     contents.fill(spot.range(), &undef);
                 }
                 for (index, &member) in (0..).zip(members) {

@@ -61,7 +61,7 @@ impl Machine<'_, '_> {
             }
             (Intrinsic::InvariantStart, [size, pointer]) | (Intrinsic::InvariantEnd, [_, size, pointer]) => {
                 self.set_invariant(pointer, size.address(), intrinsic == Intrinsic::InvariantStart);
-                out.extend(operation.leaves.iter().map(|_| self.vague(Scalar::new(0))));
+                out.extend(operation.leaves.iter().map(|_| self.maybe_poison(Scalar::new(0))));
             }
             (Intrinsic::LaunderInvariantGroup | Intrinsic::StripInvariantGroup, [pointer]) => {
                 self.leave_groups(pointer);

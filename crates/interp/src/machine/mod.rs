@@ -8,6 +8,7 @@ mod start;
 mod steps;
 mod varargs;
 
+use std::cell::RefCell;
 use std::io;
 use std::rc::Rc;
 
@@ -17,11 +18,11 @@ use backedge_ir::{Function, GlobalId, Identifier};
 use rustc_hash::FxHashMap;
 
 use crate::code::{Call, Code, Detail, Operand};
+use crate::embedding::Environment;
 use crate::library::Library;
-use crate::memory::{Contents, Memory};
+use crate::memory::{Contents, Memory, Origin};
 use crate::program::{Callee, Program};
 use crate::promises::{Promises, Scopes};
-use crate::refine::World;
 use crate::shape::{Kind, Leaf};
 use crate::stop::{Births, Check, Report, Run, Stop};
 use crate::value::{Birth, Scalar, State, mask};
@@ -49,9 +50,8 @@ pub struct Frame<'p> {
 
 pub struct Machine<'p, 'm> {
     pub program: &'p Program<'m>,
-    /// Whether the run speaks for all runs, as that of a source must when another program is held to it. It then follows
-    /// the effects of each free choice, and gives up where they matter or where the language is unclear.
-    pub wary: bool,
+    /// As in [`Settings`](crate::embedding::Settings). Such a run also gives up where the language is unclear.
+    pub tracks_nondeterminism: bool,
     pub big_endian: bool,
     pub pointer: Leaf,
     pub memory: Memory,
@@ -81,8 +81,7 @@ pub struct Machine<'p, 'm> {
     pub result: Vec<Scalar>,
     /// The positions of the functions that have been called.
     pub entered: Vec<usize>,
-    /// Only when a function is being checked.
-    pub world: Option<Box<World<'p>>>,
+    pub environment: Option<&'p RefCell<dyn Environment + 'p>>,
 }
 
 impl<'p, 'm> Machine<'p, 'm> {
@@ -95,7 +94,7 @@ impl<'p, 'm> Machine<'p, 'm> {
         let layout = program.module.data_layout();
         Self {
             program,
-            wary: false,
+            tracks_nondeterminism: false,
             big_endian: layout.big_endian,
             pointer: Leaf { kind: Kind::Pointer, width: layout.pointer_bits(0).min(64) },
             memory: Memory::new(limits.memory, layout.pointer_bits(0)),
@@ -119,7 +118,7 @@ impl<'p, 'm> Machine<'p, 'm> {
             spare_bytes: Contents::default(),
             result: Vec::new(),
             entered: Vec::new(),
-            world: None,
+            environment: None,
         }
     }
 
@@ -164,10 +163,10 @@ impl<'p, 'm> Machine<'p, 'm> {
         if self.steps_taken > self.max_steps { Err(Box::new(Stop::OutOfSteps)) } else { Ok(()) }
     }
 
-    /// Ends a wary run.
+    /// Ends a run that tracks nondeterminism.
     #[inline]
     pub fn doubt(&self, reason: &'static str) -> Run {
-        if self.wary { Err(Box::new(Stop::Doubt(reason))) } else { Ok(()) }
+        if self.tracks_nondeterminism { Err(Box::new(Stop::Doubt(reason))) } else { Ok(()) }
     }
 
     /// Poison that is born at this step. The cause completes "because".
@@ -179,7 +178,7 @@ impl<'p, 'm> Machine<'p, 'm> {
 
     /// The value with a fresh choice for its undef bits.
     pub fn rechoose(&mut self, value: Scalar) -> Scalar {
-        let bits = value.bits & !value.loose | self.random.u128(..) & value.loose;
+        let bits = value.bits & !value.nondeterministic | self.random.u128(..) & value.nondeterministic;
         if self.program.checks(Check::Undef) { Scalar { bits, ..value } } else { Scalar::new(bits) }
     }
 
@@ -188,13 +187,23 @@ impl<'p, 'm> Machine<'p, 'm> {
     }
 
     /// A value of which these bits are this run's own choice.
-    pub fn chosen(&self, bits: u128, loose: u128) -> Scalar {
-        Scalar::mixed(bits, if self.wary { loose } else { 0 }, State::CHOSEN)
+    pub fn chosen(&self, bits: u128, nondeterministic: u128) -> Scalar {
+        Scalar::mixed(bits, if self.tracks_nondeterminism { nondeterministic } else { 0 }, State::CHOSEN)
     }
 
-    /// The value, of which a wary run knows nothing.
-    pub fn vague(&self, value: Scalar) -> Scalar {
-        if self.wary && !value.is_poison() { Scalar { state: value.state | State::VAGUE, ..value } } else { value }
+    /// Whether this points into an object that may lie elsewhere in another run.
+    pub fn is_placed_freely(&self, pointer: &Scalar) -> bool {
+        pointer.provenance.is_known()
+            && !self.memory.get(pointer.provenance).is_some_and(|it| matches!(it.origin, Origin::Supplied(_)))
+    }
+
+    /// The value, which in another run may be anything, poison included.
+    pub fn maybe_poison(&self, value: Scalar) -> Scalar {
+        if self.tracks_nondeterminism && !value.is_poison() {
+            Scalar { state: value.state | State::MAYBE_POISON, ..value }
+        } else {
+            value
+        }
     }
 
     /// Stops unless the value is neither poison nor undef.
@@ -205,7 +214,7 @@ impl<'p, 'm> Machine<'p, 'm> {
             let check = check.or(value.is_undef().then_some(Check::Undef));
             return Err(Box::new(Stop::Undefined { check, message, poison: value.is_poison().then_some(value.birth) }));
         }
-        if value.state.contains(State::VAGUE) {
+        if value.state.contains(State::MAYBE_POISON) {
             self.doubt("whether a value is poison depends on a free choice")
         } else {
             Ok(())

@@ -36,7 +36,7 @@ impl<'p> Machine<'p, '_> {
                 Step::Float { op, kind, to, a, b } => {
                     let compute = |(a, b): (&Scalar, &Scalar)| {
                         let result = float::binary(op, Float::new(kind, a.bits)?, Float::new(kind, b.bits)?);
-                        (!self.wary || !result.is_nan()).then_some(result.bits())
+                        (!self.tracks_nondeterminism || !result.is_nan()).then_some(result.bits())
                     };
                     (to, self.plain_pair(at(a), at(b)).and_then(compute))
                 }
@@ -46,7 +46,7 @@ impl<'p> Machine<'p, '_> {
                     (to, self.plain_pair(at(a), at(b)).and_then(compute).map(u128::from))
                 }
                 Step::ComparePointers { predicate, to, a, b } => {
-                    let operands = self.plain_pair(at(a), at(b)).filter(|_| !self.wary);
+                    let operands = self.plain_pair(at(a), at(b)).filter(|_| !self.tracks_nondeterminism);
                     (to, operands.map(|(a, b)| predicate.accepts(a.address().cmp(&b.address())).into()))
                 }
                 Step::Resize { op, flags, from, width, to, a } => {
@@ -92,7 +92,7 @@ impl<'p> Machine<'p, '_> {
                     step = self.take_edge(code, found.map_or(default, |index| cases[index].1))?;
                     continue;
                 }
-                Step::Call(ref call) if !self.wary && self.take_shortcut(call)? => {
+                Step::Call(ref call) if !self.tracks_nondeterminism && self.take_shortcut(call)? => {
                     step += 1;
                     continue;
                 }

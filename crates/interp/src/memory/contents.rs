@@ -7,7 +7,7 @@ use crate::value::{Provenance, Scalar, State, mask};
 
 // A byte's mark is the bits of its `State`, and these.
 const STATE: u8 = 15;
-/// Only some bits of the byte are loose.
+/// Only some bits of the byte are nondeterministic.
 const PARTLY: u8 = 16;
 /// The first byte of a pointer, and each later one.
 const HEAD: u8 = 32;
@@ -23,7 +23,7 @@ const GRANULE: usize = 4;
 pub struct Contents {
     data: Vec<u8>,
     marks: Vec<u8>,
-    /// The loose bits of a byte that is partly so. A byte of poison keeps its birth here and in `data`.
+    /// The nondeterministic bits of a byte that is partly so. A byte of poison keeps its birth here and in `data`.
     detail: Vec<u8>,
     provenance: Vec<Provenance>,
 }
@@ -43,6 +43,11 @@ impl Contents {
         if undef {
             self.marks.resize(size, State::UNDEF.bits());
         }
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
     }
 
     #[inline]
@@ -80,18 +85,19 @@ impl Contents {
     /// Any scalar, and whether some of its bytes belong to a pointer. It has the provenance of a pointer that it
     /// covers exactly. Undef bits are as they were stored.
     pub fn read(&self, at: usize, leaf: Leaf, big_endian: bool) -> (Scalar, bool) {
-        let (size, mut bits, mut loose, mut all_marks) = (leaf.bytes(), 0, 0, 0);
+        let (size, mut bits, mut nondeterministic, mut all_marks) = (leaf.bytes(), 0, 0, 0);
         for index in 0..size {
             let (byte, shift) = (self.byte(at + index), 8 * if big_endian { size - 1 - index } else { index });
             if byte.is_poison() {
                 return (byte, false);
             }
             bits |= byte.bits << shift;
-            loose |= byte.loose << shift;
+            nondeterministic |= byte.nondeterministic << shift;
             all_marks |= self.mark(at + index);
         }
         let kept = mask(leaf.width);
-        let mut scalar = Scalar::mixed(bits & kept, loose & kept, State::from_bits_truncate(all_marks & STATE));
+        let mut scalar =
+            Scalar::mixed(bits & kept, nondeterministic & kept, State::from_bits_truncate(all_marks & STATE));
         scalar.provenance = self.pointer_at(at, size).unwrap_or_default();
         (scalar, all_marks & (HEAD | TAIL) != 0)
     }
@@ -128,9 +134,9 @@ impl Contents {
         if state.contains(State::POISON) {
             return Scalar::poison(u16::from_le_bytes([data, detail]));
         }
-        let is_loose = state.intersects(State::UNDEF | State::CHOSEN);
-        let loose = if mark & PARTLY != 0 { detail } else { 0xff * u8::from(is_loose) };
-        Scalar { loose: loose.into(), state, ..Scalar::new(data.into()) }
+        let is_nondeterministic = state.intersects(State::UNDEF | State::CHOSEN);
+        let nondeterministic = if mark & PARTLY != 0 { detail } else { 0xff * u8::from(is_nondeterministic) };
+        Scalar { nondeterministic: nondeterministic.into(), state, ..Scalar::new(data.into()) }
     }
 
     #[inline(always)]
@@ -165,7 +171,7 @@ impl Contents {
         let size = leaf.bytes();
         for index in 0..size {
             let shift = 8 * if big_endian { size - 1 - index } else { index };
-            let byte = Scalar::mixed(value.bits >> shift & 0xff, value.loose >> shift & 0xff, value.state);
+            let byte = Scalar::mixed(value.bits >> shift & 0xff, value.nondeterministic >> shift & 0xff, value.state);
             self.fill(at + index..at + index + 1, &Scalar { birth: value.birth, ..byte });
         }
         // An integer that is an address is chosen only in that the place of its object is.
@@ -177,7 +183,7 @@ impl Contents {
 
     pub fn fill(&mut self, range: Range<usize>, byte: &Scalar) {
         let [data, detail] =
-            if byte.is_poison() { byte.birth.to_le_bytes() } else { [byte.bits as u8, byte.loose as u8] };
+            if byte.is_poison() { byte.birth.to_le_bytes() } else { [byte.bits as u8, byte.nondeterministic as u8] };
         let is_partial = !byte.is_poison() && !matches!(detail, 0 | 0xff);
         self.data[range.clone()].fill(data);
         if !byte.is_plain() || !self.marks.is_empty() {
@@ -223,6 +229,7 @@ impl Contents {
         self.byte(at) == other.byte(there)
     }
 
+    /// Leaves the plain bytes open: the environment is asked for their value when they are first read.
     pub fn open(&mut self) {
         self.marks_mut().iter_mut().for_each(|mark| *mark = if *mark == 0 { OPEN } else { *mark });
     }

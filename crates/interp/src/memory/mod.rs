@@ -33,8 +33,8 @@ pub enum Origin {
     Label(GlobalId, Identifier),
     /// Something that the C library owns.
     Library,
-    /// An object of the input of a function that is being checked.
-    Input(usize),
+    /// An object that the environment has made, by its number there. It lies at the same address in every run.
+    Supplied(usize),
     /// The `FILE` of a standard stream, by its descriptor.
     Stream(u8),
 }
@@ -51,7 +51,7 @@ pub struct Allocation {
     pub contents: Contents,
     /// The `!tbaa` tag that each byte was stored with. Empty while there is none, like the tables below.
     pub tags: Vec<TagId>,
-    /// In a wary run: the tag that each byte was last read with.
+    /// In a run that tracks nondeterminism: the tag that each byte was last read with.
     pub read_tags: Vec<TagId>,
     /// What has happened to each byte, for promises of invariance.
     pub history: Vec<u8>,

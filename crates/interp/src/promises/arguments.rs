@@ -34,7 +34,7 @@ pub struct Limit {
 
 impl Machine<'_, '_> {
     pub(super) fn guard(&mut self, pointer: &mut Scalar, mut restrictions: Restrictions) {
-        if !self.wary {
+        if !self.tracks_nondeterminism {
             restrictions -= Restrictions::NO_READ | Restrictions::NO_CAPTURE;
         }
         let (object, promises) = (self.memory.resolve(pointer), &mut self.promises);
@@ -112,7 +112,7 @@ impl Machine<'_, '_> {
         Ok(())
     }
 
-    /// In a wary run: a pointer is stored at `place`, or else leaves the function's sight.
+    /// In a run that tracks nondeterminism: a pointer is stored at `place`, or else leaves the function's sight.
     pub fn check_capture(&self, pointer: &Scalar, place: Option<Spot>) -> Run {
         if self.memory.get(pointer.provenance).is_none() {
             return Ok(());
@@ -134,7 +134,7 @@ impl Machine<'_, '_> {
         let no_free = contracts.iter().any(|contract| contract.no_free);
         let effects = contracts.iter().fold(MemoryEffects::ANY, |all, contract| all.intersection(contract.effects));
         if contracts.iter().any(|contract| contract.limits_memory())
-            || (self.wary && (no_free || effects != MemoryEffects::ANY))
+            || (self.tracks_nondeterminism && (no_free || effects != MemoryEffects::ANY))
         {
             let arguments = arguments.iter().map(|argument| self.memory.resolve(argument).slot).collect();
             let (depth, watermark) = (self.frames.len() + 1, self.memory.watermark());
@@ -178,10 +178,10 @@ impl Machine<'_, '_> {
         Ok(())
     }
 
-    /// In a wary run: something outside the module is about to have these effects.
+    /// In a run that tracks nondeterminism: something outside the module is about to have these effects.
     pub fn check_outside_effects(&self, effects: MemoryEffects, frees: bool) -> Run {
         let forbids = |limit: &Limit| limit.effects.intersection(effects) != effects || (frees && limit.no_free);
-        if self.wary && self.promises.limits.iter().any(forbids) {
+        if self.tracks_nondeterminism && self.promises.limits.iter().any(forbids) {
             self.doubt("a call may go against its caller's attributes")
         } else {
             Ok(())

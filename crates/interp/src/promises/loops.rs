@@ -44,7 +44,7 @@ impl<'p> Machine<'p, '_> {
             }
             _ => {}
         }
-        if !edge.retreats && !self.wary && self.frame().scopes.is_some() {
+        if !edge.retreats && !self.tracks_nondeterminism && self.frame().scopes.is_some() {
             self.renew_undeclared_scopes();
         }
     }

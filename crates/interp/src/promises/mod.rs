@@ -1,7 +1,7 @@
 //! The promises that are checked as a program runs.
 //!
-//! Where the language reference can be read in two ways, a run stops only for what is undefined by both, and a wary run
-//! gives up at what is undefined by either.
+//! Where the language reference can be read in two ways, a run stops only for what is undefined by both, and one that
+//! tracks nondeterminism gives up at what is undefined by either.
 
 mod arguments;
 mod invariance;
@@ -60,8 +60,9 @@ fn innermost<T>(list: &[T]) -> std::ops::Range<usize> {
 impl<'p> Machine<'p, '_> {
     pub fn update_watching(&mut self) {
         let promises = &mut self.promises;
-        promises.are_watching = self.wary || !promises.limits.is_empty() || !promises.marked_calls.is_empty();
-        promises.are_watching_writes = self.wary || promises.keeps_history || promises.watch.is_some();
+        promises.are_watching =
+            self.tracks_nondeterminism || !promises.limits.is_empty() || !promises.marked_calls.is_empty();
+        promises.are_watching_writes = self.tracks_nondeterminism || promises.keeps_history || promises.watch.is_some();
     }
 
     /// Does work that is not the program's own.
@@ -82,8 +83,8 @@ impl<'p> Machine<'p, '_> {
         if access.misalignment >= object.align && self.is_placed_freely(pointer) {
             self.doubt("an access claims more alignment than its object has")?;
         }
-        if self.wary {
-            self.profile(&[]);
+        if self.tracks_nondeterminism {
+            self.show_to_environment(&[]);
         }
         for index in innermost(&self.promises.marked_calls) {
             let (depth, call) = self.promises.marked_calls[index];
@@ -124,7 +125,9 @@ impl<'p> Machine<'p, '_> {
             self.guard(&mut arguments[position], restrictions);
         }
         self.limit(contracts, arguments);
-        if let Some(call) = call.filter(|call| call.access.rare.is_some() || (self.wary && call.access.tag != 0)) {
+        if let Some(call) =
+            call.filter(|call| call.access.rare.is_some() || (self.tracks_nondeterminism && call.access.tag != 0))
+        {
             self.promises.marked_calls.push((self.frames.len(), call));
         }
         self.update_watching();

@@ -35,11 +35,13 @@ pub struct Watch {
 }
 
 fn same(a: &Scalar, b: &Scalar) -> bool {
-    a == b || (a.is_undef() && Scalar { bits: a.bits | a.loose, ..*a } == Scalar { bits: b.bits | b.loose, ..*b })
+    a == b
+        || (a.is_undef()
+            && Scalar { bits: a.bits | a.nondeterministic, ..*a } == Scalar { bits: b.bits | b.nondeterministic, ..*b })
 }
 
 impl Machine<'_, '_> {
-    /// Something has happened that the world can see, or that a watch cannot follow.
+    /// Something has happened that the environment can see, or that a watch cannot follow.
     #[inline]
     pub fn note_progress(&mut self) {
         if self.promises.watch.take().is_some() {
@@ -143,7 +145,9 @@ impl Machine<'_, '_> {
             func.has_attr(Attr::MustProgress) || func.loops().all().any(is_marked)
         };
         let callers = &self.frames[..self.frames.len() - 1];
-        if self.wary && (loops.enclosing(header).any(promises) || callers.iter().any(is_promised_outside)) {
+        if self.tracks_nondeterminism
+            && (loops.enclosing(header).any(promises) || callers.iter().any(is_promised_outside))
+        {
             self.doubt("it never ends, inside something that promises to")?;
         }
         Err(Box::new(Stop::Spins))

@@ -33,12 +33,12 @@ impl Machine<'_, '_> {
             return broken(Check::Tbaa, format!("a load with the !tbaa type {read} reads what was stored as {stored}"));
         }
         // LLVM reorders any two accesses whose tags are not compatible.
-        if self.wary && mode.writes() && clash(&object.tags).or(clash(&object.read_tags)).is_some() {
+        if self.tracks_nondeterminism && mode.writes() && clash(&object.tags).or(clash(&object.read_tags)).is_some() {
             self.doubt("it stores to memory that has been accessed with another !tbaa type")?;
         }
-        let (wary, object) = (self.wary, &mut self.memory.slots[spot.slot]);
+        let (tracks_nondeterminism, object) = (self.tracks_nondeterminism, &mut self.memory.slots[spot.slot]);
         let tags = if mode.writes() { &mut object.tags } else { &mut object.read_tags };
-        if (mode.writes() || wary) && (tag != 0 || !tags.is_empty()) {
+        if (mode.writes() || tracks_nondeterminism) && (tag != 0 || !tags.is_empty()) {
             tags.resize(object.contents.len(), 0);
             tags[spot.range()].fill(tag);
         }

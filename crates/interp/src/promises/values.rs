@@ -46,7 +46,9 @@ impl Machine<'_, '_> {
             match limits.breach(leaf, value.bits) {
                 _ if value.is_poison() => {}
                 Some(cause) => *value = self.poison(cause),
-                None if self.wary && self.may_breach(limits, value) => *value = self.vague(*value),
+                None if self.tracks_nondeterminism && self.may_breach(limits, value) => {
+                    *value = self.maybe_poison(*value)
+                }
                 None => {}
             }
         }
@@ -63,10 +65,12 @@ impl Machine<'_, '_> {
                 Some(object)
                     if matches!(object.origin, Origin::External(_) | Origin::Stream(_) | Origin::Function(_)) =>
                 {
-                    !self.wary
+                    !self.tracks_nondeterminism
                 }
                 Some(object) => object.offset_of(value.address(), size).is_some(),
-                None => size == 0 || (!self.wary && !value.provenance.is_known() && self.null_is_valid()),
+                None => {
+                    size == 0 || (!self.tracks_nondeterminism && !value.provenance.is_known() && self.null_is_valid())
+                }
             };
             if !is_fine {
                 return broken(Check::Dereferenceable, format!("{what} is not dereferenceable for {size} bytes"));

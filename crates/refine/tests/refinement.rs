@@ -1,6 +1,7 @@
 //! Pairs of functions of which one does or does not refine the other.
 
-use backedge_interp::{Effort, Program, Verdict, observe};
+use backedge_interp::Program;
+use backedge_refine::{Effort, Verdict, observe};
 use backedge_text::read_module;
 
 const PRELUDE: &str = r#"
@@ -47,9 +48,9 @@ fn a_strict_refinement_holds_one_way_only() {
             "%a = alloca i32; store i32 1, ptr %a; call void @look(ptr %a); ret i32 0",
         ),
     ];
-    for (loose, tight) in pairs {
-        assert!(matches!(verdict(loose, tight), Verdict::Refines), "{loose}");
-        assert!(matches!(verdict(tight, loose), Verdict::Differs(_)), "{tight}");
+    for (general, specific) in pairs {
+        assert!(matches!(verdict(general, specific), Verdict::Refines), "{general}");
+        assert!(matches!(verdict(specific, general), Verdict::Differs(_)), "{specific}");
     }
 }
 

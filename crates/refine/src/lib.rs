@@ -1,7 +1,7 @@
 //! Whether one module refines another, tested on seeded inputs.
 //!
-//! The source runs warily, so that its one run stands for all that the language allows on that input, or else is thrown
-//! away. The target runs with one choice of its own. So a difference is a real one, but no difference is no proof.
+//! The run of the source tracks nondeterminism, so that it stands for all that the language allows on that input, or else
+//! is thrown away. The target runs with one choice of its own. So a difference is a real one, but none is no proof.
 
 mod decorate;
 mod input;
@@ -17,17 +17,13 @@ use std::fmt;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use backedge_interp::{Limits, Place, Program};
 use backedge_ir::{GlobalKind, Item, Linkage};
 pub use decorate::{Decorated, decorate};
-pub(crate) use input::Fate;
 use input::Input;
 use invent::{Inventor, Mentions};
 use trace::{End, Entry, Role, Trace, trace};
 use view::Difference;
-pub(crate) use world::World;
-
-use crate::program::{Body, Program};
-use crate::{Limits, Place};
 
 /// How many inputs a module's functions get in all, and how many each gets at least and at most.
 const INPUTS: usize = 2048;
@@ -45,10 +41,6 @@ pub struct Effort {
     pub seed: u64,
     /// How long `main` may run before the functions are tried one by one.
     pub program_steps: u64,
-}
-
-fn describe_callee(name: &[u8]) -> String {
-    if name.is_empty() { "a function pointer".into() } else { format!("@{}", String::from_utf8_lossy(name)) }
 }
 
 /// What one function of a source does on some inputs.
@@ -91,14 +83,12 @@ impl fmt::Display for Witness {
 
 /// The functions and variables that the source leaves to the world, in order. One that a pass declares is not the world's.
 fn unknown_globals(source: &Program) -> Arc<[Vec<u8>]> {
-    let (module, mut names) = (source.module, Vec::new());
+    let (module, mut names) = (source.module(), Vec::new());
     for item in &module.items {
         let Item::Global(id) = *item else { continue };
         let name = module.global_name_bytes(id);
-        let is_unknown = match source.callee(id) {
-            Some(callee) => matches!(callee.body, Body::Unknown) && !known::is_known_to_llvm(name),
-            None => matches!(module.global(id).kind, GlobalKind::Variable { initializer: None, .. }),
-        };
+        let is_unknown = (source.is_unknown_function(id) && !known::is_known_to_llvm(name))
+            || matches!(module.global(id).kind, GlobalKind::Variable { initializer: None, .. });
         names.extend((is_unknown && !name.is_empty()).then(|| name.to_vec()));
     }
     names.sort_unstable();
@@ -111,8 +101,8 @@ fn unknown_globals(source: &Program) -> Arc<[Vec<u8>]> {
 pub fn observe<'a>(source: &'a Program, effort: Effort) -> impl Iterator<Item = Behaviour> + 'a {
     let unknown = unknown_globals(source);
     let blank = move |position: usize, is_program, limits| {
-        let func = &source.functions[position];
-        let (function, name) = (func.name().into_owned(), source.module.global_name_bytes(func.id).to_vec());
+        let func = &source.functions()[position];
+        let (function, name) = (func.name().into_owned(), source.module().global_name_bytes(func.id).to_vec());
         Behaviour {
             function,
             name,
@@ -129,14 +119,14 @@ pub fn observe<'a>(source: &'a Program, effort: Effort) -> impl Iterator<Item = 
         .map(|it| it.with_cases(source, PROGRAM_INPUTS, limits.steps, effort.seed))
         .filter(|it| !it.cases.is_empty());
     let is_entry = |&position: &usize| {
-        let id = source.functions[position].id;
+        let id = source.functions()[position].id;
         let is_private = matches!(
-            source.module.global(id).linkage,
+            source.module().global(id).linkage,
             Linkage::Internal | Linkage::Private | Linkage::AvailableExternally
         );
-        !is_private && !source.module.global_name_bytes(id).is_empty()
+        !is_private && !source.module().global_name_bytes(id).is_empty()
     };
-    let entries: Vec<usize> = (0..source.functions.len()).filter(|_| program.is_none()).filter(is_entry).collect();
+    let entries: Vec<usize> = (0..source.functions().len()).filter(|_| program.is_none()).filter(is_entry).collect();
     let inputs = (INPUTS / entries.len().max(1)).clamp(INPUTS_EACH.0, INPUTS_EACH.1);
     let each = move |position| {
         blank(position, false, FUNCTION_LIMITS).with_cases(source, inputs, inputs as u64 * AVERAGE_STEPS, effort.seed)
@@ -238,7 +228,7 @@ impl Coverage {
     pub fn new(source: &Program) -> Self {
         Self(
             source
-                .functions
+                .functions()
                 .iter()
                 .map(|func| (func.name().into_owned(), Some("no run that was compared calls it".into())))
                 .collect(),

@@ -1,19 +1,16 @@
 //! One run of one function on one input, and whether one such run refines another.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 
-use backedge_ir::GlobalId;
+use backedge_interp::embedding::{Births, Execution, Run, Settings, Stop, describe_callee};
+use backedge_interp::{Limits, Program, Report, Stream};
 
-use super::decorate::Profile;
-use super::describe_callee;
-use super::input::Input;
-use super::invent::Inventor;
-use super::view::{Difference, Event, Sight, View};
-use super::world::World;
-use crate::machine::Machine;
-use crate::program::Program;
-use crate::stop::{Births, Report, Run, Stop};
-use crate::{Limits, Stream};
+use crate::decorate::Profile;
+use crate::input::Input;
+use crate::invent::Inventor;
+use crate::view::{Difference, Event, Sight, View};
+use crate::world::World;
 
 const MAX_OUTPUT_BYTES: usize = 16 << 20;
 /// How much of the output a witness shows.
@@ -64,7 +61,7 @@ pub struct Entry<'a> {
 }
 
 /// Returns the input too, as it may have grown.
-pub fn trace<'a>(program: &'a Program, entry: Entry<'a>, input: &'a Input, role: Role) -> (Trace, Option<Input>) {
+pub fn trace<'a>(program: &'a Program, entry: Entry<'a>, input: &'a Input, role: Role<'a>) -> (Trace, Option<Input>) {
     let mut output = [Vec::new(), Vec::new()];
     let mut collect = |stream: Stream, bytes: &[u8]| {
         output[stream as usize].extend_from_slice(bytes);
@@ -74,16 +71,13 @@ pub fn trace<'a>(program: &'a Program, entry: Entry<'a>, input: &'a Input, role:
             Ok(())
         }
     };
-    let mut machine = Machine::new(program, entry.limits, input.seed, &mut collect);
-    let (inventor, mut profile, model) = match role {
+    let (inventor, profile, model) = match role {
         Role::Inventing(inventor) => (Some(inventor), None, None),
         Role::Source => (None, None, None),
         Role::Profiling(profile) => (None, Some(profile), None),
         Role::Target(model) => (None, None, Some(model)),
     };
-    machine.wary = model.is_none();
-    machine.update_watching();
-    machine.world = Some(Box::new(World {
+    let world = RefCell::new(World {
         input: Cow::Borrowed(input),
         inventor,
         objects: Vec::new(),
@@ -92,52 +86,52 @@ pub fn trace<'a>(program: &'a Program, entry: Entry<'a>, input: &'a Input, role:
         globals: Vec::new(),
         events: Vec::new(),
         next_answer: 0,
-        profile: profile.as_deref_mut().map(std::mem::take),
-    }));
-    let globals: Vec<GlobalId> =
-        model.iter().flat_map(|it| &it.globals).filter_map(|it| program.global_named(it)).collect();
-    let end = machine.perform(entry, &globals).unwrap_or_else(|stop| match *stop {
+        profile,
+    });
+    let settings = Settings { limits: entry.limits, seed: input.seed, tracks_nondeterminism: model.is_none() };
+    let (end, steps, entered, births) = Execution::with(program, settings, &world, &mut collect, |execution| {
+        let end = perform(execution, &world, entry, model)
+            .unwrap_or_else(|stop| end_after(*stop, execution, &world.borrow(), model.is_some()));
+        let entered = execution.entered_functions().map(|func| func.name().into_owned()).collect();
+        (end, execution.steps_taken(), entered, execution.take_births())
+    });
+    let World { input, globals, events, .. } = world.into_inner();
+    let globals = globals.into_iter().map(|id| program.module().global_name_bytes(id).to_vec()).collect();
+    let grown = if let Cow::Owned(input) = input { Some(input) } else { None };
+    (Trace { events, output, end, steps, globals, entered, births }, grown)
+}
+
+fn perform(execution: &mut Execution, world: &RefCell<World>, entry: Entry, model: Option<&Trace>) -> Run<End> {
+    let program = execution.program();
+    world.borrow_mut().place_objects(execution)?;
+    let mut arguments =
+        if entry.is_program { Vec::new() } else { world.borrow_mut().arguments(execution, entry.position)? };
+    // What the source wrote must be compared even where the target no longer names it.
+    let globals = model.iter().flat_map(|it| &it.globals).filter_map(|it| program.global_named(it));
+    execution.initialize_variables(globals.filter(|&id| program.module().global(id).header().is_none()))?;
+    if entry.is_program {
+        return execution.run_main(entry.position, &[b"program".to_vec()]).map(End::Exited);
+    }
+    let result = execution.run_function(entry.position, &mut arguments)?;
+    let shown = result.into_iter().map(|(leaf, value)| (leaf, value, Sight::Contents));
+    world.borrow().view(execution, shown, true, true).map(End::Returned)
+}
+
+/// Only a target's undefined behaviour is ever shown, and so needs a report.
+fn end_after(stop: Stop, execution: &mut Execution, world: &World, is_target: bool) -> End {
+    let too_long = || End::Open("it runs too long".into());
+    match stop {
         Stop::Exit(status) => End::Exited(status),
         Stop::Abort => End::Aborted,
         Stop::Left => End::Left,
         Stop::Spins => End::Endless,
-        Stop::Unwound => {
-            machine.view([].into_iter(), true, false).map_or(End::Open("it runs too long".into()), End::Unwound)
-        }
+        Stop::Unwound => world.view(execution, [].into_iter(), true, false).map_or_else(|_| too_long(), End::Unwound),
         Stop::Undefined { check, message, poison } => {
-            End::Undefined(model.map(|_| machine.report(message, check, poison)))
+            End::Undefined(is_target.then(|| execution.report(message, check, poison)))
         }
-        Stop::OutOfSteps | Stop::Output(_) => End::Open("it runs too long".into()),
+        Stop::OutOfSteps | Stop::Output(_) => too_long(),
         Stop::Unsupported(what) => End::Open(format!("not supported: {what}")),
         Stop::Doubt(reason) => End::Open(reason.into()),
-    });
-    let World { input, globals, events, profile: filled, .. } = *machine.world.take().expect("the world was set above");
-    profile.into_iter().zip(filled).for_each(|(profile, filled)| *profile = filled);
-    let globals = globals.into_iter().map(|id| program.module.global_name_bytes(id).to_vec()).collect();
-    let entered = machine.entered.iter().map(|&position| program.functions[position].name().into_owned()).collect();
-    let (steps, grown) = (machine.steps_taken, if let Cow::Owned(input) = input { Some(input) } else { None });
-    let births = std::mem::take(&mut machine.births);
-    drop(machine);
-    (Trace { events, output, end, steps, globals, entered, births }, grown)
-}
-
-impl Machine<'_, '_> {
-    fn perform(&mut self, entry: Entry, globals: &[GlobalId]) -> Run<End> {
-        self.place_objects()?;
-        let mut arguments = if entry.is_program { Vec::new() } else { self.arguments(entry.position)? };
-        // What the source wrote must be compared even where the target no longer names it.
-        for &id in globals.iter().filter(|&&id| self.program.module.global(id).header().is_none()) {
-            self.global(id, 0)?;
-        }
-        self.initialize_globals()?;
-        if entry.is_program {
-            return self.run_main(entry.position, &[b"program".to_vec()]).map(End::Exited);
-        }
-        self.run_constructors()?;
-        self.call_from_outside(entry.position, &mut arguments)?;
-        let shape = self.program.shape(self.program.functions[entry.position].signature().result)?;
-        let values = shape.leaves.iter().zip(std::mem::take(&mut self.result));
-        self.view(values.map(|(&leaf, value)| (leaf, value, Sight::Contents)), true, true).map(End::Returned)
     }
 }
 

@@ -1,14 +1,11 @@
 //! What the world can see of a program at one moment, and whether one such view refines another.
 
+use backedge_interp::embedding::{Birth, Contents, Execution, Kind, Leaf, Origin, Provenance, Run, Scalar, State};
 use backedge_ir::{FloatKind, Linkage};
 use rustc_hash::FxHashSet;
 
-use super::input::{Input, describe_bits, describe_leaf};
-use crate::machine::Machine;
-use crate::memory::{Contents, Origin};
-use crate::shape::{Kind, Leaf};
-use crate::stop::Run;
-use crate::value::{Birth, Provenance, Scalar, State};
+use crate::input::{Input, describe_bits, describe_leaf};
+use crate::world::World;
 
 /// How much the world learns from a value.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,22 +49,16 @@ pub struct Event {
     pub view: View,
 }
 
-impl Machine<'_, '_> {
-    /// Whether this points into an object that may lie elsewhere in another program.
-    pub fn is_placed_freely(&self, pointer: &Scalar) -> bool {
-        pointer.provenance.is_known()
-            && !self.memory.get(pointer.provenance).is_some_and(|it| matches!(it.origin, Origin::Input(_)))
-    }
-
+impl World<'_> {
     /// When the function has returned, the caller sees the private objects that it passed too.
-    pub(super) fn view(
-        &mut self,
+    pub fn view(
+        &self,
+        execution: &mut Execution,
         values: impl Iterator<Item = (Leaf, Scalar, Sight)>,
         is_deep: bool,
         has_returned: bool,
     ) -> Run<View> {
-        let (module, values) = (self.program.module, values.collect::<Vec<_>>());
-        let world = self.world.as_ref().expect("a function is being checked");
+        let (module, values) = (execution.program().module(), values.collect::<Vec<_>>());
         let is_named = |id| {
             let global = module.global(id);
             let may_move = global.unnamed_addr.is_some_and(|it| module.bytes(it) == b"unnamed_addr");
@@ -75,23 +66,25 @@ impl Machine<'_, '_> {
                 && !may_move
                 && !module.global_name_bytes(id).is_empty()
         };
-        let roots = world
+        let roots = self
             .objects
             .iter()
             .flatten()
-            .chain(world.globals.iter().filter(|&&id| is_named(id)).map(|id| &self.globals[id]));
+            .copied()
+            .chain(self.globals.iter().filter(|&&id| is_named(id)).map(|&id| execution.address_of(id)));
         let mut pending: Vec<Provenance> =
-            roots.chain(values.iter().map(|it| &it.1)).map(|it| self.memory.resolve(it)).collect();
+            roots.chain(values.iter().map(|it| it.1)).map(|it| execution.resolve(&it)).collect();
         let (mut seen, mut objects) = (FxHashSet::default(), Vec::new());
         while let Some(provenance) = pending.pop() {
-            let Some(object) = self.memory.get(provenance).filter(|it| !it.dormant && seen.insert(provenance.slot))
+            let Some(object) =
+                execution.allocation(provenance).filter(|it| !it.dormant && seen.insert(provenance.slot))
             else {
                 continue;
             };
             let (name, is_public) = match object.origin {
-                Origin::Input(index) => (
+                Origin::Supplied(index) => (
                     Some(Name::Input(index)),
-                    !world.input.objects[index].is_private || (has_returned && world.input.is_argument(index)),
+                    !self.input.objects[index].is_private || (has_returned && self.input.is_argument(index)),
                 ),
                 Origin::Global(id) | Origin::Function(id) if is_named(id) => {
                     (Some(Name::Global(module.global_name_bytes(id).to_vec())), true)
@@ -105,9 +98,8 @@ impl Machine<'_, '_> {
         }
         objects.sort_by_key(|object| object.base);
         let bytes = objects.iter().map(|object| (object.contents.len() + size_of::<Object>()) as u64).sum::<u64>();
-        self.memory.charge(bytes)?;
-        self.spend(bytes / Self::BYTES_PER_STEP / 4)?;
-        Ok(View { values, objects, is_deep, pointer: self.pointer, big_endian: self.big_endian })
+        execution.charge_for_copy(bytes)?;
+        Ok(View { values, objects, is_deep, pointer: execution.pointer_leaf(), big_endian: execution.is_big_endian() })
     }
 }
 
@@ -123,12 +115,13 @@ pub struct Difference {
 /// Whether the target's bits are among those that the source allows.
 fn allows(source: &Scalar, target: &Scalar) -> bool {
     // LLVM takes undef and poison for each other in many places, knowingly.
-    let is_free = source.state.intersects(State::POISON | State::VAGUE) || (source.is_undef() && target.is_poison());
-    let loose = if source.is_undef() { 0 } else { source.loose };
+    let is_free =
+        source.state.intersects(State::POISON | State::MAYBE_POISON) || (source.is_undef() && target.is_poison());
+    let nondeterministic = if source.is_undef() { 0 } else { source.nondeterministic };
     is_free
         || !target.is_poison()
-            && target.loose & (loose | !source.loose) == 0
-            && (source.bits ^ target.bits) & !source.loose == 0
+            && target.nondeterministic & (nondeterministic | !source.nondeterministic) == 0
+            && (source.bits ^ target.bits) & !source.nondeterministic == 0
 }
 
 /// LLVM keeps no `x86_fp80` whose leading bit disagrees with its exponent.
@@ -250,7 +243,7 @@ impl Comparison<'_> {
             {
                 return false;
             }
-        } else if object.contents.len() > 0 && (!theirs.is_plain() || theirs.bits == 0) {
+        } else if !object.contents.is_empty() && (!theirs.is_plain() || theirs.bits == 0) {
             return false;
         }
         if let Some(other) = self.target.owner(theirs).filter(|_| sight != Sight::Address) {

@@ -1,5 +1,7 @@
 //! The functions that LLVM knows by their names. It folds and rewrites calls to them, so they are not events.
 
+use backedge_interp::Program;
+
 const NAMES: &str = "\
     access acosh asinh atanh atof bcopy bzero cabs calloc chmod chown clearerr closedir ctermid erf erfc execl execle \
     execlp execv execvP execve execvp execvpe fclose fdim fdopen feof ferror ffs ffsl ffsll fgetc fgetpos fgets fileno \
@@ -16,9 +18,8 @@ const NAMES: &str = "\
 const PREFIXES: [&str; 8] = ["__", "_Zn", "_Zd", "??2", "??3", "??_", "_IO_", "objc_"];
 
 pub fn is_known_to_llvm(name: &[u8]) -> bool {
-    let is_listed = |name: &[u8]| {
-        NAMES.split(' ').any(|known| known.as_bytes() == name) || crate::library::Routine::named(name).is_some()
-    };
+    let is_listed =
+        |name: &[u8]| NAMES.split(' ').any(|known| known.as_bytes() == name) || Program::is_in_library(name);
     let stems = ["f", "l", "64", "_unlocked"].into_iter().filter_map(|suffix| name.strip_suffix(suffix.as_bytes()));
     PREFIXES.iter().any(|prefix| name.starts_with(prefix.as_bytes()))
         || is_listed(name)

@@ -3,16 +3,14 @@
 //! Where the run went, the facts are true, or else give only poison that nothing uses. Where it did not, they are as
 //! false as can be. A pass that lets one of them reach the run's path changes what the run does.
 
+use backedge_interp::Program;
+use backedge_interp::embedding::{Execution, Origin, Scalar};
 use backedge_ir::{BinaryOp, Flags, Function, Inst, Int, Md, MdKind, MdOperand, Module, Op};
 use backedge_text::{ParseError, Part, Writer};
 use rustc_hash::FxHashMap;
 
-use super::trace::{Role, trace};
-use super::{Behaviour, Effort, observe};
-use crate::machine::Machine;
-use crate::memory::Origin;
-use crate::program::Program;
-use crate::value::Scalar;
+use crate::trace::{Role, trace};
+use crate::{Behaviour, Effort, observe};
 
 /// For each function: how many runs, and how many steps, may go to finding out which guesses hold.
 const MAX_TRIALS: u32 = 96;
@@ -33,12 +31,10 @@ struct Seen {
     dereferenceable: u64,
 }
 
-impl Machine<'_, '_> {
-    /// This step has been reached, and has these values if it has any.
-    pub fn profile(&mut self, values: &[Scalar]) {
-        let Some(frame) = self.frames.last() else { return };
-        let key = (frame.code.position, self.detail().inst);
-        let Some(Profile(profile)) = self.world.as_mut().and_then(|world| world.profile.as_mut()) else { return };
+impl Profile {
+    /// The current instruction has been reached, and has these values if it has any.
+    pub fn note(&mut self, execution: &Execution, values: &[Scalar]) {
+        let Some(key) = execution.current_inst() else { return };
         let blank = Seen {
             is_plain: true,
             least: u128::MAX,
@@ -46,11 +42,11 @@ impl Machine<'_, '_> {
             align: MAX_ALIGN,
             dereferenceable: MAX_DEREFERENCEABLE,
         };
-        let seen = profile.entry(key).or_insert(blank);
+        let seen = self.0.entry(key).or_insert(blank);
         for value in values {
             // LLVM takes what is dereferenceable once to stay so.
-            let object = self.memory.get(value.provenance);
-            let lasting = object.filter(|it| matches!(it.origin, Origin::Input(_) | Origin::Global(_)));
+            let object = execution.allocation(value.provenance);
+            let lasting = object.filter(|it| matches!(it.origin, Origin::Supplied(_) | Origin::Global(_)));
             let room = lasting.and_then(|it| Some(it.size() - it.offset_of(value.address(), 0)? as u64));
             *seen = Seen {
                 is_plain: seen.is_plain && value.is_plain(),
@@ -127,7 +123,7 @@ struct Relations {
 
 impl Relations {
     fn new(program: &Program) -> Self {
-        let (module, node) = (program.module, MdOperand::Node);
+        let (module, node) = (program.module(), MdOperand::Node);
         let (root, zero) =
             (module.tuple([module.md_string("backedge")]), MdOperand::Constant(module.const_int(Int::zero(64))));
         let tag = |name| {
@@ -135,7 +131,7 @@ impl Relations {
             module.tuple([node(ty), node(ty), zero])
         };
         let has_tags =
-            program.functions.iter().any(|func| func.all_insts().any(|it| func.attached(it, MdKind::Tbaa).is_some()));
+            program.functions().iter().any(|func| func.all_insts().any(|it| func.attached(it, MdKind::Tbaa).is_some()));
         let domain = module.distinct_tuple([MdOperand::This]);
         let scope = module.tuple([node(module.distinct_tuple([MdOperand::This, node(domain)]))]);
         Self { tags: (!has_tags).then(|| ["reached", "not reached"].map(tag)), scope }
@@ -207,14 +203,14 @@ fn profile(program: &Program, runs: &[Behaviour]) -> Profile {
 
 /// Adds as many guesses as the budget allows, trying them in halves.
 fn add_guesses(program: &mut Program, position: usize, guesses: &[(Inst, Fact)], runs: &[Behaviour]) {
-    let name = program.functions[position].name();
+    let name = program.functions()[position].name();
     let runs: Vec<_> =
         runs.iter().filter(|run| run.cases.iter().any(|case| case.1.entered.iter().any(|it| *it == name))).collect();
     let cost = runs.iter().flat_map(|run| &run.cases).map(|case| case.1.steps).sum::<u64>();
     let mut pending = vec![guesses];
     for _ in 0..(MAX_TRIAL_STEPS / cost.max(1)).min(MAX_TRIALS.into()) {
         let Some(batch) = pending.pop() else { return };
-        let mut func = program.functions[position].clone();
+        let mut func = program.functions()[position].clone();
         batch.iter().for_each(|&(inst, fact)| add(&mut func, inst, fact));
         let before = program.replace_function(position, func);
         let is_unharmed = |run: &&Behaviour| {
@@ -241,26 +237,26 @@ pub fn decorate(mut program: Program, effort: Effort) -> Result<Decorated, Parse
         runs.push(run);
     }
     let (Profile(seen), relations) = (profile(&program, &runs), Relations::new(&program));
-    for position in 0..program.functions.len() {
-        let func = &program.functions[position];
+    for position in 0..program.functions().len() {
+        let func = &program.functions()[position];
         let of = |inst| guesses(func, inst, seen.get(&(position, inst))).into_iter().map(move |fact| (inst, fact));
         let mut all: Vec<_> = func.all_insts().flat_map(of).collect();
         // Guesses can exclude each other, and the budget may not reach them all.
         fastrand::Rng::with_seed(effort.seed).shuffle(&mut all);
         add_guesses(&mut program, position, &all, &runs);
     }
-    let (Profile(seen), writer) = (profile(&program, &runs), Writer::new(program.module));
-    let (mut functions, mut chunks) = (program.functions.iter_mut().enumerate(), Vec::new());
+    let (Profile(seen), writer) = (profile(&program, &runs), Writer::new(program.module()));
+    let (mut functions, mut chunks) = (program.into_functions().into_iter().enumerate(), Vec::new());
     for part in writer.parts() {
         if let Part::Items(range) = part {
             chunks.push(writer.print_items(range)?);
-        } else if let Some((position, func)) = functions.next() {
+        } else if let Some((position, mut func)) = functions.next() {
             for inst in func.all_insts().collect::<Vec<_>>() {
-                certainties(func, inst, seen.get(&(position, inst)), &relations)
+                certainties(&func, inst, seen.get(&(position, inst)), &relations)
                     .into_iter()
-                    .for_each(|it| add(func, inst, it));
+                    .for_each(|it| add(&mut func, inst, it));
             }
-            chunks.push(writer.print_function(func));
+            chunks.push(writer.print_function(&func));
         }
     }
     Ok(Decorated { text: writer.join(chunks), runs })

@@ -5,10 +5,8 @@
 
 use std::fmt;
 
+use backedge_interp::embedding::{Fate, Kind, Leaf, Scalar, describe_callee};
 use backedge_ir::FloatKind;
-
-use crate::shape::{Kind, Leaf};
-use crate::value::Scalar;
 
 /// How many cells and calls a description shows.
 const SHOWN: usize = 24;
@@ -39,14 +37,6 @@ pub struct Object {
     pub cells: Vec<Cell>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Fate {
-    #[default]
-    Returns,
-    Unwinds,
-    NeverReturns,
-}
-
 /// What one call of an unknown function does.
 #[derive(Clone, Debug, Default)]
 pub struct Answer {
@@ -63,10 +53,10 @@ pub struct Answer {
 #[derive(Clone, Debug, Default)]
 pub struct Input {
     /// Gives the bytes that no cell covers. If it is even, they are zero.
-    pub(super) seed: u64,
-    pub(super) arguments: Vec<(Leaf, Datum)>,
-    pub(super) objects: Vec<Object>,
-    pub(super) answers: Vec<Answer>,
+    pub seed: u64,
+    pub arguments: Vec<(Leaf, Datum)>,
+    pub objects: Vec<Object>,
+    pub answers: Vec<Answer>,
 }
 
 pub fn describe_bits(leaf: Leaf, bits: u128) -> String {
@@ -89,12 +79,12 @@ pub fn describe_leaf(leaf: Leaf) -> String {
 }
 
 impl Input {
-    pub(super) fn is_argument(&self, index: usize) -> bool {
+    pub fn is_argument(&self, index: usize) -> bool {
         self.arguments.iter().any(|argument| matches!(argument.1, Datum::Pointer { object, .. } if object == index))
     }
 
     /// A place in an object, such as `object2+8`.
-    pub(super) fn describe_place(&self, object: usize, offset: u64) -> String {
+    pub fn describe_place(&self, object: usize, offset: u64) -> String {
         let Object { start, global, .. } = &self.objects[object];
         let name =
             global.as_ref().map_or(format!("object{}", object + 1), |it| format!("@{}", String::from_utf8_lossy(it)));
@@ -145,7 +135,7 @@ impl fmt::Display for Input {
         }
         for (index, answer) in self.answers.iter().enumerate() {
             let number = self.answers[..=index].iter().filter(|it| it.callee == answer.callee).count();
-            let callee = super::describe_callee(&answer.callee);
+            let callee = describe_callee(&answer.callee);
             notes.extend(self.describe_answer(answer).map(|deeds| format!("call {number} of {callee} {deeds}")));
         }
         write!(f, "({})", self.describe_all(&self.arguments))?;

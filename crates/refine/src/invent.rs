@@ -2,15 +2,13 @@
 
 use std::rc::Rc;
 
+use backedge_interp::Program;
+use backedge_interp::embedding::{Kind, Leaf, ValueFacts, ValueLimits, mask};
 use backedge_ir::eval::float::Float;
 use backedge_ir::{Constant, FloatKind, Int};
 use fastrand::Rng;
 
-use super::input::{Datum, Input, Object};
-use crate::code::{Limits, Step, ValueFacts};
-use crate::program::Program;
-use crate::shape::{Kind, Leaf};
-use crate::value::mask;
+use crate::input::{Datum, Input, Object};
 
 /// An object of unknown size has this many bytes before its pointer, and this many after.
 const ROOM: (u64, u64) = (128, 896);
@@ -36,19 +34,15 @@ pub struct Mentions {
 
 impl Mentions {
     pub fn of(program: &Program, position: usize) -> Self {
-        let func = &program.functions[position];
+        let func = &program.functions()[position];
         let operands = func.all_insts().flat_map(|inst| func.operands(inst));
         let number = |value| match *func.module.constant(func.module.splat_element(value)?)? {
             Constant::Int(int) => Some(int.signed()),
             Constant::Float(bits) => Some(bits as i128),
             _ => None,
         };
-        let facts = program.code(position).steps.iter().flat_map(|step| match step {
-            Step::Load { access, .. } | Step::Memory(access) => vec![&access.value],
-            Step::Call(call) => vec![&call.access.value, &call.contract.result],
-            _ => vec![],
-        });
-        let ranges = facts.filter_map(|it| it.limits.as_ref()).flat_map(|limits| &limits.ranges);
+        let ranges =
+            program.value_facts(position).filter_map(|it| it.limits.as_ref()).flat_map(|limits| &limits.ranges);
         let bounds = ranges.flat_map(|(start, end)| [start.signed(), end.signed().wrapping_sub(1)]);
         let [constants, bounds] = [operands.filter_map(number).collect(), bounds.collect()].map(|mut all: Vec<_>| {
             all.sort_unstable();
@@ -77,7 +71,7 @@ impl Inventor {
 
     /// A value that keeps the facts whose breach is undefined, and most often the others too.
     pub fn value(&mut self, input: &mut Input, leaf: Leaf, facts: &[&ValueFacts], is_private: bool) -> Datum {
-        let limits: Vec<&Limits> = facts.iter().filter_map(|it| it.limits.as_deref()).collect();
+        let limits: Vec<&ValueLimits> = facts.iter().filter_map(|it| it.limits.as_deref()).collect();
         let may_breach = !facts.iter().any(|it| it.no_undef) && self.random.u32(..3) == 0;
         if leaf.kind == Kind::Pointer {
             return self.pointer(input, &limits, may_breach, is_private);
@@ -134,7 +128,7 @@ impl Inventor {
         Float::new(FloatKind::Double, number.to_bits().into()).and_then(|it| it.convert(kind)).map_or(0, Float::bits)
     }
 
-    fn pointer(&mut self, input: &mut Input, limits: &[&Limits], may_breach: bool, is_private: bool) -> Datum {
+    fn pointer(&mut self, input: &mut Input, limits: &[&ValueLimits], may_breach: bool, is_private: bool) -> Datum {
         let needed = limits.iter().map(|it| it.dereferenceable.max(it.dereferenceable_or_null)).max().unwrap_or(0);
         let is_bound = limits.iter().any(|it| it.dereferenceable > 0);
         let (non_null, align) = (limits.iter().any(|it| it.non_null), limits.iter().filter_map(|it| it.align).max());
