@@ -3,63 +3,99 @@
 
 mod support;
 
-use backedge_driver::registry::{Kind, PASSES};
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
+use backedge_driver::registry::{Kind, PASSES, Pass};
+use backedge_driver::{Pipeline, Settings, optimize_module};
 use backedge_interp::Program;
-use backedge_refine::{Behaviour, Effort, Verdict, decorate, observe};
-use backedge_text::read_module;
+use backedge_ir::Function;
+use backedge_refine::{Behaviour, Coverage, Effort, Verdict, decorate, observe};
+use backedge_text::{LocalNames, Team, describe_inst, read_module};
 use support::generate::{program, seeds};
 use support::{check_each, opt};
 
 /// Functions that are checked on inputs of their own, at some stage of being optimized.
-fn plain_source(seed: u64) -> String {
+fn random_source(seed: u64) -> String {
     let source = program(seed, 2).replace("define i32 @main", "define internal i32 @unused");
     let stages = ["dce", "sroa", "mem2reg,simplifycfg", "sroa,loop(loop-rotate)"];
     let passes = format!("-passes={}", stages[seed as usize % stages.len()]);
     opt(&[&passes], source.replace("define void @", "define internal void @")).success()
 }
 
-/// Each pass alone with a random choice of its options, and the whole pipeline.
-fn pipelines(seed: u64) -> Vec<String> {
-    let mut random = fastrand::Rng::with_seed(seed);
-    let alone = PASSES.iter().filter(|pass| pass.kind >= Kind::Function).map(|pass| {
-        let flags: Vec<&str> = pass.options.iter().copied().filter(|it| !it.ends_with('=') && random.bool()).collect();
-        format!("{}<{}>", pass.name, flags.join(";"))
-    });
-    alone.chain(["default<O2>".into()]).collect()
+fn transforming_passes() -> impl Iterator<Item = &'static Pass> {
+    PASSES.iter().filter(|pass| pass.kind >= Kind::Function)
 }
 
-/// Returns how many functions were compared.
-fn compare(behaviours: &[Behaviour], source: &[u8], passes: &str) -> Result<usize, String> {
-    let optimized = opt(&[&format!("-passes={passes}")], source);
-    if optimized.status != 0 {
-        return Err(format!("'{passes}': {}", optimized.err));
+fn with_random_options(pass: &Pass, random: &mut fastrand::Rng) -> String {
+    let flags: Vec<&str> = pass.options.iter().copied().filter(|it| !it.ends_with('=') && random.bool()).collect();
+    format!("{}<{}>", pass.name, flags.join(";"))
+}
+
+fn optimized(source: &[u8], pipeline: &Pipeline) -> Result<Vec<u8>, String> {
+    let (module, mut text) = (read_module(source.into()).unwrap(), Vec::new());
+    let settings = Settings { verify_each: true, loopify_each: true, ..Settings::default() };
+    let report = optimize_module(&module, pipeline, &settings, &Team::ALONE, &mut text).unwrap().report;
+    if report.failed { Err(report.log) } else { Ok(text) }
+}
+
+/// The instructions without their metadata, whose numbers a change to another function can shift.
+fn code_of(func: &Function) -> Vec<String> {
+    let names = LocalNames::new(func);
+    func.all_insts().map(|inst| describe_inst(func, &names, inst).split(", !").take(1).collect()).collect()
+}
+
+/// Checks the passes on one source. Tells whether they changed a function that a compared run entered.
+fn compare(text: &[u8], source: &Program, behaviours: &[Behaviour], passes: &str) -> Result<bool, String> {
+    let mut pipeline: Pipeline = passes.parse().unwrap();
+    let module = read_module(optimized(text, &pipeline)?).unwrap();
+    let (target, mut coverage) = (Program::new(&module, &[]).unwrap(), Coverage::new(source));
+    for behaviour in behaviours {
+        match behaviour.check(&target) {
+            Verdict::Differs(witness) => return Err(witness.to_string()),
+            verdict => coverage.note(behaviour, &verdict),
+        }
     }
-    let module = read_module(optimized.out.into()).unwrap();
-    let target = Program::new(&module, &[]).unwrap();
-    behaviours.iter().try_fold(0, |count, behaviour| match behaviour.check(&target) {
-        Verdict::Differs(witness) => Err(format!("'{passes}':\n{witness}")),
-        verdict => Ok(count + usize::from(matches!(verdict, Verdict::Refines))),
-    })
+    // What the driver does to prepare for a pass is not that pass's change.
+    pipeline.steps.iter_mut().for_each(|step| step.pass.run = |_, _| {});
+    let prepared = read_module(optimized(text, &pipeline)?).unwrap();
+    let prepared = Program::new(&prepared, &[]).unwrap();
+    let mut pairs = prepared.functions().iter().zip(target.functions());
+    Ok(pairs.any(|(before, after)| coverage.is_checked(&after.name()) && code_of(before) != code_of(after)))
+}
+
+/// Returns the passes of which some change was checked.
+fn check_source(name: &str, plain: &str, seed: u64) -> Result<Vec<&'static str>, String> {
+    let effort = Effort { seed, program_steps: 0 };
+    let plain = read_module(plain.into()).unwrap();
+    let decorated = decorate(Program::new(&plain, &[]).unwrap(), effort).unwrap();
+    let module = read_module(decorated.text.clone()).unwrap();
+    let source = Program::new(&module, &[]).unwrap();
+    let behaviours: Vec<_> = decorated.observe(&source).chain(observe(&source, effort)).collect();
+    let check = |passes: &str| {
+        compare(&decorated.text, &source, &behaviours, passes).map_err(|fault| {
+            let path = format!("{}/{name}{seed}.ll", env!("CARGO_TARGET_TMPDIR"));
+            std::fs::write(&path, &decorated.text).unwrap();
+            format!("{path} '{passes}':\n{fault}")
+        })
+    };
+    let (mut random, mut checked) = (fastrand::Rng::with_seed(seed), Vec::new());
+    for pass in transforming_passes() {
+        checked.extend(check(&with_random_options(pass, &mut random))?.then_some(pass.name));
+    }
+    if check("default<O2>")? { Ok(checked) } else { Err(format!("{name} with seed {seed} compares nothing")) }
 }
 
 #[test]
 fn each_pass_refines_its_input() {
+    let unchecked = Mutex::new(transforming_passes().map(|pass| pass.name).collect::<BTreeSet<_>>());
     check_each(&seeds(0..12), |&seed| {
-        let effort = Effort { seed, program_steps: 0 };
-        let plain = read_module(plain_source(seed).into()).unwrap();
-        let decorated = decorate(Program::new(&plain, &[]).unwrap(), effort).unwrap();
-        let module = read_module(decorated.text.clone()).unwrap();
-        let source = Program::new(&module, &[]).unwrap();
-        let behaviours: Vec<_> = decorated.observe(&source).chain(observe(&source, effort)).collect();
-        let compared = pipelines(seed).iter().map(|it| compare(&behaviours, &decorated.text, it)).sum();
-        match compared {
-            Ok(0) => Err(format!("seed {seed} compares nothing")),
-            Ok(_) => Ok(()),
-            Err(fault) => {
-                let path = format!("{}/facts{seed}.ll", env!("CARGO_TARGET_TMPDIR"));
-                std::fs::write(&path, &decorated.text).unwrap();
-                Err(format!("{path} {fault}"))
-            }
+        for (name, source) in [("random", &*random_source(seed)), ("loops", include_str!("data/loops.ll"))] {
+            let checked = check_source(name, source, seed)?;
+            unchecked.lock().unwrap().retain(|pass| !checked.contains(pass));
         }
+        Ok(())
     });
+    let unchecked = unchecked.into_inner().unwrap();
+    assert!(unchecked.is_empty(), "these passes changed no function that was checked: {unchecked:?}");
 }

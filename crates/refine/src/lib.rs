@@ -245,6 +245,10 @@ impl Coverage {
         }
     }
 
+    pub fn is_checked(&self, function: &str) -> bool {
+        self.0.get(function).is_some_and(Option::is_none)
+    }
+
     pub fn checked(&self) -> usize {
         self.0.values().filter(|reason| reason.is_none()).count()
     }
