@@ -1,8 +1,8 @@
 //! Any bytes give an error that has a place in them, or a module whose text reads back to the same text.
 #![no_main]
 
-use backedge_fuzz::{optimize, reprint};
 use backedge_driver::Pipeline;
+use backedge_fuzz::{optimize, reprint};
 
 libfuzzer_sys::fuzz_target!(|source: &[u8]| {
     match optimize(source, &Pipeline::default()) {
