@@ -4,6 +4,8 @@ mod support;
 
 use std::process::Command;
 
+use support::generate::seeds;
+use support::pointer_nests;
 use support::{cc_command, check_each, llvm, opt, run};
 
 const SOURCE: &str = "tests/data/nests.c";
@@ -82,6 +84,36 @@ fn the_launcher_jams_the_same_nests() {
         });
         check_verdicts(&messages);
         assert_eq!(results(&output), results(&expected));
+        Ok(())
+    });
+}
+
+/// `SEEDS=0:5000` runs more.
+#[test]
+#[ignore = "needs clang and LLVM 22"]
+fn random_nests_over_pointers_keep_their_checksums() {
+    let seeds = seeds(0..150);
+    check_each(&seeds.chunks(50).collect::<Vec<_>>(), |seeds| {
+        let flags = ["-xc++", "-O2", "-fno-strict-aliasing", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm"];
+        let source = llvm("clang", &[&flags[..], &["-o", "-", "-"]].concat(), pointer_nests::program(seeds)).success();
+        let expected = llvm("lli", &["-O0"], &source).success();
+        for before in [
+            "always-inline",
+            "always-inline,function(sroa,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(loop-rotate,licm),indvars)",
+        ] {
+            let optimized = opt(&["-O2", "--report-hints"], llvm("opt", &["-S", "-passes", before], &source).success());
+            let (jammed, messages) = (optimized.err.matches("applied: jammed").count(), optimized.err.clone());
+            if optimized.status != 0 || jammed * 5 < seeds.len() {
+                return Err(format!("seeds from {}, after {before}: {jammed} are jammed\n{messages}", seeds[0]));
+            }
+            // LLVM's own optimizer trusts every scope and flag that was kept.
+            let trusted = llvm("opt", &["-S", "-passes=early-cse<memssa>,gvn,dse"], &optimized.out).success();
+            for output in [&optimized.out, &trusted].map(|ir| llvm("lli", &["-O0"], ir).out) {
+                if let Some(line) = expected.lines().find(|&line| !output.lines().any(|it| it == line)) {
+                    return Err(format!("after {before}, this seed and checksum are missing: {line}"));
+                }
+            }
+        }
         Ok(())
     });
 }

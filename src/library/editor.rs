@@ -70,10 +70,10 @@ impl Editor<'_> {
     }
 
     /// Moves an instruction to before `at`, where it may run more often than it did, and says whether that was safe. Its
-    /// operands must be at hand there, and a load must find the same memory.
+    /// operands must be available there, and a load must find the same memory.
     pub fn hoist(&mut self, instruction: Instruction, at: Instruction) -> bool {
         let is_safe = self.can_insert_before(at) && can_speculate(&self.0.0, instruction.0, at.0);
-        is_safe.then(|| self.0.0.move_across_loops(instruction.0, at.0, Motion::Speculated)).is_some()
+        is_safe.then(|| self.0.0.move_before(instruction.0, at.0, Motion::SpeculatedAcrossLoops)).is_some()
     }
 
     /// Makes all users of the instruction use an equal value, and says whether that had the same type. If another

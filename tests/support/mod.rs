@@ -3,6 +3,7 @@
 
 pub mod check;
 pub mod generate;
+pub mod pointer_nests;
 
 use std::io::Write;
 use std::process::{Command, Stdio};

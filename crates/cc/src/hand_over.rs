@@ -1,10 +1,12 @@
 //! Making the loops that still have requests ready for LLVM's last step.
 
 use backedge_analysis::scev::ScalarEvolution;
-use backedge_ir::{Block, Function, Hints, Intrinsic, Loop, Md, MdOperand, Module, Op, PropertyKind, Type};
+use backedge_ir::{
+    Block, Factor, Function, Hints, Intrinsic, Loop, Md, MdOperand, Module, Op, Promise, Property, Request, Transform,
+    Type,
+};
 
 use super::source_loops::{Shield, SourceLoop, SourceLoops, Verdict, untag};
-use backedge_toolchain::pragma::{Factor, Request};
 
 /// Holds what our own passes must not see.
 const HELD_BACK: &str = "backedge.held_back";
@@ -25,8 +27,10 @@ fn has_work_for_llvm(source: &SourceLoop) -> bool {
 /// loop that must stay scalar, whose copies LLVM would otherwise pack into vectors.
 pub fn holding_back(module: &Module, source: &SourceLoop, properties: Vec<Md>) -> Vec<Md> {
     let comes_later = |&property: &Md| {
-        let unrolls =
-            matches!(Request::of(module, property, false), Some(Request::Unroll(Factor::Any | Factor::Count(_))));
+        let unrolls = matches!(
+            Property::of(module, property),
+            Property::Request(Request::Unroll(Factor::Any | Factor::Count(_)))
+        );
         unrolls && (has_work_for_llvm(source) || source.asked.iter().any(|it| it.request == Request::Vectorize(false)))
     };
     let (later, mut now): (Vec<Md>, Vec<Md>) = properties.into_iter().partition(comes_later);
@@ -47,10 +51,10 @@ pub fn prepare(func: &mut Function, loops: &mut SourceLoops) {
             // The vectorizer may need the promise. It cannot spread if nothing is folded into the loop's latch.
             fences.extend(forest.unique_exit_blocks(func, id));
         } else if source.is_near_endless_loop {
-            hints = hints.without_progress(module);
+            hints = hints.without_promise(module, Promise::MustProgress);
         }
 
-        let remaining = Request::all_of(module, &hints);
+        let remaining = hints.requests(module);
         source.is_innermost |= forest.children(id).is_empty();
         source.asked.iter_mut().for_each(|asked| asked.is_handed_over |= remaining.contains(&asked.request));
         if !remaining.is_empty() {
@@ -58,7 +62,7 @@ pub fn prepare(func: &mut Function, loops: &mut SourceLoops) {
             let of_parent = |parent| latches(parent).into_iter().chain([forest.header(parent)]);
             fragile.extend(latches(id).into_iter().chain(forest.parent(id).into_iter().flat_map(of_parent)));
         }
-        func.set_loop_hints(header, hints);
+        func.overrule_hints(header, hints);
     }
     for at in fences.into_iter().filter_map(|block| func.first_insertion_point(block)).collect::<Vec<_>>() {
         func.before(at).intrinsic(Intrinsic::SideEffect, &[], Type::VOID, &[]);
@@ -71,9 +75,7 @@ fn fit_to_length(module: &Module, source: &mut SourceLoop, hints: &Hints, most: 
     let most = most.filter(|&most| most < MOST_UNROLLED_UNASKED);
     source.is_short |= most.is_some();
     let is_too_short = most.is_some_and(|most| refuse_if_wider(source, most + 1));
-    let is_for_vectorizer =
-        |name: &[u8]| name.starts_with(b"llvm.loop.vectorize") || name.starts_with(b"llvm.loop.interleave");
-    let hints = hints.without(module, |name| is_too_short && is_for_vectorizer(name));
+    let hints = hints.without(module, |it| is_too_short && it.transform() == Some(Transform::Vectorize));
     final_hints(module, source, &hints, most.is_some() && !is_too_short)
 }
 
@@ -97,18 +99,17 @@ fn final_hints(module: &Module, source: &mut SourceLoop, hints: &Hints, is_short
         .iter()
         .any(|asked| matches!((&asked.request, &asked.verdict), (Request::Unroll(_), Verdict::Refused(_))));
     // What we have refused, LLVM would do by halves or hold other passes back for.
-    let is_dropped = |name: &[u8]| {
-        name == HELD_BACK.as_bytes()
-            || name.starts_with(b"llvm.loop.unroll_and_jam.")
-            || (is_refused_unroll && name.starts_with(b"llvm.loop.unroll.") && !name.ends_with(b".disable"))
+    let is_dropped = |property: &Property| match property {
+        Property::Request(Request::Other(name)) => name == HELD_BACK,
+        Property::Request(request) if request.unrolls() => is_refused_unroll,
+        _ => property.transform() == Some(Transform::Jam),
     };
     let held_back = hints.find(module, HELD_BACK).and_then(|it| module.md_operands(it)[1].node());
     let mut hints = held_back.into_iter().fold(hints.without(module, is_dropped), Hints::with);
-    let names_unrolling = |it| module.md_tag(it).is_some_and(|name| name.starts_with(b"llvm.loop.unroll."));
     let needs_shield = is_short && has_work_for_llvm(source) && source.shield != Shield::InVain;
-    if needs_shield && !hints.of_kind(module, PropertyKind::Request).any(names_unrolling) {
+    if needs_shield && !hints.properties(module).any(|it| it.1.transform() == Some(Transform::Unroll)) {
         source.shield = Shield::Raised;
-        hints = hints.with(module.tuple([module.md_string("llvm.loop.unroll.disable")]));
+        hints = hints.with(Transform::Unroll.never().node(module));
     }
     hints
 }

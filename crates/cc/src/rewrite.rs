@@ -1,12 +1,14 @@
 //! Our two edits of the module: before LLVM simplifies it, and after.
 
-use backedge_ir::{Attr, Block, Function, GlobalId, Hints, Item, Linkage, Md, Module, PropertyKind};
+use backedge_ir::{
+    Attr, Block, Bookkeeping, Factor, Function, GlobalId, Hints, Item, Linkage, Md, Module, Promise, Property,
+    PropertyKind, Request,
+};
 use backedge_text::{ParseError, Part, Writer, read_function, read_module};
 use rustc_hash::FxHashSet;
 
 use super::source_loops::{Extent, SourceLoops};
 use super::{Retreat, markers, progress, transform};
-use backedge_toolchain::pragma::{Factor, Request};
 
 /// Set by a compilation for link-time optimization, which LLVM's simplification pretends to be.
 const SPLIT_FLAG: &[u8] = b"EnableSplitLTOUnit";
@@ -41,7 +43,7 @@ fn mark_function(func: &mut Function, near_endless: &FxHashSet<Block>, unrolls: 
     let (module, forest) = (func.module, func.loops());
     let requests_of = |hints: &Hints| {
         let is_pragma = |request: &Request| unrolls || *request != Request::Unroll(Factor::Never);
-        Request::all_of(module, hints).into_iter().filter(is_pragma).collect::<Vec<_>>()
+        hints.requests(module).into_iter().filter(is_pragma).collect::<Vec<_>>()
     };
     func.lift_edge_data();
     func.drop_unowned_hints();
@@ -58,14 +60,14 @@ fn mark_function(func: &mut Function, near_endless: &FxHashSet<Block>, unrolls: 
         // Clang moves what the first inner loop asks for after a jam to the outer loop, where a refusal would lose it.
         let first_inner = forest.children(id).iter().map(|&inner| forest.header(inner)).min();
         if let (moved @ [_, ..], Some(inner)) = (&hints.requests_for_inner_loop(module)[..], first_inner) {
-            func.set_loop_hints(inner, moved.iter().copied().fold(func.loop_hints(inner).clone(), Hints::with));
+            func.overrule_hints(inner, moved.iter().copied().fold(func.loop_hints(inner).clone(), Hints::with));
         }
 
         let (requests, extent) = (requests_of(&hints), Extent::of(module, &hints));
         if requests.is_empty() {
             loops.others.extend(extent.map(|extent| extent.start));
             if near_endless.contains(&header) {
-                func.set_loop_hints(header, hints.without_progress(module));
+                func.overrule_hints(header, hints.without_promise(module, Promise::MustProgress));
             }
             continue;
         }
@@ -75,7 +77,7 @@ fn mark_function(func: &mut Function, near_endless: &FxHashSet<Block>, unrolls: 
         }
         let notes = || hints.of_kind(module, PropertyKind::Note);
         markers::insert(func, header, loops.hinted.len(), &flat_properties(module, &hints, &requests), notes().next());
-        func.set_loop_hints(header, notes().fold(Hints::EMPTY, Hints::with));
+        func.overrule_hints(header, notes().fold(Hints::EMPTY, Hints::with));
         let source = loops.add(func.name().into(), extent, requests);
         (source.is_near_endless_loop, source.was_nest) = (near_endless.contains(&header), first_inner.is_some());
     }
@@ -85,9 +87,9 @@ fn mark_function(func: &mut Function, near_endless: &FxHashSet<Block>, unrolls: 
 /// The promises and requests, all side by side. A request in a follow-up would be lost if the one before it were refused.
 fn flat_properties(module: &Module, hints: &Hints, requests: &[Request]) -> Vec<Md> {
     let is_unrolled = requests.iter().any(Request::unrolls);
-    let is_asked = |&property: &Md| match module.md_tag(property).unwrap_or_default() {
-        b"llvm.loop.isvectorized" => false,
-        b"llvm.loop.unroll.disable" => !is_unrolled,
+    let is_asked = |&property: &Md| match Property::of(module, property) {
+        Property::Bookkeeping(Bookkeeping::IsVectorized) => false,
+        Property::Request(Request::Unroll(Factor::Never)) => !is_unrolled,
         _ => true,
     };
     let asked = hints.all_requests(module).into_iter().filter(is_asked);

@@ -2,10 +2,8 @@
 
 use std::path::PathBuf;
 
-use backedge_ir::{Hints, Md, Module, PropertyKind, SourceLocation};
+use backedge_ir::{Hints, Md, Module, Property, PropertyKind, Request, SourceLocation};
 use rustc_hash::{FxHashMap, FxHashSet};
-
-use backedge_toolchain::pragma::Request;
 
 /// From the least worth telling to the most. A loop that has been copied gets the last that any copy has earned.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -140,5 +138,5 @@ pub fn tag(module: &Module, number: usize) -> Md {
 /// The number in a loop's tag, and its hints without it.
 pub fn untag(module: &Module, hints: &Hints) -> Option<(usize, Hints)> {
     let number = module.md_int(hints.find(module, TAG)?, 1)?.unsigned() as usize;
-    Some((number, hints.without(module, |name| name == TAG.as_bytes())))
+    Some((number, hints.without(module, |it| matches!(it, Property::Request(Request::Other(name)) if name == TAG))))
 }

@@ -2,13 +2,13 @@
 
 use backedge_analysis::scev::ScalarEvolution;
 use backedge_driver::{Pipeline, optimize_function};
-use backedge_ir::{Function, Hints, Md, Module, PropertyKind};
+use backedge_ir::{Factor, Function, Hints, Md, Module, Property, PropertyKind, Request, Transform};
+use backedge_passes::context::Verdict as PassVerdict;
 use backedge_text::Writer;
 
 use super::markers::{self, Fate, Marker};
 use super::source_loops::{Asked, SourceLoops, Verdict, tag, untag};
 use super::{Retreat, hand_over};
-use backedge_toolchain::pragma::{Factor, Request};
 
 /// This does to each loop's control flow what LLVM would, since LLVM may drop hints in doing so.
 const FIRST_PASSES: &str = "jump-threading,simplifycfg,loop-mssa(loop-rotate,licm),jump-threading,simplifycfg,\
@@ -49,7 +49,7 @@ fn restore(func: &mut Function, marker: Marker, loops: &mut SourceLoops) {
             let start = start.map(|start| module.at_column(start, source.remark_column));
             let properties = hand_over::holding_back(module, source, properties);
             let all = start.into_iter().chain(properties).chain([tag(module, marker.number)]);
-            func.set_loop_hints(header, all.fold(Hints::EMPTY, Hints::with));
+            func.overrule_hints(header, all.fold(Hints::EMPTY, Hints::with));
         }
     }
 }
@@ -71,8 +71,8 @@ fn open_short_outer_loops(func: &mut Function, loops: &SourceLoops) {
             let is_small = trips.is_some_and(|trips| trips.saturating_mul(size.count() as u64) < MAX_OPENED_SIZE);
             let may_bound_it = count.is_none_or(|count| !evolution.is_invariant(count, outer));
             if is_small && may_bound_it && !func.loop_hints(header).has_request(module) {
-                let request = module.tuple([module.md_string("llvm.loop.unroll.full")]);
-                func.set_loop_hints(header, func.loop_hints(header).clone().with(request));
+                let request = Request::Unroll(Factor::Full).node(module);
+                func.overrule_hints(header, func.loop_hints(header).clone().with(request));
             }
         }
     }
@@ -86,14 +86,14 @@ fn unroll_emptied_nests(func: &mut Function, loops: &SourceLoops) {
         let hints = func.loop_hints(header);
         let Some(source) = untag(module, hints).map(|(number, _)| &loops.hinted[number]) else { continue };
         let count = match source.asked.iter().map(|asked| &asked.request).collect::<Vec<_>>()[..] {
-            [Request::Jam(Factor::Count(count))] => *count as u32,
-            [Request::Jam(Factor::Any)] => backedge_passes::pragmas::jam::DEFAULT_COUNT,
+            [Request::Jam(Factor::Count(count))] => *count,
+            [Request::Jam(Factor::Any)] => backedge_passes::pragmas::jam::DEFAULT_COUNT.into(),
             _ => continue,
         };
         if source.was_nest {
-            let others = hints.without(module, |name| name.starts_with(b"llvm.loop.unroll"));
-            let request = module.tuple([module.md_string("llvm.loop.unroll.count"), module.md_u32(count)]);
-            func.set_loop_hints(header, others.with(request));
+            let others = hints.without(module, |it| matches!(it.transform(), Some(Transform::Unroll | Transform::Jam)));
+            let request = Request::Unroll(Factor::Count(count)).node(module);
+            func.overrule_hints(header, others.with(request));
         }
     }
 }
@@ -113,7 +113,7 @@ fn run_passes(passes: &str, func: &mut Function, writer: &Writer, loops: &mut So
     }
     for (number, hints) in tagged {
         for property in hints.of_kind(module, PropertyKind::Request) {
-            if let Some(outcome) = hints.origin().and_then(|id| report.verdict(id, property)) {
+            if let Some(outcome) = report.verdicts.get(hints.origin(), property) {
                 record(module, loops, number, property, outcome);
             }
         }
@@ -121,16 +121,14 @@ fn run_passes(passes: &str, func: &mut Function, writer: &Writer, loops: &mut So
     Ok(())
 }
 
-fn record(module: &Module, loops: &mut SourceLoops, number: usize, property: Md, outcome: Result<&str, &str>) {
+fn record(module: &Module, loops: &mut SourceLoops, number: usize, property: Md, outcome: &PassVerdict) {
     let verdict = match outcome {
-        Ok(how) => Verdict::Applied(how.into()),
+        PassVerdict::Applied(deed) => Verdict::Applied(deed.to_string()),
         // Our warning says what was not done, so only the reason is wanted.
-        Err(why) => {
-            let reason = why.strip_prefix("the loop is not ").and_then(|rest| rest.split_once(": "));
-            Verdict::Refused(reason.map_or(why, |(_, reason)| reason).into())
-        }
+        PassVerdict::Refused(_, obstacle) => Verdict::Refused(obstacle.to_string()),
+        PassVerdict::Shortfall(..) => Verdict::Refused(outcome.to_string()),
     };
-    let Some(request) = Request::of(module, property, false) else { return };
+    let Property::Request(request) = Property::of(module, property) else { return };
     let stands_for_jam = matches!(request, Request::Unroll(Factor::Count(_)));
     match &mut loops.hinted[number].asked[..] {
         [only] if stands_for_jam => only.record(verdict),

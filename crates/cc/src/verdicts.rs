@@ -1,11 +1,10 @@
 //! What LLVM's last step did with the requests that were handed to it, read from its remarks.
 
-use backedge_ir::SourceLocation;
+use backedge_ir::{Factor, Request, SourceLocation};
 use rustc_hash::FxHashMap;
 
 use super::source_loops::{Shield, SourceLoop, SourceLoops, Verdict};
 use backedge_toolchain::clang::Remark;
-use backedge_toolchain::pragma::{Factor, Request};
 
 /// LLVM passes over larger numbers, and any that is no power of two, without a word.
 const MAX_WIDTH: u64 = 64;
@@ -163,7 +162,9 @@ impl Said<'_> {
                 None => self.reason("loop-distribute").or_else(|| self.unrolled_away()).map(refused),
             },
             Request::Distribute(false) => applied("not distributed".into()),
-            Request::Jam(_) | Request::Predicate(false) | Request::Other(_) => Some(Verdict::PassedOn),
+            Request::Jam(_) | Request::Predicate(false) | Request::NoHoisting | Request::Other(_) => {
+                Some(Verdict::PassedOn)
+            }
         }
     }
 

@@ -123,6 +123,7 @@ impl Runner<'_> {
             lcssa::close_loops(func);
             cx.progress.loops_formed_at = Some(func.version());
         }
+        let control_flow_before = func.cfg_version();
         if pass.kind != Kind::Loop || func.may_have_loops() {
             match &step.foreign {
                 Some(run) => run(func),
@@ -130,7 +131,8 @@ impl Runner<'_> {
             }
             func.settle();
         }
-        let verifies = self.settings.verify_each || step.foreign.is_some();
+        let has_restructured = pass.kind == Kind::Loop && func.cfg_version() != control_flow_before;
+        let verifies = self.settings.verify_each || has_restructured || step.foreign.is_some();
         if let Some(problem) = verifies.then(|| inspect::invalidity(func)).flatten() {
             cx.fail(func, format!("the pass '{}' left invalid IR: {problem}", pass.name));
         }

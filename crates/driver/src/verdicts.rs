@@ -1,21 +1,12 @@
 //! `--report-hints`: one line for each request in the input, with what became of it.
 
-use backedge_ir::{Function, Hints, Md, MdOperand, Module};
-use backedge_passes::context::Verdicts;
+use backedge_ir::{Function, Hints, Md, MdOperand, Module, Property, Stray, Transform};
+use backedge_passes::context::{Verdict, Verdicts};
 use backedge_text::describe_constant;
 
-use backedge_passes::pragmas::unroll::requests::JAM;
-
-/// What LLVM's passes note on a loop for each other. No user asked for it, or could mend it.
-const LEFT_BY_LLVM: [&[u8]; 4] = [
-    b"llvm.loop.estimated_trip_count",
-    b"llvm.loop.isvectorized",
-    b"llvm.loop.peeled.count",
-    b"llvm.loop.unroll.runtime.disable",
-];
-
+/// Whether a user has written it, and can be told what has become of it.
 pub(super) fn is_asked(module: &Module, request: Md) -> bool {
-    module.md_tag(request).is_none_or(|name| !LEFT_BY_LLVM.contains(&name))
+    Property::of(module, request).is_asked()
 }
 
 /// This must come before hints are lowered, which gives a new id to each that has changed or is a copy.
@@ -30,7 +21,7 @@ pub fn note_survivors(verdicts: &mut Verdicts, func: &Function) {
 struct Asked {
     hints: Hints,
     /// Why they belong to no loop.
-    unowned: Option<&'static str>,
+    unowned: Option<Stray>,
     /// The ids of the loops directly inside.
     inner_origins: Vec<Option<Md>>,
 }
@@ -53,14 +44,15 @@ impl Requests {
         let mut lines = String::new();
         for Asked { hints, unowned, inner_origins } in &self.0 {
             let place = hints.location(module).map(|location| format!("{location}: ")).unwrap_or_default();
-            let mut say = |request, origins: &[Option<Md>], refusal: Option<&str>| {
+            let mut say = |request, origins: &[Option<Md>], waits_in_vain: bool| {
                 let recorded = origins.iter().find_map(|&origin| verdicts.get(origin, request));
                 let survives =
                     origins.iter().chain([&hints.origin()]).any(|&it| verdicts.survivors.contains(&(it, request)));
-                let verdict = match (unowned, refusal.map(Err).or(recorded)) {
+                let verdict = match (unowned, recorded) {
                     (Some(reason), _) => format!("refused: it belongs to no loop, as {reason}"),
-                    (_, Some(Ok(how))) => format!("applied: {how}"),
-                    (_, Some(Err(why))) => format!("refused: {why}"),
+                    _ if waits_in_vain => "refused: it is for the inner loop once that is jammed".into(),
+                    (_, Some(verdict)) if verdict.is_met() => format!("applied: {verdict}"),
+                    (_, Some(verdict)) => format!("refused: {verdict}"),
                     _ if survives => "passed on to LLVM".into(),
                     _ => "gone with its loop".into(),
                 };
@@ -70,13 +62,12 @@ impl Requests {
             let own = hints.all_requests(module);
             own.iter()
                 .filter(|&&request| is_asked(module, request))
-                .for_each(|&request| say(request, &[hints.origin()], None));
+                .for_each(|&request| say(request, &[hints.origin()], false));
             let is_jam_refused = own.iter().any(|&request| {
-                module.md_tag(request).is_some_and(|name| name.starts_with(JAM.0.as_bytes()))
-                    && verdicts.get(hints.origin(), request).is_some_and(|verdict| verdict.is_err())
+                matches!(verdicts.get(hints.origin(), request), Some(Verdict::Refused(Transform::Jam, _)))
             });
             for request in hints.requests_for_inner_loop(module) {
-                say(request, inner_origins, is_jam_refused.then_some("it is for the inner loop once that is jammed"));
+                say(request, inner_origins, is_jam_refused);
             }
         }
         lines
@@ -94,7 +85,7 @@ fn all_hints(func: &mut Function) -> Vec<Asked> {
 /// Such as `unroll.count(4)`.
 fn spelling(module: &Module, request: Md) -> String {
     let name = String::from_utf8_lossy(module.md_tag(request).unwrap_or_default());
-    let name = name.strip_prefix("llvm.loop.").unwrap_or(&name).escape_debug();
+    let name = name.strip_prefix(Property::PREFIX).unwrap_or(&name).escape_debug();
     let argument = |operand: &MdOperand| {
         if let MdOperand::Constant(value) = *operand { Some(describe_constant(module, value)) } else { None }
     };

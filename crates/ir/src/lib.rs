@@ -22,18 +22,21 @@ pub use control_flow::dominators::DomTree;
 pub use control_flow::loops::{Loop, LoopForest};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use debug_info::{Fragment, SourceLocation};
+pub use facts::Survivor;
 pub use facts::attachments::{Attachment, AttachmentKind, Attachments, MdKind};
 pub use facts::attributes::{
     AllocKind, Attr, AttrSet, AttrValue, Attribute, Attributes, ByteRanges, CaptureParts, Captures,
 };
 pub use facts::memory_effects::{MemoryAttribute, MemoryEffects, MemoryPlace, ReadWrite};
+pub use facts::motion::{Motion, Operand};
 pub use facts::tbaa;
-pub use facts::{Motion, Survivor};
 pub use function::{
-    Assembler, Assignment, Builder, CodeCopy, DebugLocation, DebugRecord, Edge, Function, Name, NewInst, PhiError,
-    RecordId, RecordKind, Route, Terminator, ValueMap,
+    Assembler, Assignment, Builder, CodeCopy, CopyObstacle, DebugLocation, DebugRecord, Edge, Function, Name, NewBlock,
+    NewInst, NewLoop, PhiError, RecordId, RecordKind, Route, Terminator, ValueMap,
 };
-pub use hints::{HintWarning, Hints, PropertyKind};
+pub use hints::{
+    Bookkeeping, Factor, HintWarning, Hints, Promise, Property, PropertyKind, Request, Role, Stray, Transform,
+};
 pub use instructions::call::{Call, CallSite, CallSiteData, Tail};
 pub use instructions::intrinsic::{Behaviour, Intrinsic};
 pub use instructions::op::{

@@ -2,6 +2,5 @@
 
 pub mod clang;
 pub mod excerpt;
-pub mod pragma;
 pub mod process;
 pub mod response_files;

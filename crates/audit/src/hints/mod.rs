@@ -35,7 +35,7 @@ use super::finding::Report;
 use super::pipeline::Pipeline;
 use super::session::{Line, Session};
 use super::{Options, scan};
-use backedge_toolchain::pragma::{Factor, Request};
+use backedge_ir::{Factor, Request};
 
 struct Audit<'a> {
     session: &'a Session<'a>,

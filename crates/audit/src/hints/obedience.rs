@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::remarks::Outcome;
 use super::snapshot::Blame;
 use super::verdict::{Ending, Fate};
-use backedge_toolchain::pragma::{Factor, Request};
+use backedge_ir::{Factor, Request, Transform};
 
 pub struct Shortfall {
     pub pass: &'static str,
@@ -17,14 +17,11 @@ pub struct Shortfall {
 
 /// The pass that has the last word on a request.
 pub fn reader(request: &Request) -> Option<&'static str> {
-    Some(match request {
-        Request::Unroll(_) => "loop-unroll",
-        Request::Jam(_) => "loop-unroll-and-jam",
-        Request::Vectorize(_) | Request::Width { .. } | Request::Predicate(_) | Request::Interleave(_) => {
-            "loop-vectorize"
-        }
-        Request::Distribute(_) => "loop-distribute",
-        Request::Other(_) => return None,
+    Some(match request.transform()? {
+        Transform::Unroll => "loop-unroll",
+        Transform::Jam => "loop-unroll-and-jam",
+        Transform::Vectorize => "loop-vectorize",
+        Transform::Distribute => "loop-distribute",
     })
 }
 
@@ -90,6 +87,7 @@ fn compare(fate: &Fate, request: &Request) -> Met {
         | Request::Interleave(1)
         | Request::Distribute(false)
         | Request::Predicate(_)
+        | Request::NoHoisting
         | Request::Other(_) => Met::Yes,
         Request::Unroll(_) if may_be_unrolled && !outcomes().any(|it| matches!(it, Outcome::Unrolled(_))) => Met::Yes,
         Request::Unroll(factor) => judge(&|outcome| match (outcome, factor) {

@@ -1,16 +1,11 @@
 //! The loops of the input: where they are in the source, and what they ask for.
 
-use backedge_ir::{Hints, Md, Module};
+use backedge_ir::{Hints, Md, Module, Request};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::finding::Place;
 use crate::graph::Graph;
 use crate::scan::{self, Body};
-use backedge_toolchain::pragma::Request;
-
-/// Properties that LLVM's passes leave for themselves, and that nobody asked for.
-const BOOKKEEPING: [&str; 4] =
-    ["llvm.loop.peeled.", "llvm.loop.unswitch.", "llvm.loop.estimated_trip_count", "llvm.loop.itercount"];
 
 /// An index into the list of a module's [`SourceLoop`]s.
 pub type LoopNumber = usize;
@@ -45,15 +40,12 @@ impl<'t> Metadata<'t> {
     }
 
     pub fn requests(&self, id: u32) -> Vec<Request> {
-        let Some((module, hints)) = self.hints(id) else { return Vec::new() };
-        let mut requests = Request::all_of(module, &hints);
-        requests.retain(|it| !matches!(it, Request::Other(name) if BOOKKEEPING.iter().any(|it| name.starts_with(it))));
-        requests
+        self.hints(id).map(|(module, hints)| hints.requests(module)).unwrap_or_default()
     }
 
     /// Where the loop statement with this id starts.
     pub fn start_of(&self, id: u32) -> Option<Place> {
-        self.hints(id)?.1.properties().iter().find_map(|property| self.place(property.node()?))
+        self.hints(id)?.1.nodes().find_map(|node| self.place(node))
     }
 
     fn hints(&self, id: u32) -> Option<(&Module, Hints)> {

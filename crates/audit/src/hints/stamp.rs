@@ -19,7 +19,7 @@ use super::source::{LoopNumber, Metadata, SourceLoop, loops_of};
 use crate::finding::Place;
 use crate::graph::Graph;
 use crate::scan::{self, Body};
-use backedge_toolchain::pragma::{Factor, Request};
+use backedge_ir::{Factor, Request};
 
 pub const MARKER_FILE: &str = "backedge.loop";
 pub const BASE: &str = "backedge.base";

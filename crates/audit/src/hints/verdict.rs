@@ -8,7 +8,7 @@ use super::remarks::{Outcome, Remark};
 use super::snapshot::{Blame, Snapshot, Standing, Step};
 use super::source::{LoopNumber, SourceLoop};
 use crate::finding::{FRONT_END, Kind, View};
-use backedge_toolchain::pragma::Request;
+use backedge_ir::Request;
 
 /// The passes that act on requests, and the one that ends their last chance.
 pub const READING_PASSES: [&str; 5] =

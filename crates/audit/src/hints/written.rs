@@ -1,7 +1,7 @@
 //! A loop's pragmas as they stand in the source. Those that come from macros are not seen here.
 
 use super::source::SourceLoop;
-use backedge_toolchain::pragma::{Factor, Request};
+use backedge_ir::{Factor, Request};
 
 const CLANG_LOOP: &str = "#pragma clang loop";
 const LOOP_PRAGMAS: [&str; 5] =

@@ -22,8 +22,7 @@ pub fn loop_promises(func: &Function, id: Loop, name: &str) -> Vec<Md> {
     let hints_of = |latch| Hints::from_id(module, func.attached(func.terminator(latch), MdKind::Loop)?);
     let all: Vec<Hints> =
         func.loops().latches(func, id).into_iter().map(hints_of).collect::<Option<_>>().unwrap_or_default();
-    let properties =
-        all.first().into_iter().flat_map(|hints| hints.properties()).filter_map(|property| property.node());
+    let properties = all.first().into_iter().flat_map(Hints::nodes);
     properties
         .filter(|&it| module.md_tag(it) == Some(name.as_bytes()) && all.iter().all(|hints| hints.holds(module, it)))
         .collect()

@@ -4,6 +4,7 @@
 pub(crate) mod attachments;
 pub(crate) mod attributes;
 pub(crate) mod memory_effects;
+pub(crate) mod motion;
 mod ranges;
 mod table;
 pub mod tbaa;
@@ -12,18 +13,8 @@ use smallvec::SmallVec;
 use table::Class;
 
 use crate::{
-    Attachment, Attr, AttrSet, AttrValue, Attribute, CallSite, CallSiteData, Function, Inst, MdKind, Module, Op, Value,
+    Attachment, Attr, AttrSet, AttrValue, Attribute, CallSite, CallSiteData, Function, Inst, MdKind, Module, Op,
 };
-
-/// When a moved instruction runs, compared with before.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Motion {
-    /// Only if it would have run, with the same operands and memory. It keeps every fact.
-    Equivalent,
-    /// Also where it would not have run. The caller has proved it safe there without the help of its own facts, and
-    /// that includes the alignment of an access.
-    Speculated,
-}
 
 /// What becomes of the instruction that will stand for two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,32 +26,6 @@ pub enum Survivor {
 }
 
 impl Function<'_> {
-    /// Moves `inst` to before `at`, within the loops that it is in.
-    pub fn move_before(&mut self, inst: Inst, at: Inst, motion: Motion) {
-        if motion == Motion::Speculated {
-            self.speculate(inst);
-        }
-        self.relocate(inst, at);
-    }
-
-    /// Moves `inst` to before `at`, out of or into some loop.
-    pub fn move_across_loops(&mut self, inst: Inst, at: Inst, motion: Motion) {
-        self.leave_loop(inst);
-        self.move_before(inst, at, motion);
-    }
-
-    /// Drops what holds only where `inst` stood. For a copy that was made to run where the original would not have.
-    pub fn speculate(&mut self, inst: Inst) {
-        self.drop_classes(inst, &[Class::Undefined, Class::Unknown], true);
-        self.drop_line(inst);
-    }
-
-    /// Drops what speaks of the iterations of the loops around `inst`. For a copy that was made outside one.
-    pub fn leave_loop(&mut self, inst: Inst) {
-        self.retain_metadata(inst, |(kind, _)| !table::is_tied_to_loop(kind) && kind != MdKind::LoopWitness.into());
-        self.drop_line(inst);
-    }
-
     /// Drops an access's alias scopes. For one that moves past a new declaration of them.
     pub fn leave_scopes(&mut self, inst: Inst) {
         self.retain_metadata(inst, |(kind, _)| kind != MdKind::AliasScope.into() && kind != MdKind::NoAlias.into());
@@ -156,13 +121,6 @@ impl Function<'_> {
             || self.call(inst).is_some_and(|call| {
                 call.result_attributes().iter().chain(&call.site.attributes.parameters).any(is_poison)
             })
-    }
-
-    /// Sets an operand to a value that may differ from the old one, and drops every fact that spoke of the old one.
-    pub fn change_operand(&mut self, inst: Inst, position: usize, value: Value) {
-        self.set_operand(inst, position, value);
-        self.insts[inst].flags -= table::POISON_FLAGS;
-        self.drop_classes(inst, &[Class::Poison, Class::Undefined, Class::Unknown], true);
     }
 
     /// Gives a new access to part of what `whole` touched those facts of it that hold for any part.

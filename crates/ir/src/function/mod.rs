@@ -13,9 +13,10 @@ use smallvec::SmallVec;
 
 pub use edit::assemble::{Assembler, NewInst, PhiError};
 pub use edit::builder::Builder;
-pub use edit::copy::CodeCopy;
+pub use edit::copy::{CodeCopy, CopyObstacle};
 pub use edit::edges::{Edge, Route, Terminator};
 pub use edit::insts::ValueMap;
+pub use edit::new_blocks::{NewBlock, NewLoop};
 pub use names::Name;
 pub use records::{Assignment, DebugLocation, DebugRecord, RecordId, RecordKind};
 

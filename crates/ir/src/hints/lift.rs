@@ -2,15 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{HintWarning, Hints, PropertyKind};
+use super::{HintWarning, Hints, PropertyKind, Stray};
 use crate::{Block, Edge, Function, Loop, LoopForest, Md, MdKind, Module, Op, SecondaryMap};
 
 /// How many blocks are searched for an irreducible cycle around a misplaced hint, before the hint is given up.
 const CYCLE_SEARCH_BUDGET: usize = 10_000;
-
-const NOT_IN_A_LOOP: &str = "its branch is in no loop";
-const IRREDUCIBLE: &str = "its branch is in a cycle with several entries, which is not a loop";
-const DISAGREEMENT: &str = "other branches of the same loop ask for something else";
 
 /// A branch with `!llvm.loop`.
 #[derive(Clone, Copy)]
@@ -57,6 +53,7 @@ impl Function<'_> {
 
         let loops = self.loops();
         self.hints.has_cycles = !loops.is_empty() || loops.has_irreducible_cycle();
+        self.hints.had_irreducible_cycle = loops.has_irreducible_cycle();
         let claims = self.sort_claims(&loops, carriers);
         for id in loops.all() {
             let hints = self.decide(&claims[id]);
@@ -109,7 +106,7 @@ impl Function<'_> {
     }
 
     /// The loop that a hint on this branch, which is no latch, was meant for.
-    fn loop_near(&self, loops: &LoopForest, block: Block) -> Result<Loop, &'static str> {
+    fn loop_near(&self, loops: &LoopForest, block: Block) -> Result<Loop, Stray> {
         let closed_next = self.successors(block).filter_map(|next| {
             let closed = loops.headed_by(self.jump_target(next)?).filter(|&id| loops.contains(id, next))?;
             self.predecessors(next).all(|source| source == block).then_some(closed)
@@ -118,10 +115,10 @@ impl Function<'_> {
             return Ok(id);
         }
         let Some(id) = loops.innermost(block) else {
-            return Err(if loops.has_irreducible_cycle() { IRREDUCIBLE } else { NOT_IN_A_LOOP });
+            return Err(if loops.has_irreducible_cycle() { Stray::InIrreducibleCycle } else { Stray::NotInALoop });
         };
         if loops.holds_irreducible_cycle(id) && self.may_cycle_without_header(loops, id, block) {
-            return Err(IRREDUCIBLE);
+            return Err(Stray::InIrreducibleCycle);
         }
         Ok(id)
     }
@@ -144,7 +141,7 @@ impl Function<'_> {
         let from_latches = !claims.latches.is_empty();
         let speakers = if from_latches { &claims.latches } else { &claims.others };
         if from_latches {
-            claims.others.iter().for_each(|&other| self.disown(other, DISAGREEMENT));
+            claims.others.iter().for_each(|&other| self.disown(other, Stray::Disagreement));
         }
         let mut each: Vec<Hints> = Vec::new();
         for speaker in speakers {
@@ -168,29 +165,29 @@ impl Function<'_> {
             model.of_kind(module, PropertyKind::Promise).filter(|&it| !hints.holds(module, it)).collect();
         let hints = match all_promise && lost.is_empty() {
             true => hints,
-            false => hints.without_handed_on(module, |name| {
-                !all_promise || lost.iter().any(|&promise| module.md_tag(promise) == Some(name))
+            false => hints.without_handed_on(module, |promise| {
+                !all_promise || lost.iter().any(|&node| module.md_tag(node) == Some(promise.name().as_bytes()))
             }),
         };
         let says_nothing = !hints.has_request(module) && hints.of_kind(module, PropertyKind::Promise).next().is_none();
         if says_nothing && (each.len() > 1 || !all_promise) {
-            speakers.iter().for_each(|&speaker| self.disown(speaker, DISAGREEMENT));
+            speakers.iter().for_each(|&speaker| self.disown(speaker, Stray::Disagreement));
             return Hints::EMPTY;
         }
         if !agreed {
-            speakers.iter().for_each(|speaker| self.warn_of(speaker.id, DISAGREEMENT));
+            speakers.iter().for_each(|speaker| self.warn_of(speaker.id, Stray::Disagreement));
         }
         hints
     }
 
-    fn disown(&mut self, carrier: Carrier, reason: &'static str) {
+    fn disown(&mut self, carrier: Carrier, reason: Stray) {
         self.hints.unowned.push((self.terminator(carrier.block), carrier.id));
         if self.dominators().is_reachable(carrier.block) {
             self.warn_of(carrier.id, reason);
         }
     }
 
-    pub(super) fn warn_of(&mut self, id: Md, reason: &'static str) {
+    pub(super) fn warn_of(&mut self, id: Md, reason: Stray) {
         let is_request = Hints::from_id(self.module, id).is_some_and(|hints| hints.has_request(self.module));
         if is_request && self.hints.warnings.last().is_none_or(|last| last.id != id) {
             self.hints.warnings.push(HintWarning { id, reason });

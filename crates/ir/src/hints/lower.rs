@@ -2,10 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::LoopTag;
+use super::{LoopTag, Stray};
 use crate::{Block, Edge, Function, Md, MdKind, MdOperand, Module, Op, SecondaryMap};
-
-const SHARED_BRANCH: &str = "its branch also closes another loop and cannot be split";
 
 impl Module {
     /// The weights in a `!prof` node of the kind `branch_weights`.
@@ -69,6 +67,7 @@ impl Function<'_> {
         let old_node = self.attached(end, MdKind::Prof);
         let old = old_node.and_then(|node| self.module.branch_weights(node));
         let new: Option<SmallVec<[u32; 4]>> = self.out_edges(block).map(|edge| self.weight(edge)).collect();
+        let new = new.filter(|weights| !weights.is_empty());
         if old != new {
             self.set_attachment(end, MdKind::Prof, new.map(|new| self.module.branch_weights_node(&new, old_node)));
         }
@@ -93,7 +92,7 @@ impl Function<'_> {
             }
             for tag in [tag, keeper] {
                 if let Some(id) = std::mem::take(&mut self.hints.loops[tag]).to_id(self.module) {
-                    self.warn_of(id, SHARED_BRANCH);
+                    self.warn_of(id, Stray::SharedBranch);
                 }
             }
         }

@@ -5,13 +5,19 @@
 //! loop has hints. The editor carries tags along, [`Function::settle`] checks them against the loops, and [`lower`]
 //! writes them back.
 
+mod edit;
+mod follow_ups;
 mod lift;
+mod list;
 mod lower;
-mod properties;
+mod property;
 
-pub use properties::{Hints, PropertyKind};
+pub use list::Hints;
+pub use property::{Bookkeeping, Factor, Promise, Property, PropertyKind, Request, Role, Transform};
 
 use crate::{Block, Function, Inst, LoopForest, Md, PrimaryMap};
+
+const UNDECLARED_BACK_EDGE: &str = "a back edge has been made that does not carry the hints of its loop";
 
 id! {
     /// Stands for one loop, however its blocks change.
@@ -23,7 +29,27 @@ id! {
 pub struct HintWarning {
     /// The `!llvm.loop` node.
     pub id: Md,
-    pub reason: &'static str,
+    pub reason: Stray,
+}
+
+/// Why a request belongs to no loop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stray {
+    NotInALoop,
+    InIrreducibleCycle,
+    Disagreement,
+    SharedBranch,
+}
+
+impl std::fmt::Display for Stray {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::NotInALoop => "its branch is in no loop",
+            Self::InIrreducibleCycle => "its branch is in an irreducible cycle, which is not a loop",
+            Self::Disagreement => "other branches of the same loop ask for something else",
+            Self::SharedBranch => "its branch also closes another loop and cannot be split",
+        })
+    }
 }
 
 #[derive(Clone, Default)]
@@ -37,16 +63,16 @@ pub(crate) struct HintTable {
     reconciled_at: u64,
     /// Whether the function has ever had a cycle. No edit makes the first one.
     has_cycles: bool,
+    /// Whether there was an irreducible cycle when the tags were last checked. Only from one can a loop arise unasked.
+    had_irreducible_cycle: bool,
     warnings: Vec<HintWarning>,
 }
-
-static NO_HINTS: Hints = Hints::EMPTY;
 
 impl Function<'_> {
     /// The hints of the loop with this header. They must have been [lifted](Self::lift_edge_data).
     pub fn loop_hints(&self, header: Block) -> &Hints {
         debug_assert!(self.hints.on_edges);
-        self.tag_of(header).map_or(&NO_HINTS, |tag| &self.hints.loops[tag])
+        &self.hints.loops[self.loop_tag(header)]
     }
 
     /// Whether hints are on the edges. If not, they are still where the input had them.
@@ -61,19 +87,8 @@ impl Function<'_> {
         self.hints.has_cycles
     }
 
-    /// Replaces the hints of the loop with this header.
-    pub fn set_loop_hints(&mut self, header: Block, hints: Hints) {
-        self.lift_edge_data();
-        let tag = self.tag_of(header).expect("the block is the header of a loop");
-        self.hints.loops[tag] = hints;
-        self.version += 1;
-    }
-
-    /// Makes these edges the back edges of a new loop. For a pass that has built one.
-    pub fn declare_loop(&mut self, back_edges: &[crate::Edge], hints: Hints) {
-        self.lift_edge_data();
+    fn declare_loop(&mut self, back_edges: &[crate::Edge], hints: Hints) {
         let tag = self.hints.loops.push(hints);
-        self.hints.has_cycles = true;
         for &edge in back_edges {
             self.successor_mut(edge).tag = Some(tag);
         }
@@ -93,13 +108,22 @@ impl Function<'_> {
         self.hints.loops.push(self.hints.loops[tag].for_copy())
     }
 
+    #[track_caller]
+    pub(crate) fn loop_tag(&self, header: Block) -> LoopTag {
+        self.tag_of(header).expect("the block is the header of a loop")
+    }
+
     fn tag_of(&self, header: Block) -> Option<LoopTag> {
         self.in_edges(header).iter().find_map(|&edge| self.successor(edge).tag)
     }
 
     /// Makes the tagged edges exactly the back edges again, with one tag to a loop.
     pub(crate) fn reconcile_hints(&mut self) {
-        if !self.hints.on_edges || !self.hints.has_cycles || self.hints.reconciled_at == self.cfg_version() {
+        if !self.hints.on_edges || self.hints.reconciled_at == self.cfg_version() {
+            return;
+        }
+        if !self.hints.has_cycles {
+            debug_assert!(self.loops().is_empty(), "{UNDECLARED_BACK_EDGE}");
             return;
         }
         self.hints.reconciled_at = self.cfg_version();
@@ -114,6 +138,7 @@ impl Function<'_> {
             block = self.next_block(current);
         }
         self.tag_all_back_edges(&loops);
+        self.hints.had_irreducible_cycle = loops.has_irreducible_cycle();
     }
 
     fn tag_all_back_edges(&mut self, loops: &LoopForest) {
@@ -122,11 +147,12 @@ impl Function<'_> {
             if known.is_some() && loops.back_edges(self, id).all(|edge| self.successor(edge).tag == known) {
                 continue;
             }
-            // Some latch is new to this loop. It may join in the requests, but it has promised nothing.
+            assert!(self.hints.had_irreducible_cycle, "{UNDECLARED_BACK_EDGE}");
+            // An irreducible cycle has become a loop, or part of one. It may join in the requests, but it has promised nothing.
             let back_edges: Vec<_> = loops.back_edges(self, id).collect();
             let mut tags = back_edges.iter().filter_map(|&edge| self.successor(edge).tag);
             let hints = tags.find(|&tag| !self.hints.loops[tag].is_empty()).map(|tag| &self.hints.loops[tag]);
-            let hints = hints.map_or(Hints::EMPTY, |hints| hints.without_promises(self.module));
+            let hints = hints.map_or(Hints::EMPTY, |hints| hints.without_promises(self.module, |_| true));
             self.declare_loop(&back_edges, hints);
         }
     }

@@ -1,5 +1,6 @@
 //! What a pass is given besides its function: its options, and ways to say what it did.
 
+mod obstacle;
 mod progress;
 mod remarks;
 mod report;
@@ -8,10 +9,11 @@ mod verdicts;
 use std::fmt::Display;
 
 use backedge_ir::{Function, Hints, Inst, SourceLocation};
+pub use obstacle::{Mention, Obstacle};
 pub use progress::Progress;
 pub use remarks::{Remark, RemarkKind};
 pub use report::Report;
-pub use verdicts::Verdicts;
+pub use verdicts::{Deed, Verdict, Verdicts};
 
 /// Chooses passes by name.
 pub type PassFilter = Box<dyn Fn(&str) -> bool + Sync>;
@@ -119,11 +121,11 @@ impl Context<'_> {
         self.diagnose("warning", func, location, message);
     }
 
-    /// Says what became of the requests among `hints` whose names start with `family`. A refusal is a warning too.
-    pub fn answer_request(&mut self, func: &Function, hints: &Hints, family: &str, outcome: Result<&str, &str>) {
-        self.report.verdicts.record(func.module, hints, family, outcome);
-        if let Err(refusal) = outcome {
-            self.warn(func, hints.location(func.module).as_ref(), refusal);
+    /// Says what became of the requests among `hints` that are for the verdict's transformation. A refusal is a warning too.
+    pub fn answer_request(&mut self, func: &Function, hints: &Hints, verdict: &Verdict) {
+        self.report.verdicts.record(func.module, hints, verdict);
+        if !verdict.is_met() {
+            self.warn(func, hints.location(func.module).as_ref(), verdict);
         }
     }
 

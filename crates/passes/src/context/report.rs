@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use backedge_ir::Md;
-
 use super::{Remark, Verdicts};
 
 /// What running the pipeline had to say, about one function or a whole module.
@@ -24,11 +22,6 @@ pub struct Report {
 }
 
 impl Report {
-    /// In the report of one function: how a request of the loop with this id was met, or why not, if a pass saw to it.
-    pub fn verdict(&self, id: Md, request: Md) -> Option<Result<&str, &str>> {
-        self.verdicts.get(Some(id), request)
-    }
-
     /// Whether it would add nothing to the report of a module.
     pub fn is_empty(&self) -> bool {
         let lengths = [self.log.len(), self.remarks.len(), self.files.len(), self.statistics.len(), self.times.len()];

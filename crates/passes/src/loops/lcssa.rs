@@ -3,7 +3,7 @@
 //! The new phis merge copies of one value, so nothing changes but the names. Tokens cannot pass through phis, nor can
 //! an `alloca` on its way to a lifetime marker; those uses stay. The work is one scan and then grows with the phis added.
 
-use backedge_ir::{Block, DomTree, Function, Inst, Loop, LoopForest, Op, SecondaryMap};
+use backedge_ir::{Block, DomTree, Function, Inst, Loop, LoopForest, Op, Operand, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use crate::context::Context;
@@ -50,7 +50,7 @@ pub fn close_loops(func: &mut Function) -> usize {
             pending.extend((0..func.operand_count(phi)).map(|slot| (phi, slot)));
             phi
         });
-        func.set_operand(user, position, phi.into());
+        func.set_operand(user, position, phi.into(), Operand::Equal);
         // The phi may itself be in a loop that the user is outside of.
         pending.push((user, position));
     }

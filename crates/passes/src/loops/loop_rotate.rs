@@ -10,8 +10,8 @@
 use backedge_analysis::safety::can_speculate;
 use backedge_analysis::values::simplify;
 use backedge_ir::{
-    Attr, Block, CastOp, Edge, Function, Inst, Intrinsic, Loop, LoopForest, MdKind, Motion, Op, Route, Terminator,
-    Value, ValueMap,
+    Attr, Block, CastOp, Edge, Function, Inst, Intrinsic, Loop, LoopForest, MdKind, Motion, Op, Promise, Route,
+    Terminator, Value, ValueMap,
 };
 use smallvec::SmallVec;
 
@@ -126,7 +126,7 @@ fn fold_latch_into_exit(func: &mut Function, loops: &LoopForest, id: Loop, back:
 
 impl Rotation {
     fn apply(&self, func: &mut Function) {
-        let (module, header) = (func.module, self.header);
+        let header = self.header;
         let latch = match func.jump_target(self.back.from) {
             Some(_) => self.back.from,
             None => func.split_edge(self.back, ".latch"),
@@ -154,7 +154,7 @@ impl Rotation {
             func.remove_if_dead(phi);
         }
         if body.iter().any(|&inst| !func.memory_access(inst).is_empty()) {
-            func.set_loop_hints(header, func.loop_hints(header).without_parallel_accesses(module));
+            func.drop_promise(header, Promise::ParallelAccesses);
         }
     }
 
@@ -167,14 +167,11 @@ impl Rotation {
         }
         let declares_scope = body.iter().any(|&inst| func.intrinsic(inst) == Some(Intrinsic::NoAliasScopeDecl));
         for &inst in body {
-            let copy = func.duplicate(inst, at, &mut map);
+            let motion = Motion::new(false, is_guard || !func.memory_access(inst).is_empty());
+            let copy = func.duplicate(inst, at, &mut map, motion);
             func.hand_over_records(at, copy);
             func.duplicate_records(inst, copy, &map);
-            let location = func.location(copy);
-            if is_guard || !func.memory_access(copy).is_empty() {
-                func.leave_loop(copy);
-                func.set_location(copy, location);
-            }
+            func.set_location(copy, func.location(inst));
             if declares_scope {
                 func.leave_scopes(copy);
             }

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::context::Context;
 
 const STAMP: &str = "backedge.loop.stamp";
-/// The number in the witness of a block that may be on a cycle with several entries.
+/// The number in the witness of a block that may be on an irreducible cycle.
 const NO_LOOP: u32 = 0;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -59,8 +59,8 @@ pub fn stamp(func: &mut Function, cx: &mut Context) {
         let stamp = Stamp { depth: loops.depth(id), function, number }.node(module);
         stamps.push(MdOperand::Node(stamp));
         let header = loops.header(id);
-        func.set_loop_hints(header, func.loop_hints(header).clone().with(stamp));
-        // A cycle with several entries may outlive the loop around it as a loop of its own, so it is no witness of that loop.
+        func.add_hint(header, stamp);
+        // An irreducible cycle may outlive the loop around it as a loop of its own, so it is no witness of that loop.
         for block in loops.own_blocks(id).filter(|&block| block == header || !loops.holds_irreducible_cycle(id)) {
             for inst in func.inst_list(block) {
                 if matches!(func.op(inst), Op::Phi | Op::Load(_)) || func.has_side_effects(inst) {
@@ -87,7 +87,7 @@ pub fn remove_stamps(func: &mut Function) {
     }
     let loops = func.loops();
     for header in loops.all().map(|id| loops.header(id)) {
-        func.set_loop_hints(header, func.loop_hints(header).without(module, |name| name == STAMP.as_bytes()));
+        func.remove_own_hint(header, STAMP);
     }
 }
 
@@ -166,7 +166,7 @@ fn identify(func: &Function, loops: &LoopForest) -> SecondaryMap<Loop, Identity>
                 *votes.entry(stamp).or_default() += 1;
             }
         }
-        // A cycle with several entries that has become a loop is new, though it holds what is left of loops on it.
+        // An irreducible cycle that has become a loop is new, though it holds what is left of loops on it.
         let cycle_depth = votes.extract_if(|stamp, _| stamp.number == NO_LOOP).map(|(stamp, _)| stamp.depth).max();
         if let Some(depth) = cycle_depth.filter(|_| carries.is_none()) {
             votes.retain(|stamp, _| stamp.depth <= depth);

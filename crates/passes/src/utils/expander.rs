@@ -275,10 +275,10 @@ impl Expander {
         debug_assert_eq!(entries.len(), 1, "the loop has a preheader");
         let mut outside = Self::before(func.terminator(entries[0].from));
         let [start, step] = [recurrence.start, recurrence.step].map(|it| outside.expand(evolution, func, it));
-        func.set_operand(phi, func.phi_slot(entries[0]), start);
+        func.fill_phi(phi, func.phi_slot(entries[0]), start);
         for edge in back_edges {
             let next = Self::before(func.terminator(edge.from)).advance(func, phi.into(), step);
-            func.set_operand(phi, func.phi_slot(edge), next);
+            func.fill_phi(phi, func.phi_slot(edge), next);
         }
         phi
     }

@@ -3,6 +3,7 @@
 pub mod convert;
 pub mod expander;
 pub mod key;
+pub mod loops;
 pub mod scoped;
 pub mod scopes;
 pub mod ssa;

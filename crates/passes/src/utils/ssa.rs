@@ -3,7 +3,7 @@
 //! It searches back from each use to the definitions, so it needs no dominator tree and works in the middle of edits.
 //! Its time grows with the blocks between them.
 
-use backedge_ir::{Block, Function, Inst, Type, Value};
+use backedge_ir::{Block, Function, Inst, Operand, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -75,7 +75,7 @@ impl SsaBuilder {
         let block = func.use_block(user, position);
         let is_phi = func.op(user) == backedge_ir::Op::Phi;
         let value = if is_phi { self.value_at_end(func, block) } else { self.value_at_start(func, block) };
-        func.set_operand(user, position, value);
+        func.set_operand(user, position, value, Operand::Equal);
     }
 
     fn search(&self, func: &Function, start: Block) -> Vec<Searched> {
@@ -114,7 +114,7 @@ impl SsaBuilder {
         };
         for (&index, &phi) in joins.iter().zip(&self.phis[first_new..]) {
             for (slot, source) in std::mem::take(&mut searched[index].incoming).into_iter().enumerate() {
-                func.set_operand(phi, slot, value_of(searched, source));
+                func.fill_phi(phi, slot, value_of(searched, source));
             }
         }
         for index in 0..searched.len() {

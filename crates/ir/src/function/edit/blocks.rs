@@ -4,18 +4,10 @@ use smallvec::SmallVec;
 
 use super::edges::Successor;
 use crate::function::BlockData;
-use crate::{Block, Edge, Flags, Function, Inst, MdKind, Op, Route, Terminator, Type, Value, ValueMap};
+use crate::{Block, Edge, Flags, Function, Inst, MdKind, Motion, Op, Route, Terminator, Type, Value, ValueMap};
 
 impl Function<'_> {
-    /// Adds a block that holds only `unreachable`. It is written after `after` and named after `model`.
-    pub fn new_block(&mut self, after: Block, model: Block, suffix: &'static str) -> Block {
-        let block = self.new_bare_block(after, model, suffix);
-        let end = self.allocate_inst(Op::Unreachable, Flags::empty(), Type::VOID);
-        self.link_inst(end, block, None);
-        block
-    }
-
-    fn new_bare_block(&mut self, after: Block, model: Block, suffix: &'static str) -> Block {
+    pub(super) fn new_bare_block(&mut self, after: Block, model: Block, suffix: &'static str) -> Block {
         self.begin_cfg_edit();
         let block = self.blocks.push(BlockData::default());
         self.link_block(block, Some(after));
@@ -27,7 +19,7 @@ impl Function<'_> {
     /// header, and the weight stays with the other.
     pub fn split_edge(&mut self, edge: Edge, suffix: &'static str) -> Block {
         debug_assert!(self.can_redirect(edge));
-        let middle = self.new_block(edge.from, self.target(edge), suffix);
+        let middle = self.new_block(edge.from, self.target(edge), suffix).block();
         let (jump, old) = (self.terminator(middle), *self.successor(edge));
         self.insts[jump].op = Op::Jump;
         self.notes[jump].location = self.location(self.terminator(edge.from));
@@ -46,7 +38,7 @@ impl Function<'_> {
         debug_assert!(edges.iter().all(|&edge| self.closes_loop(edge) == self.closes_loop(edges[0])));
         let last_source = edges[edges.len() - 1].from;
         let after = if onward.tag.is_some() { Some(last_source) } else { self.previous_block(block) };
-        let middle = self.new_block(after.expect("the entry block has no edges in"), block, suffix);
+        let middle = self.new_block(after.expect("the entry block has no edges in"), block, suffix).block();
         let location = self.location(self.terminator(last_source));
         self.set_location(self.terminator(middle), location);
 
@@ -77,12 +69,12 @@ impl Function<'_> {
         let mut results: SmallVec<[Value; 2]> = SmallVec::new();
         for edges in groups {
             let middle = self.split_predecessors(block, edges, suffix);
-            results.push(self.duplicate(pad, self.terminator(middle), &mut copies).into());
+            results.push(self.duplicate(pad, self.terminator(middle), &mut copies, Motion::Equivalent).into());
             pads.push(middle);
         }
         let joined = self.insert_uniform_phi(block, results[0]);
         for (&middle, &result) in pads.iter().zip(&results) {
-            self.set_operand(joined, self.phi_slot(Edge::new(middle, 0)), result);
+            self.fill_phi(joined, self.phi_slot(Edge::new(middle, 0)), result);
         }
         self.replace(pad, joined);
         self.remove_if_dead(joined);

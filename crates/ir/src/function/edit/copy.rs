@@ -2,9 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
+use super::new_blocks::NewBlock;
 use crate::hints::LoopTag;
 use crate::{
-    Attr, Block, Constant, Function, Inst, Intrinsic, Md, MdKind, MdNode, MdOperand, Op, Route, Tail, Type, ValueMap,
+    Attr, Block, Constant, Function, Inst, Intrinsic, Md, MdKind, MdNode, MdOperand, Motion, Op, Route, Tail, Type,
+    ValueMap,
 };
 
 /// One copy of some code, which may be made a region at a time.
@@ -24,20 +26,44 @@ impl CodeCopy {
     }
 }
 
+/// Why some blocks cannot be copied.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CopyObstacle {
+    AddressTaken,
+    IndirectBranch,
+    Alloca,
+    Token,
+    NoDuplicate,
+    ReturnsTwice,
+}
+
+impl std::fmt::Display for CopyObstacle {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::AddressTaken => "it has a block whose address is taken",
+            Self::IndirectBranch => "it has an indirect branch",
+            Self::Alloca => "it allocates on the stack",
+            Self::Token => "it defines a token",
+            Self::NoDuplicate => "it has a call that must not be duplicated",
+            Self::ReturnsTwice => "it has a call that can return twice",
+        })
+    }
+}
+
 impl Function<'_> {
     /// Why these blocks cannot be [copied](Self::copy_region), if there is a reason. Convergence is left to the caller.
-    pub fn copy_obstacle(&self, blocks: &[Block]) -> Option<&'static str> {
+    pub fn copy_obstacle(&self, blocks: &[Block]) -> Option<CopyObstacle> {
         if blocks.iter().any(|&block| self.is_address_taken(block)) {
-            return Some("it has a block whose address is taken");
+            return Some(CopyObstacle::AddressTaken);
         }
         let obstacle = |inst: Inst| match (self.op(inst), self.call(inst)) {
-            (Op::IndirectBr | Op::CallBr(_), _) => Some("it has an indirect branch"),
-            (Op::Alloca { .. }, _) if self.use_count(inst) > 0 => Some("it allocates on the stack"),
-            _ if self.module.is_token_like(self.ty(inst)) => Some("it defines a token"),
+            (Op::IndirectBr | Op::CallBr(_), _) => Some(CopyObstacle::IndirectBranch),
+            (Op::Alloca { .. }, _) if self.use_count(inst) > 0 => Some(CopyObstacle::Alloca),
+            _ if self.module.is_token_like(self.ty(inst)) => Some(CopyObstacle::Token),
             (_, Some(call)) if call.has(Attr::NoDuplicate) || call.site.tail == Some(Tail::Must) => {
-                Some("it has a call that must not be duplicated")
+                Some(CopyObstacle::NoDuplicate)
             }
-            (_, Some(call)) if call.has(Attr::ReturnsTwice) => Some("it has a call that can return twice"),
+            (_, Some(call)) if call.has(Attr::ReturnsTwice) => Some(CopyObstacle::ReturnsTwice),
             _ => None,
         };
         blocks.iter().flat_map(|&block| self.insts(block)).find_map(obstacle)
@@ -48,10 +74,10 @@ impl Function<'_> {
     /// The blocks come with definitions before uses, and only the first is entered from outside. Its phis are not copied:
     /// `copy` must give their values. The copy of `open` is left ending in `unreachable`, and no other block may branch
     /// to the first. Edges that leave the region are copied too, and lead where they did.
-    pub fn copy_region(&mut self, blocks: &[Block], open: Block, mut after: Block, copy: &mut CodeCopy) -> Block {
+    pub fn copy_region(&mut self, blocks: &[Block], open: Block, mut after: Block, copy: &mut CodeCopy) -> NewBlock {
         let mut inside = FxHashMap::default();
         for &block in blocks {
-            after = self.new_block(after, block, "");
+            after = self.new_block(after, block, "").block();
             inside.insert(block, after);
             copy.blocks.insert(block, after);
             for phi in self.phi_list(block).into_iter().rev().filter(|_| block != blocks[0]) {
@@ -65,7 +91,7 @@ impl Function<'_> {
         for &block in blocks {
             let (twin, end) = (inside[&block], self.terminator(inside[&block]));
             for inst in self.body(block).collect::<Vec<_>>() {
-                let new = self.duplicate(inst, end, &mut copy.values);
+                let new = self.duplicate(inst, end, &mut copy.values, Motion::Equivalent);
                 self.duplicate_records(inst, new, &copy.values);
                 self.rename_scopes(new, copy);
             }
@@ -84,7 +110,7 @@ impl Function<'_> {
             self.copy_terminator(block, twin, &routes, &mut copy.values);
             self.rename_scopes(self.terminator(twin), copy);
         }
-        inside[&blocks[0]]
+        NewBlock(inside[&blocks[0]])
     }
 
     /// The list of scopes that an `llvm.experimental.noalias.scope.decl` declares.
@@ -131,7 +157,7 @@ impl Function<'_> {
             self.set_attachment(inst, kind, self.attached(inst, kind).map(renamed));
         }
         if let Some(list) = self.declared_scopes(inst) {
-            self.set_operand(
+            self.store_operand(
                 inst,
                 0,
                 module.intern_constant(Type::METADATA, &Constant::Metadata(MdOperand::Node(renamed(list)))),

@@ -1,7 +1,8 @@
 //! Control-flow edges, and the edits that change where a terminator goes.
 //!
 //! An edge carries its phi values, its branch weight and, if it is a back edge, its loop's hints. A pass cannot name a
-//! bare target: it takes a [`Route`] from an edge that exists, and all three come along.
+//! bare target: it takes a [`Route`] from an edge that exists, and all three come along. Only a block that it has
+//! just added can be entered without one: see [`NewBlock`](crate::NewBlock) and [`NewLoop`](crate::NewLoop).
 
 use smallvec::SmallVec;
 
@@ -39,7 +40,7 @@ pub(crate) struct Successor {
 /// Where an edge leads, with all that it carries. It goes stale when the target gains or loses a phi.
 #[derive(Clone, Debug)]
 pub struct Route {
-    to: Block,
+    pub(super) to: Block,
     /// A value for each phi of the target, in order.
     pub phi_values: SmallVec<[Value; 4]>,
     /// A terminator has branch weights only if all its routes have.
@@ -48,8 +49,8 @@ pub struct Route {
 }
 
 impl Route {
-    /// A route that closes no loop. To extend a loop, start from one of its back edges with [`Function::route`].
-    pub fn forward(to: Block, phi_values: &[Value]) -> Self {
+    /// A route that closes no loop.
+    pub(super) fn forward(to: Block, phi_values: &[Value]) -> Self {
         Self { to, phi_values: phi_values.into(), weight: None, tag: None }
     }
 
@@ -59,6 +60,10 @@ impl Route {
 
     pub fn with_weight(self, weight: Option<u32>) -> Self {
         Self { weight, ..self }
+    }
+
+    pub fn with_values(self, phi_values: &[Value]) -> Self {
+        Self { phi_values: phi_values.into(), ..self }
     }
 
     pub fn map_values(mut self, mut map: impl FnMut(Value) -> Value) -> Self {
@@ -217,17 +222,15 @@ impl Function<'_> {
         (tag.is_none() || route.tag.is_none()).then(|| Route { tag: route.tag.or(tag), weight, ..route })
     }
 
-    /// Whether `from` may gain this route: LLVM wants all edges between two blocks to bring the same phi values.
-    pub fn agrees_with_other_edges(&self, from: Block, route: &Route) -> bool {
-        let twin = || match self.in_edges(route.to) {
+    /// Whether `from` may gain an edge with these phi values: LLVM wants all edges between two blocks to bring the same.
+    pub fn agrees_with_other_edges(&self, from: Block, to: Block, phi_values: &[Value]) -> bool {
+        let twin = || match self.in_edges(to) {
             edges if edges.len() < self.successor_count(from) => edges.iter().copied().find(|edge| edge.from == from),
-            _ => self.out_edges(from).find(|&edge| self.target(edge) == route.to),
+            _ => self.out_edges(from).find(|&edge| self.target(edge) == to),
         };
-        route.phi_values.is_empty()
+        phi_values.is_empty()
             || twin().is_none_or(|twin| {
-                self.phis(route.to)
-                    .zip(&route.phi_values)
-                    .all(|(phi, &new)| self.phi_value(phi, twin) == self.resolve(new))
+                self.phis(to).zip(phi_values).all(|(phi, &new)| self.phi_value(phi, twin) == self.resolve(new))
             })
     }
 

@@ -49,33 +49,21 @@ impl Function<'_> {
         phi
     }
 
-    /// Adds a phi that has `value` on every edge, to be filled in with [`set_operand`](Self::set_operand).
+    /// Adds a phi that has `value` on every edge, to be filled in with [`fill_phi`](Self::fill_phi).
     pub fn insert_uniform_phi(&mut self, block: Block, value: Value) -> Inst {
         let values: SmallVec<[Value; 8]> = SmallVec::from_elem(value, self.in_edges(block).len());
         self.insert_phi(block, self.ty(value), &values)
     }
 
-    /// Copies `inst` to before `at`, with all its facts and with its operands mapped, and enters the copy in `map`.
-    ///
-    /// The copy must run only where the original would have run with the same operands.
-    pub fn duplicate(&mut self, inst: Inst, at: Inst, map: &mut ValueMap) -> Inst {
-        let operands: SmallVec<[Value; 8]> = self.operands(inst).map(|value| map.get(value)).collect();
-        let copy = self.insert(at, self.op(inst), self.flags(inst), self.ty(inst), &operands);
-        self.copy_notes(inst, copy);
-        map.insert(inst, copy);
-        copy
-    }
-
-    pub(super) fn copy_notes(&mut self, original: Inst, copy: Inst) {
+    pub(crate) fn copy_notes(&mut self, original: Inst, copy: Inst) {
         self.insts[copy].implicit_align = self.insts[original].implicit_align;
         self.notes[copy].location = self.notes[original].location;
         self.notes[copy].attachments = self.notes[original].attachments;
         self.name_after(copy, original, "");
     }
 
-    /// Sets an operand to a value that is equal to the old one wherever the instruction runs, so its facts still hold.
-    /// For any other value use [`change_operand`](Self::change_operand).
-    pub fn set_operand(&mut self, inst: Inst, position: usize, value: Value) {
+    /// Only the table of facts may call this, and weakens what it must.
+    pub(crate) fn store_operand(&mut self, inst: Inst, position: usize, value: Value) {
         let (old, value) = (self.operand(inst, position), self.resolve(value));
         self.release(old);
         self.retain(value);
@@ -151,7 +139,7 @@ impl Function<'_> {
     /// data of edges, and are not set here.
     pub fn attach(&mut self, inst: Inst, kind: impl Into<AttachmentKind>, node: Option<Md>) {
         let kind = kind.into();
-        assert_ne!(kind, MdKind::Loop.into(), "hints are set with `set_loop_hints`");
+        assert_ne!(kind, MdKind::Loop.into(), "hints are data of edges");
         self.set_attachment(inst, kind, node);
     }
 

@@ -6,3 +6,4 @@ pub(super) mod builder;
 pub(super) mod copy;
 pub(super) mod edges;
 pub(super) mod insts;
+pub(super) mod new_blocks;

@@ -1,7 +1,7 @@
 //! Copying a block onto the edges that decide its branch.
 
 use backedge_analysis::values::simplify;
-use backedge_ir::{Block, CastOp, Edge, Function, Inst, Intrinsic, Op, Terminator, Value, ValueMap};
+use backedge_ir::{Block, CastOp, Edge, Function, Inst, Intrinsic, Motion, Op, Terminator, Value, ValueMap};
 use smallvec::SmallVec;
 
 use super::Decider;
@@ -127,7 +127,7 @@ fn copy_body(func: &mut Function, entry: Edge) -> (ValueMap, SmallVec<[Inst; 8]>
         } else if func.op(inst).is_terminator() {
             func.duplicate_records(inst, at, &copies);
         } else {
-            let copy = func.duplicate(inst, at, &mut copies);
+            let copy = func.duplicate(inst, at, &mut copies, Motion::Equivalent);
             func.duplicate_records(inst, copy, &copies);
             copies.insert(inst, simplify(func, copy).unwrap_or(copy.into()));
             added.push(copy);

@@ -1,6 +1,6 @@
 //! Removing the blocks and phis that decide nothing. Every path keeps its instructions.
 
-use backedge_ir::{Block, Edge, Function, Inst, Op, Route, Survivor, Terminator, Value};
+use backedge_ir::{Block, Edge, Function, Inst, Op, Survivor, Terminator, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -127,7 +127,7 @@ impl Graph<'_, '_> {
         }
         let values: SmallVec<[Value; 4]> =
             func.phis(target).map(|phi| func.translate(func.phi_value(phi, onward), edge)).collect();
-        func.agrees_with_other_edges(edge.from, &Route::forward(target, &values))
+        func.agrees_with_other_edges(edge.from, target, &values)
     }
 }
 
@@ -153,12 +153,13 @@ pub fn merge_exits(graph: &mut Graph, cx: &mut Context) {
         if ty.is_some_and(|ty| !func.module.can_merge_values_of(ty)) || !exits.iter().all(fits) {
             continue;
         }
-        let common = func.new_block(last, last, ".common");
+        let new = func.new_block(last, last, ".common");
+        let common = new.block();
         let phi = ty.map(|ty| Value::from(func.insert_phi(common, ty, &[])));
         let mut location = func.location(func.terminator(first));
         for &exit in &exits {
             location = func.module.merge_locations(location, func.location(func.terminator(exit)));
-            let route = Route::forward(common, result(func, exit).as_slice());
+            let route = new.route(result(func, exit).as_slice());
             func.set_terminator(exit, Terminator::Jump(route));
         }
         let end = phi.filter(|_| op == Op::Resume).map_or(Terminator::Return(phi), Terminator::Resume);

@@ -2,7 +2,7 @@
 //!
 //! Every path still runs the instruction once, in the same order. The survivor keeps the facts that all copies had.
 
-use backedge_ir::{Block, Edge, Function, Inst, Motion, Op, Route, Survivor, Terminator, Value, ValueMap};
+use backedge_ir::{Block, Edge, Function, Inst, Motion, Op, Operand, Route, Survivor, Terminator, Value, ValueMap};
 use smallvec::SmallVec;
 
 use super::graph::Graph;
@@ -139,7 +139,7 @@ fn sink_row(func: &mut Function, block: Block, row: &Row) -> bool {
     row[1..].iter().for_each(|&other| func.merge_facts(survivor, other, Survivor::Moves));
     for (position, values) in varying {
         let phi = find_phi(func, &values).unwrap_or_else(|| func.insert_phi(block, func.ty(values[0]), &values));
-        func.set_operand(survivor, position, phi.into());
+        func.set_operand(survivor, position, phi.into(), Operand::Equal);
     }
     func.move_before(survivor, func.first_non_phi(block), Motion::Equivalent);
     if let Some(result) = result {

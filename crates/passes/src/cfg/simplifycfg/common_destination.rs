@@ -70,8 +70,7 @@ fn fold_into(graph: &mut Graph, entry: Edge, [first, second]: [Edge; 2], body: &
         if func.in_edges(block).len() == 1 {
             func.move_before(inst, branch, Motion::Speculated);
         } else {
-            let copy = func.duplicate(inst, branch, &mut copies);
-            func.speculate(copy);
+            func.duplicate(inst, branch, &mut copies, Motion::Speculated);
         }
     }
     let sides = if first.index() == 0 { [first, second] } else { [second, first] };

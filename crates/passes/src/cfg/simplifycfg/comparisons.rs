@@ -129,7 +129,7 @@ fn merge(graph: &mut Graph, head: Block, block: Block, value: Value) -> bool {
         return false;
     }
     let routes: Vec<Route> = edges.iter().map(|it| func.route(it.0)).collect();
-    if !routes.iter().all(|route| func.agrees_with_other_edges(head, route)) {
+    if !routes.iter().all(|route| func.agrees_with_other_edges(head, route.target(), &route.phi_values)) {
         return false;
     }
     let combined: weights::Weights = edges.iter().map(|it| it.1).collect();

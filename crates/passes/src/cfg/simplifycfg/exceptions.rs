@@ -1,6 +1,6 @@
 //! Removing unwinding edges that are never taken, and cleanups that do nothing before unwinding goes on.
 
-use backedge_ir::{Attr, Block, Edge, Function, GlobalProperty, Inst, Intrinsic, Op, Route, Value};
+use backedge_ir::{Attr, Block, Edge, Function, GlobalProperty, Inst, Intrinsic, Op, Value};
 use smallvec::SmallVec;
 
 use super::Change;
@@ -99,9 +99,11 @@ pub fn merge_equal_pads(graph: &mut Graph, cx: &mut Context, block: Block) -> bo
     let Some(&twin) = func.in_edges(func.target(onward)).iter().take(PAD_SEARCH_BUDGET).find(is_twin) else {
         return false;
     };
+    let Some(&into_twin) = func.in_edges(twin.from).first() else { return false };
     PADS_MERGED.report(cx, func, pad);
-    for edge in func.in_edges(block).to_vec() {
-        graph.redirect(edge, Route::forward(twin.from, &[]));
+    let route = graph.func.route(into_twin);
+    for edge in graph.func.in_edges(block).to_vec() {
+        graph.redirect(edge, route.clone());
     }
     true
 }

@@ -3,7 +3,7 @@
 //! The arms' instructions are safe to run on any path, so running them all and choosing afterwards gives the same
 //! values. A select hides the poison of the arm that it does not choose.
 
-use backedge_ir::{Block, Edge, Function, Inst, Intrinsic, Motion, Op, Route, Survivor, Terminator};
+use backedge_ir::{Block, Edge, Function, Inst, Intrinsic, Motion, Op, Operand, Route, Survivor, Terminator};
 use smallvec::SmallVec;
 
 use super::graph::{Graph, branch_edges, is_bare};
@@ -62,7 +62,7 @@ pub fn flatten_branch(graph: &mut Graph, cx: &mut Context, block: Block) -> bool
         }
         let value = speculation::select_like_branch(func, block, values[0], values[1]);
         func.merge_facts(store, earlier, Survivor::Moves);
-        func.set_operand(store, 0, value);
+        func.set_operand(store, 0, value, Operand::Different);
         func.move_before(store, branch, Motion::Speculated);
     }
     let route = join_routes(func, block, edges);

@@ -3,7 +3,7 @@
 //! An instruction before that point goes too, but only if it always continues: one that may exit, unwind or hang can
 //! save the program.
 
-use backedge_ir::{Attr, Block, Edge, Flags, Function, Inst, Intrinsic, Op, Route, Tail, Terminator, Type, Value};
+use backedge_ir::{Attr, Block, Edge, Flags, Function, Inst, Intrinsic, Op, Tail, Terminator, Type, Value};
 use smallvec::SmallVec;
 
 use super::graph::{Graph, MAX_FAN};
@@ -76,7 +76,7 @@ fn end_after_invoke(graph: &mut Graph, block: Block) {
     if func.never_returns(func.terminator(block)) && func.op(func.first_non_phi(func.target(normal))) != Op::Unreachable
     {
         let nowhere = func.new_block(block, block, ".unreachable");
-        graph.redirect(normal, Route::forward(nowhere, &[]));
+        graph.redirect(normal, nowhere.route(&[]));
     }
 }
 
@@ -153,7 +153,7 @@ pub fn remove_undefined_edge(graph: &mut Graph, cx: &mut Context, block: Block) 
     let Some((edge, _)) = func.phis(block).find_map(undefined_edge) else { return false };
     if !remove_edge(graph, cx, edge) {
         let nowhere = graph.func.new_block(edge.from, edge.from, ".unreachable");
-        graph.redirect(edge, Route::forward(nowhere, &[]));
+        graph.redirect(edge, nowhere.route(&[]));
     }
     true
 }

@@ -1,7 +1,7 @@
 //! Computing after a loop what it leaves in a value, where that is free or lets a counter or the whole loop go.
 
 use backedge_analysis::scev::{Expr, ScalarEvolution};
-use backedge_ir::{Edge, Function, Inst, Loop, LoopForest, Op, SecondaryMap, Value};
+use backedge_ir::{Edge, Function, Inst, Loop, LoopForest, Op, Operand, SecondaryMap, Value};
 
 use super::Counter;
 use crate::context::Context;
@@ -133,7 +133,7 @@ impl ExitValue {
         if func.operand_count(phi) == 1 {
             func.replace(phi, new);
         } else {
-            func.set_operand(phi, func.phi_slot(edge), new);
+            func.set_operand(phi, func.phi_slot(edge), new, Operand::Equal);
         }
         old
     }

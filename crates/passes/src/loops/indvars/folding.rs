@@ -1,7 +1,9 @@
 //! What the range of a counter decides: exits, comparisons, divisions and wrap flags.
 
 use backedge_analysis::scev::{Exit, Expr, Interval, ScalarEvolution, Sign};
-use backedge_ir::{BinaryOp, Block, Edge, EntitySet, Flags, Function, Inst, IntPredicate, Loop, LoopForest, Op, Value};
+use backedge_ir::{
+    BinaryOp, Block, Edge, EntitySet, Flags, Function, Inst, IntPredicate, Loop, LoopForest, Op, Operand, Value,
+};
 
 use super::Counter;
 use crate::context::Context;
@@ -29,7 +31,7 @@ pub fn fold_exits(func: &mut Function, evolution: &mut ScalarEvolution, id: Loop
         };
         let leaves_if = !evolution.loops().contains(id, func.target(Edge::new(exit.block, 0)));
         let condition = func.operand(end, 0);
-        func.set_operand(end, 0, Value::from(is_taken == leaves_if));
+        func.set_operand(end, 0, Value::from(is_taken == leaves_if), Operand::Equal);
         func.remove_if_dead(condition);
         let outcome = if is_taken { "always" } else { "never" };
         cx.passed(func, end, "ExitFolded", || format!("this exit is {outcome} taken"));

@@ -156,7 +156,7 @@ impl Widener<'_> {
         let operands = operands
             .map(|it| if it == counter.phi { phi.into() } else { self.extend_invariant(func, it, extension, header) });
         self.add_twin(func, counter.next, extension, operands);
-        func.set_operand(phi, 1 - counter.entry_slot, self.twins[&counter.next].1);
+        func.fill_phi(phi, 1 - counter.entry_slot, self.twins[&counter.next].1);
         self.counters.push(counter);
     }
 

@@ -129,7 +129,8 @@ impl Motions<'_, '_, '_> {
         self.cx.passed(self.func, inst, "Hoisted", || format!("hoisting {name}"));
         self.cx.count("instructions hoisted", 1);
         self.drop_inner_scopes(current, inst);
-        self.func.move_across_loops(inst, self.func.terminator(current.preheader), motion);
+        let motion = Motion::new(motion == Motion::Speculated, true);
+        self.func.move_before(inst, self.func.terminator(current.preheader), motion);
         self.aliases.forget(inst);
         self.moves[inst] += 1;
     }

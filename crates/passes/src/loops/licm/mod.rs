@@ -17,7 +17,9 @@ mod summary;
 use std::cell::OnceCell;
 
 use backedge_analysis::memory::{AliasAnalysis, FrozenMemory, Iterations};
-use backedge_ir::{Attr, Block, DomTree, EntitySet, Function, Inst, Loop, LoopForest, SecondaryMap, Value};
+use backedge_ir::{
+    Attr, Block, DomTree, EntitySet, Function, Inst, Loop, LoopForest, Property, Request, SecondaryMap, Value,
+};
 use rustc_hash::FxHashSet;
 use summary::Summary;
 
@@ -92,7 +94,7 @@ impl Motions<'_, '_, '_> {
     fn optimize(&mut self, id: Loop) {
         let mut summary = Summary::of(self.func, self.loops, self.dominators, id, &self.summaries);
         let is_disabled =
-            self.func.loop_hints(self.loops.header(id)).find(self.func.module, "llvm.licm.disable").is_some();
+            self.func.loop_hints(self.loops.header(id)).has(self.func.module, &Property::Request(Request::NoHoisting));
         if let Some(preheader) = self.loops.preheader(self.func, id).filter(|_| !is_disabled) {
             let exits = summary.exit_blocks(self.func, self.loops, id).filter(|_| !self.is_coroutine);
             let mut current = Current { id, preheader, summary, exits };

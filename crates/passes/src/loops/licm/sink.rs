@@ -4,7 +4,7 @@
 //! it points to may have been freed. It stops at a value that meets others in a phi of the exit.
 
 use backedge_analysis::memory::visible_access;
-use backedge_ir::{Block, Function, Inst, Op, Value, ValueMap};
+use backedge_ir::{Block, Function, Inst, Motion, Op, Operand, Value, ValueMap};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -94,14 +94,13 @@ impl Motions<'_, '_, '_> {
                 continue;
             }
             let at = self.func.first_insertion_point(exit).expect("the exits can hold code");
-            let copy = self.func.duplicate(inst, at, &mut ValueMap::default());
+            let copy = self.func.duplicate(inst, at, &mut ValueMap::default(), Motion::AcrossLoops);
             copies.insert(exit, copy);
-            self.func.leave_loop(copy);
             self.moves[copy] = self.moves[inst] + 1;
             for position in 0..self.func.operand_count(copy) {
                 if self.func.operand_can_vary(copy, position) {
                     let closed = self.close(self.func.operand(copy, position), exit, closers);
-                    self.func.set_operand(copy, position, closed);
+                    self.func.set_operand(copy, position, closed, Operand::Equal);
                 }
             }
             self.func.replace(phi, copy);

@@ -172,7 +172,7 @@ impl Bypass {
                 // It went with a condition that another edit of the batch folded.
                 _ if !func.has_inst(inst) => {}
                 Op::Phi => func.replace(inst, func.operand(inst, 0)),
-                _ => func.move_across_loops(inst, end, Motion::Equivalent),
+                _ => func.move_before(inst, end, Motion::AcrossLoops),
             }
         }
         forget_variables(func, &self.blocks, end);

@@ -53,7 +53,7 @@ impl Call {
     }
 }
 
-/// As in LLVM, a sine, cosine or tangent of a finite number is taken to leave `errno` alone.
+/// C allows a sine or tangent to report an underflow, but the libraries that set `errno` do so only for an infinity.
 fn errors(func: &Function, inst: Inst) -> Option<Errors> {
     let call = func.call(inst).filter(|call| call.site.bundles.is_empty())?;
     let name = library_name(func, call.site, call.target?.0).filter(|_| func.memory_access(inst).writes())?;

@@ -6,6 +6,7 @@ use backedge_ir::{Edge, Function, Inst, Op, Value};
 use rustc_hash::FxHashSet;
 
 use super::nest::Nest;
+use crate::context::Obstacle;
 
 /// How each lane gets the values of the outer header's phis from the lane before.
 pub struct Carried {
@@ -16,7 +17,7 @@ pub struct Carried {
 }
 
 impl Carried {
-    pub fn of(func: &Function, nest: &Nest) -> Result<Self, &'static str> {
+    pub fn of(func: &Function, nest: &Nest) -> Result<Self, Obstacle> {
         let shape = &nest.shape;
         let segment = |inst: Inst| nest.segment_of(func.block_of(inst)).unwrap_or(0);
         let at = func.terminator(shape.header);
@@ -43,9 +44,7 @@ impl Carried {
             for (position, operand) in func.operands(user).enumerate() {
                 let carried = shape.phis.iter().position(|&phi| operand == phi);
                 if carried.is_some_and(|index| known_from[index] > needed_in(user, position)) {
-                    return Err(
-                        "an iteration starts from a value that the one before computes in or after its inner loop",
-                    );
+                    return Err(Obstacle::CarriedThroughInnerLoop);
                 }
             }
         }
@@ -62,7 +61,7 @@ pub struct Probe {
 }
 
 impl Probe {
-    pub fn of(func: &Function, nest: &Nest, exits: Vec<Edge>) -> Result<Self, &'static str> {
+    pub fn of(func: &Function, nest: &Nest, exits: Vec<Edge>) -> Result<Self, Obstacle> {
         let shape = &nest.shape;
         let mut steps: FxHashSet<Inst> = FxHashSet::default();
         let mut wanted: Vec<Value> = exits.iter().map(|exit| func.terminator(exit.from).into()).collect();
@@ -73,9 +72,9 @@ impl Probe {
                 if shape.phis.contains(&inst) {
                     wanted.push(func.phi_value(inst, shape.back));
                 } else if func.op(inst) == Op::Phi {
-                    return Err("an early exit depends on the inner loop, or on a branch");
+                    return Err(Obstacle::ExitDependsOnInnerLoop);
                 } else if !is_repeatable(func, inst) {
-                    return Err("the test of an early exit may give another answer when it is made twice");
+                    return Err(Obstacle::UnrepeatableExitTest);
                 }
             }
         }

@@ -1,15 +1,14 @@
 //! Building the jammed nest in front of the old one.
 
 use backedge_ir::{
-    Block, CodeCopy, Constant, Edge, Function, Inst, Intrinsic, MdKind, MdOperand, Route, Terminator, Type, Value,
-    ValueMap,
+    Block, CodeCopy, Constant, Edge, Function, Inst, Intrinsic, MdKind, MdOperand, Motion, NewBlock, NewLoop, Promise,
+    Role, Route, Terminator, Transform, Type, Value, ValueMap,
 };
 
 use super::carried::{Carried, Probe};
 use super::nest::Nest;
-use crate::pragmas::unroll::main_loop::{CountedExit, MainLoop};
-use crate::pragmas::unroll::requests::JAM;
-use crate::pragmas::unroll::shape::{other_edge, take_always};
+use crate::utils::loops::cloning::{other_edge, take_always};
+use crate::utils::loops::remainder::{CountedExit, MainLoop};
 
 pub struct Jam {
     pub nest: Nest,
@@ -27,9 +26,27 @@ pub struct Jam {
 
 /// The start of a segment in the jammed nest.
 struct Entry {
-    block: Block,
+    target: Target,
     /// Each of its phis in order, as the old phi and the lane that it stands for.
     phis: Vec<(Inst, usize)>,
+}
+
+#[derive(Clone, Copy)]
+enum Target {
+    /// The first segment, which no edge between segments enters.
+    Start(Block),
+    Block(NewBlock),
+    Loop(NewLoop),
+}
+
+impl Target {
+    fn block(self) -> Block {
+        match self {
+            Self::Start(block) => block,
+            Self::Block(new) => new.block(),
+            Self::Loop(new) => new.header(),
+        }
+    }
 }
 
 impl Jam {
@@ -47,10 +64,9 @@ impl Jam {
             lanes[0].values.insert(phi, value);
         }
         let entries = self.emit_entries(func, start, &mut lanes);
-        let mut back_edges: Vec<(Block, Edge)> = Vec::new();
         for (index, segment) in self.nest.segments.iter().enumerate() {
             let (end, old_end) =
-                (self.emit_lanes(func, index, entries[index].block, &mut lanes), segment[segment.len() - 1]);
+                (self.emit_lanes(func, index, entries[index].target.block(), &mut lanes), segment[segment.len() - 1]);
             if old_end == shape.back.from {
                 let back = shape.copy_latch_branch(func, end, &mut lanes[self.count as usize - 1]);
                 let back = if self.nest.is_exiting(old_end) && self.exit.edge.from != old_end {
@@ -59,24 +75,17 @@ impl Jam {
                 } else {
                     back
                 };
-                main.finish(
-                    func,
-                    shape,
-                    back,
-                    JAM.done(module, &shape.hints, "outer").without_parallel_accesses(module),
-                );
+                main.finish(func, shape, back);
                 continue;
             }
             let edges: Vec<Edge> = func.out_edges(old_end).filter(|edge| !self.nest.exits.contains(edge)).collect();
             let mut routes: Vec<Route> = edges.iter().map(|&edge| self.route(func, edge, &entries, &lanes)).collect();
-            let closing = edges.iter().enumerate().filter(|(_, edge)| func.closes_loop(**edge));
-            back_edges.extend(closing.map(|(index, &edge)| (func.target(edge), Edge::new(end, index))));
             match self.nest.is_exiting(old_end) {
                 true => func.set_terminator(end, Terminator::Jump(routes.remove(0))),
                 false => func.copy_terminator(old_end, end, &routes, &mut lanes[0].values),
             }
         }
-        self.hand_out_hints(func, &back_edges);
+        self.hand_out_hints(func, &main, &entries);
         self.declare_apart(func, &lanes);
     }
 
@@ -99,36 +108,38 @@ impl Jam {
         }
     }
 
-    fn hand_out_hints(&self, func: &mut Function, back_edges: &[(Block, Edge)]) {
-        let (module, shape) = (func.module, &self.nest.shape);
-        for &(header, is_innermost) in &self.inner_loops {
-            let own = func.loop_hints(header);
-            let jammed = if is_innermost { JAM.inherited(module, &shape.hints, own, "inner") } else { own.clone() };
-            let edges: Vec<Edge> = back_edges.iter().filter(|entry| entry.0 == header).map(|entry| entry.1).collect();
-            func.declare_loop(&edges, jammed.without_parallel_accesses(module).for_copy());
+    fn hand_out_hints(&self, func: &mut Function, main: &MainLoop, entries: &[Entry]) {
+        let asking = func.loop_hints(self.nest.shape.header).clone();
+        func.mark_transformed(main.header(), Transform::Jam, Role::Outer);
+        func.drop_promise(main.header(), Promise::ParallelAccesses);
+        for &(old, is_innermost) in &self.inner_loops {
+            let header = entries[self.nest.segment_of(old).expect("it is in the nest")].target.block();
+            if is_innermost {
+                func.apply_follow_ups(header, &asking, Transform::Jam, Role::Inner);
+            }
+            func.drop_promise(header, Promise::ParallelAccesses);
         }
-        leave_as_remainder(func, shape.header, &self.inner_loops);
+        leave_as_remainder(func, self.nest.shape.header, &self.inner_loops);
     }
 
     /// Runs the tests of the early exits for the whole group, and leaves it to the old nest if any lane would exit.
     /// Returns the block in which none has.
     fn emit_probe(&self, func: &mut Function, main: &MainLoop) -> Block {
-        let (shape, mut block, mut values) = (&self.nest.shape, main.header, main.values.clone());
+        let (shape, mut block, mut values) = (&self.nest.shape, main.header(), main.values.clone());
         for _ in 0..self.count {
             let mut map = ValueMap::default();
             shape.phis.iter().zip(&values).for_each(|(&phi, &value)| map.insert(phi, value));
             for &step in &self.probe.steps {
                 let Some(exit) = self.probe.exits.iter().find(|exit| func.terminator(exit.from) == step) else {
-                    let copy = func.duplicate(step, func.terminator(block), &mut map);
-                    func.speculate(copy);
+                    func.duplicate(step, func.terminator(block), &mut map, Motion::Speculated);
                     continue;
                 };
                 let next = func.new_block(block, shape.header, ".probe");
-                let mut routes = [main.give_up(), Route::forward(next, &[])];
+                let mut routes = [main.give_up(), next.route(&[])];
                 routes.rotate_left(exit.index());
                 func.copy_terminator(exit.from, block, &routes, &mut map);
                 func.drop_records(func.terminator(block));
-                block = next;
+                block = next.block();
             }
             values = shape.values_on(func, shape.back).into_iter().map(|value| map.get(value)).collect();
         }
@@ -137,20 +148,24 @@ impl Jam {
 
     /// Adds a block for each segment, with its phis: one for each lane, or one for all if it is uniform.
     fn emit_entries(&self, func: &mut Function, start: Block, lanes: &mut [CodeCopy]) -> Vec<Entry> {
-        let mut entries = vec![Entry { block: start, phis: Vec::new() }];
+        let mut entries = vec![Entry { target: Target::Start(start), phis: Vec::new() }];
         for segment in &self.nest.segments[1..] {
-            let block = func.new_block(entries[entries.len() - 1].block, segment[0], ".jam");
+            let after = entries[entries.len() - 1].target.block();
+            let target = match func.is_loop_header(segment[0]) {
+                true => Target::Loop(func.new_loop(after, segment[0], ".jam")),
+                false => Target::Block(func.new_block(after, segment[0], ".jam")),
+            };
             let widths =
                 func.phis(segment[0]).map(|phi| (phi, if self.nest.is_uniform(phi) { 1 } else { lanes.len() }));
             let phis: Vec<(Inst, usize)> =
                 widths.flat_map(|(phi, width)| (0..width).map(move |lane| (phi, lane))).collect();
             for &(phi, lane) in phis.iter().rev() {
-                let twin = func.insert_phi(block, func.ty(phi), &[]);
+                let twin = func.insert_phi(target.block(), func.ty(phi), &[]);
                 func.name_after(twin, phi, ".jam");
                 let served = if self.nest.is_uniform(phi) { &mut lanes[..] } else { &mut lanes[lane..=lane] };
                 served.iter_mut().for_each(|lane| lane.values.insert(phi, twin));
             }
-            entries.push(Entry { block, phis });
+            entries.push(Entry { target, phis });
         }
         entries
     }
@@ -164,7 +179,7 @@ impl Jam {
                 self.carry_over(func, index, end, lanes, lane);
             }
             let entry = func.copy_region(segment, last, end, &mut lanes[lane]);
-            func.set_terminator(end, Terminator::Jump(Route::forward(entry, &[])));
+            func.set_terminator(end, Terminator::Jump(entry.route(&[])));
             for exit in self.nest.exits.iter().filter(|exit| exit.from != last && segment.contains(&exit.from)) {
                 take_always(func, other_edge(Edge::new(lanes[lane].block(exit.from), exit.index())));
             }
@@ -177,7 +192,7 @@ impl Jam {
     fn carry_over(&self, func: &mut Function, segment: usize, end: Block, lanes: &mut [CodeCopy], lane: usize) {
         let (shape, mut before) = (&self.nest.shape, lanes[lane - 1].values.clone());
         for &inst in self.carried.computed_early.iter().filter(|_| segment == 0) {
-            func.duplicate(inst, func.terminator(end), &mut before);
+            func.duplicate(inst, func.terminator(end), &mut before, Motion::Speculated);
         }
         for (&phi, _) in shape.phis.iter().zip(&self.carried.known_from).filter(|&(_, &from)| from == segment) {
             lanes[lane].values.insert(phi, before.get(func.phi_value(phi, shape.back)));
@@ -188,15 +203,21 @@ impl Jam {
         let entry = &entries[self.nest.segment_of(func.target(edge)).expect("the edge stays in the nest")];
         let values: Vec<Value> =
             entry.phis.iter().map(|&(phi, lane)| lanes[lane].values.get(func.phi_value(phi, edge))).collect();
-        Route::forward(entry.block, &values).with_weight(func.weight(edge))
+        let route = match entry.target {
+            Target::Start(_) => unreachable!("only the outer loop's back edge enters its header"),
+            Target::Block(new) => new.route(&values),
+            Target::Loop(new) if func.closes_loop(edge) => new.back_edge(&values),
+            Target::Loop(new) => new.entry(&values),
+        };
+        route.with_weight(func.weight(edge))
     }
 }
 
 /// Gives the loops of a nest that asked to be jammed the hints of one that does what the jammed nest leaves.
 pub fn leave_as_remainder(func: &mut Function, header: Block, inner_loops: &[(Block, bool)]) {
-    let (module, asking) = (func.module, func.loop_hints(header).clone());
+    let asking = func.loop_hints(header).clone();
     for &(inner, _) in inner_loops.iter().filter(|inner| inner.1) {
-        func.set_loop_hints(inner, JAM.inherited(module, &asking, func.loop_hints(inner), "remainder_inner"));
+        func.apply_follow_ups(inner, &asking, Transform::Jam, Role::RemainderInner);
     }
-    func.set_loop_hints(header, JAM.done(module, &asking, "remainder_outer"));
+    func.mark_transformed(header, Transform::Jam, Role::RemainderOuter);
 }

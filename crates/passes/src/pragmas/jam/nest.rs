@@ -12,7 +12,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::calls::Call;
 use super::order::name;
-use crate::pragmas::unroll::shape::Shape;
+use crate::context::Obstacle;
+use crate::utils::loops::cloning::SimpleLoop;
 
 /// A nest with more instructions than this is not looked into.
 const MAX_SIZE: u64 = 5000;
@@ -22,7 +23,7 @@ const MAX_LOOPS: usize = 8;
 const MAX_ACCESSES: usize = 256;
 
 pub struct Nest {
-    pub shape: Shape,
+    pub shape: SimpleLoop,
     /// Each comes before those inside it.
     pub loops: Vec<Loop>,
     /// The edges that leave the outer loop, in the order that an iteration meets them.
@@ -37,21 +38,21 @@ pub struct Nest {
 }
 
 impl Nest {
-    pub fn of(func: &Function, forest: &LoopForest, outer: Loop) -> Result<Self, String> {
+    pub fn of(func: &Function, forest: &LoopForest, outer: Loop) -> Result<Self, Obstacle> {
         let (mut loops, mut visited) = (vec![outer], 0);
         while let Some(&id) = loops.get(visited).filter(|_| loops.len() <= MAX_LOOPS) {
             loops.extend(forest.children(id).iter().take(MAX_LOOPS));
             visited += 1;
         }
         match loops.len() {
-            1 => return Err("it has no inner loop".into()),
-            count if count > MAX_LOOPS => return Err(format!("the nest has more than {MAX_LOOPS} loops")),
-            _ if forest.holds_irreducible_cycle(outer) => return Err("it holds a cycle with several entries".into()),
+            1 => return Err(Obstacle::NoInnerLoop),
+            count if count > MAX_LOOPS => return Err(Obstacle::TooManyLoops { limit: MAX_LOOPS }),
+            _ if forest.holds_irreducible_cycle(outer) => return Err(Obstacle::IrreducibleCycle),
             _ => {}
         }
-        let shape = Shape::of(func, forest, outer)?;
+        let shape = SimpleLoop::of(func, forest, outer)?;
         if shape.size > MAX_SIZE {
-            return Err(format!("it has more than {MAX_SIZE} instructions"));
+            return Err(Obstacle::TooLarge { limit: MAX_SIZE });
         }
         let (exits, (accesses, calls)) = (exits(func, forest, outer, &shape)?, effects(func, &shape)?);
         let (segments, segment_of, varying) = Default::default();
@@ -66,7 +67,7 @@ impl Nest {
         func: &Function,
         evolution: &mut ScalarEvolution,
         alias: &AliasAnalysis,
-    ) -> Result<(), &'static str> {
+    ) -> Result<(), Obstacle> {
         self.find_varying(func, alias);
         let (forest, outer) = (evolution.loops().clone(), self.loops[0]);
         for end in self.segment_ends() {
@@ -74,12 +75,12 @@ impl Nest {
                 continue;
             }
             let left = forest.innermost(end).filter(|&id| id != outer && forest.is_exiting(func, id, end));
-            let inner = left.ok_or("whether an inner loop runs depends on the outer index, or on memory")?;
+            let inner = left.ok_or(Obstacle::VaryingInnerGuard)?;
             // Lanes that each walk to the end of their own row still get there together.
             let count = evolution.exit_count(func, inner, end).exact;
             if func.op(func.terminator(end)) != Op::Branch || !count.is_some_and(|it| evolution.is_invariant(it, outer))
             {
-                return Err("the bounds of an inner loop depend on the outer index, or on memory");
+                return Err(Obstacle::VaryingInnerBounds);
             }
         }
         Ok(())
@@ -179,32 +180,32 @@ impl Nest {
     }
 }
 
-fn exits(func: &Function, forest: &LoopForest, outer: Loop, shape: &Shape) -> Result<Vec<Edge>, &'static str> {
+fn exits(func: &Function, forest: &LoopForest, outer: Loop, shape: &SimpleLoop) -> Result<Vec<Edge>, Obstacle> {
     let (exits, dominators): (Vec<Edge>, _) = (forest.exit_edges(func, outer).collect(), func.dominators());
     if exits.is_empty() {
-        return Err("it has no exit");
+        return Err(Obstacle::NoExit);
     }
     for (index, exit) in exits.iter().enumerate() {
         if exits[..index].iter().any(|other| other.from == exit.from && func.target(*other) == func.target(*exit)) {
-            return Err("it has two edges from one block to the same exit");
+            return Err(Obstacle::RepeatedExitEdge);
         }
     }
     for exit in &exits {
         if forest.innermost(exit.from) != Some(outer) {
-            return Err("an exit leaves it from inside the inner loop");
+            return Err(Obstacle::ExitFromInnerLoop);
         } else if func.op(func.terminator(exit.from)) != Op::Branch {
-            return Err("an exit is not a two-way branch");
+            return Err(Obstacle::MultiwayExit);
         } else if !dominators.dominates(exit.from, shape.back.from) {
-            return Err("an exit is not tested in every iteration");
+            return Err(Obstacle::ConditionalExit);
         }
     }
     Ok(exits)
 }
 
 /// All that touches memory, if nothing else in the nest has an effect whose order could matter.
-fn effects(func: &Function, shape: &Shape) -> Result<(Vec<Access>, Vec<Call>), String> {
+fn effects(func: &Function, shape: &SimpleLoop) -> Result<(Vec<Access>, Vec<Call>), Obstacle> {
     if shape.is_convergent {
-        return Err("it has a convergent call".into());
+        return Err(Obstacle::ConvergentCall);
     }
     let (mut accesses, mut calls) = (Vec::new(), Vec::new());
     for inst in shape.blocks.iter().flat_map(|&block| func.insts(block)) {
@@ -215,17 +216,17 @@ fn effects(func: &Function, shape: &Shape) -> Result<(Vec<Access>, Vec<Call>), S
             (op, _)
                 if op.is_plain_branch() || (func.memory_access(inst).is_empty() && !func.has_side_effects(inst)) => {}
             (_, Some(it)) if it.is_lifetime_marker() => {
-                return Err("its iterations would share a local variable that lives in memory".into());
+                return Err(Obstacle::SharedLocal);
             }
             (Op::Call(_), _) if let Some(call) = Call::of(func, inst) => calls.push(call),
             (Op::Call(_) | Op::Invoke(_), _) if !func.is_volatile(inst) => {
-                return Err(format!("{} may write memory or not return", name(func, inst)));
+                return Err(Obstacle::OpaqueCall(name(func, inst)));
             }
-            _ => return Err("it has a volatile or atomic access".into()),
+            _ => return Err(Obstacle::OrderedAccess),
         }
     }
     match accesses.len() + calls.len() {
         ..=MAX_ACCESSES => Ok((accesses, calls)),
-        _ => Err("it has too many accesses to check".into()),
+        _ => Err(Obstacle::TooManyAccesses),
     }
 }

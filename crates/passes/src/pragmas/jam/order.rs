@@ -6,7 +6,8 @@ use backedge_ir::{BinaryOp, Function, Inst, IntPredicate, Value};
 
 use super::carried::Probe;
 use super::nest::Nest;
-use crate::pragmas::unroll::main_loop::compute_before;
+use crate::context::{Mention, Obstacle};
+use crate::utils::loops::remainder::compute_before;
 
 /// More checks than this would cost too much before each run of the nest.
 const MAX_CONDITIONS: usize = 128;
@@ -20,12 +21,12 @@ pub struct Checks {
 
 impl Checks {
     /// What must hold at run time for `count` lanes to run in lockstep.
-    pub fn of(dependences: &mut Dependences, nest: &Nest, probe: &Probe, count: u32) -> Result<Self, String> {
+    pub fn of(dependences: &mut Dependences, nest: &Nest, probe: &Probe, count: u32) -> Result<Self, Obstacle> {
         let (func, lockstep, mut checks) = (dependences.func, Lockstep { nest, probe, count }, Self::default());
         lockstep.check_calls(dependences)?;
         for &first in &nest.accesses {
             for &second in nest.accesses.iter().filter(|second| first.writes(func) || second.writes(func)) {
-                for distances in lockstep.overtakings(dependences, first.inst, second.inst) {
+                for distances in lockstep.violations(dependences, first.inst, second.inst) {
                     // Scopes belong to an instruction, and would speak of both sides of a copy.
                     let is_plain = first.length(func).or(second.length(func)).is_none();
                     if checks.require(dependences, first, second, &distances)?
@@ -50,18 +51,14 @@ impl Checks {
         first: Access,
         second: Access,
         distances: &[Interval],
-    ) -> Result<bool, String> {
+    ) -> Result<bool, Obstacle> {
         let func = dependences.func;
         let name = |access: Access| name(func, access.inst);
         let needed = match dependences.test(first, second, distances) {
             Answer::Independent(needed) => needed,
             answer => {
-                let why = match answer {
-                    Answer::Unknown(it) => format!(", and {} does not move by fixed steps", name(it)),
-                    _ => String::new(),
-                };
-                let (first, second) = (name(first), name(second));
-                return Err(format!("{first} and, in a later iteration, {second} may touch the same memory{why}"));
+                let not_affine = if let Answer::Unknown(access) = answer { Some(name(access)) } else { None };
+                return Err(Obstacle::Dependence { first: name(first), second: name(second), not_affine });
             }
         };
         let is_conditional = !needed.is_empty();
@@ -73,7 +70,7 @@ impl Checks {
         }
         match self.conditions.len() {
             ..=MAX_CONDITIONS => Ok(is_conditional),
-            _ => Err(format!("its accesses would need more than {MAX_CONDITIONS} checks at run time")),
+            _ => Err(Obstacle::TooManyChecks { limit: MAX_CONDITIONS }),
         }
     }
 
@@ -103,37 +100,37 @@ struct Lockstep<'a> {
 }
 
 impl Lockstep<'_> {
-    /// The distances at which `second` used to run after `first`, and comes to run before it.
-    fn overtakings(&self, dependences: &Dependences, first: Inst, second: Inst) -> Vec<Vec<Interval>> {
+    /// The distances at which a dependence would be violated: `second` used to run after `first`, and comes to run before it.
+    fn violations(&self, dependences: &Dependences, first: Inst, second: Inst) -> Vec<Vec<Interval>> {
         let segment = |inst| self.nest.segment_of(dependences.func.block_of(inst));
         let later_lane = Interval { min: 1, max: i128::from(self.count) - 1 };
-        let (mut overtakings, mut so_far) = (Vec::new(), vec![later_lane]);
+        let (mut violations, mut so_far) = (Vec::new(), vec![later_lane]);
         for _ in 1..dependences.common_loops(first, second).len() {
-            overtakings.push([&so_far[..], &[Interval { min: ANY_DISTANCE.min, max: -1 }]].concat());
+            violations.push([&so_far[..], &[Interval { min: ANY_DISTANCE.min, max: -1 }]].concat());
             so_far.push(Interval::point(0));
         }
         if self.probe.steps.contains(&second) {
             let mut insts = self.nest.shape.blocks.iter().flat_map(|&block| dependences.func.insts(block));
             let leads = insts.find(|&inst| inst == first || inst == second) == Some(second);
-            overtakings.push(vec![Interval { min: leads.into(), ..later_lane }]);
+            violations.push(vec![Interval { min: leads.into(), ..later_lane }]);
         } else if segment(second) < segment(first) {
-            overtakings.push(so_far);
+            violations.push(so_far);
         }
-        overtakings
+        violations
     }
 
-    fn check_calls(&self, dependences: &Dependences) -> Result<(), String> {
+    fn check_calls(&self, dependences: &Dependences) -> Result<(), Obstacle> {
         let Dependences { func, alias, nest, .. } = *dependences;
-        let swap = |a, b| [(a, b), (b, a)].into_iter().any(|(a, b)| !self.overtakings(dependences, a, b).is_empty());
+        let swap = |a, b| [(a, b), (b, a)].into_iter().any(|(a, b)| !self.violations(dependences, a, b).is_empty());
         for &call in &self.nest.calls {
             let calls = self.nest.calls.iter().filter(|&&it| call.conflicts_with_call(it)).map(|it| it.inst);
             let accesses = self.nest.accesses.iter().filter(|&&it| call.conflicts_with(func, alias, nest, it));
             if let Some(other) = calls.chain(accesses.map(|it| it.inst)).find(|&other| swap(call.inst, other)) {
                 let (own, other_name) = (name(func, call.inst), name(func, other));
                 return Err(match call.sets_errno() {
-                    true if other == call.inst => format!("the order in which {own} sets errno would change"),
-                    true => format!("{own} may set errno, which {other_name} may touch"),
-                    false => format!("{own} may read memory that {other_name} writes"),
+                    true if other == call.inst => Obstacle::ErrnoOrder(own),
+                    true => Obstacle::TouchesErrno { call: own, other: other_name },
+                    false => Obstacle::CallReads { call: own, writer: other_name },
                 });
             }
         }
@@ -141,8 +138,7 @@ impl Lockstep<'_> {
     }
 }
 
-/// Such as "the load at a.c:3:9".
-pub fn name(func: &Function, inst: Inst) -> String {
+pub fn name(func: &Function, inst: Inst) -> Mention {
     let kind = match func.call(inst) {
         None => func.op(inst).name().into(),
         Some(call) if call.name().is_empty() => "call".into(),

@@ -7,24 +7,18 @@
 //! A request is met exactly or refused with a warning. Without one, only small loops with a constant count are unrolled,
 //! and never a loop that has other plans.
 
-pub mod main_loop;
 mod plan;
-pub mod requests;
-pub mod rounds;
-pub mod shape;
 mod transform;
 
 use std::cell::OnceCell;
 
 use backedge_analysis::scev::ScalarEvolution;
-use backedge_ir::{Function, Loop};
-pub use plan::MAX_REQUESTED_SIZE;
+use backedge_ir::{Factor, Function, Loop, Transform};
 use plan::{MAX_ENABLED_SIZE, Method, Planner, Policy};
-use requests::{Request, UNROLL};
-use rounds::Rounds;
-use shape::Shape;
 
-use crate::context::Context;
+use crate::context::{Context, Deed, Obstacle, Verdict};
+use crate::utils::loops::cloning::SimpleLoop;
+use crate::utils::loops::rounds::Rounds;
 
 pub const OPTIONS: &[&str] =
     &["O0", "O1", "O2", "O3", "full-unroll-max=", "partial", "peeling", "profile-peeling", "runtime", "upperbound"];
@@ -68,12 +62,12 @@ fn unroll(func: &mut Function, cx: &mut Context, policy: &Policy) {
     }
 }
 
-fn decide(mut planner: Planner, cx: &mut Context) -> Option<(Shape, Method)> {
+fn decide(mut planner: Planner, cx: &mut Context) -> Option<(SimpleLoop, Method)> {
     let (func, header) = (&*planner.func, planner.evolution.loops().header(planner.id));
     let (hints, at) = (func.loop_hints(header).clone(), func.terminator(header));
-    let request = UNROLL.request(func.module, &hints);
-    if request == Request::Disable {
-        cx.answer_request(func, &hints, UNROLL.0, Ok("not unrolled"));
+    let request = hints.factor(func.module, Transform::Unroll);
+    if request == Some(Factor::Never) {
+        cx.answer_request(func, &hints, &Verdict::Applied(Deed::Withheld(Transform::Unroll)));
         return None;
     }
     let outcome = planner.plan(request);
@@ -81,25 +75,24 @@ fn decide(mut planner: Planner, cx: &mut Context) -> Option<(Shape, Method)> {
     match outcome {
         Ok(plan) => {
             let method = &plan.as_ref()?.1;
-            let done = method.to_string();
             // With no count, a pragma asks for a loop with a constant number of iterations to be unrolled fully.
-            if request == Request::Enable && matches!(method, Method::InPlace { exits, .. } if !exits.is_empty()) {
-                let shortfall =
-                    format!("the loop is only {done}, as all of it would pass {MAX_ENABLED_SIZE} instructions");
-                cx.answer_request(func, &hints, UNROLL.0, Err(&shortfall));
-            } else {
-                cx.answer_request(func, &hints, UNROLL.0, Ok(&done));
-            }
-            cx.passed(func, at, "Unrolled", || done);
+            let verdict = match method {
+                Method::InPlace { exits, .. } if request == Some(Factor::Any) && !exits.is_empty() => {
+                    Verdict::Shortfall(method.deed(), Obstacle::TooLargeToUnrollFully { limit: MAX_ENABLED_SIZE })
+                }
+                _ => Verdict::Applied(method.deed()),
+            };
+            cx.answer_request(func, &hints, &verdict);
+            cx.passed(func, at, "Unrolled", || method.deed().to_string());
             cx.count("loops unrolled", 1);
             plan
         }
-        Err(reason) => {
-            let message = format!("the loop is not unrolled: {reason}");
-            if request != Request::None && !policy.only_fully {
-                cx.answer_request(func, &hints, UNROLL.0, Err(&message));
+        Err(obstacle) => {
+            let verdict = Verdict::Refused(Transform::Unroll, obstacle);
+            if request.is_some() && !policy.only_fully {
+                cx.answer_request(func, &hints, &verdict);
             }
-            cx.missed(func, at, "NotUnrolled", || message);
+            cx.missed(func, at, "NotUnrolled", || verdict.to_string());
             None
         }
     }

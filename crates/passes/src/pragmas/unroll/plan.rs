@@ -3,15 +3,14 @@
 use std::cell::OnceCell;
 
 use backedge_analysis::scev::ScalarEvolution;
-use backedge_ir::{Attr, Edge, Function, Loop, LoopForest, SecondaryMap};
+use backedge_ir::{Attr, Bookkeeping, Edge, Factor, Function, Loop, LoopForest, Property, SecondaryMap, Transform};
 
-use super::main_loop::{CountedExit, counted_exits};
-use super::requests::{JAM, Request, UNROLL, has_plans};
-use super::shape::Shape;
 use super::transform::KnownExit;
+use crate::context::{Deed, Obstacle};
+use crate::utils::loops::MAX_REQUESTED_SIZE;
+use crate::utils::loops::cloning::SimpleLoop;
+use crate::utils::loops::remainder::{CountedExit, counted_exits};
 
-/// The most instructions that a request may turn one loop into.
-pub const MAX_REQUESTED_SIZE: u64 = 250_000;
 /// The most that `#pragma unroll` without a count makes of a loop that it unrolls fully.
 pub const MAX_ENABLED_SIZE: u64 = 100_000;
 /// The most that a loop is turned into unasked.
@@ -37,12 +36,12 @@ pub enum Method {
     WithRemainder { count: u32, exit: CountedExit },
 }
 
-impl std::fmt::Display for Method {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Fully { iterations, .. } => write!(f, "unrolled fully, {iterations} times"),
-            Self::InPlace { count, .. } => write!(f, "unrolled {count} times"),
-            Self::WithRemainder { count, .. } => write!(f, "unrolled {count} times, with a remainder loop"),
+impl Method {
+    pub fn deed(&self) -> Deed {
+        match *self {
+            Self::Fully { iterations, .. } => Deed::UnrolledFully { iterations },
+            Self::InPlace { count, .. } => Deed::Unrolled { count, has_remainder: false },
+            Self::WithRemainder { count, .. } => Deed::Unrolled { count, has_remainder: true },
         }
     }
 }
@@ -58,39 +57,36 @@ pub struct Planner<'a, 'm> {
 
 impl Planner<'_, '_> {
     /// Adds to the preheader what a remainder needs, and changes nothing else.
-    pub fn plan(&mut self, request: Request) -> Result<Option<(Shape, Method)>, String> {
+    pub fn plan(&mut self, request: Option<Factor>) -> Result<Option<(SimpleLoop, Method)>, Obstacle> {
         let loops = self.evolution.loops().clone();
-        let forced = self.policy.forced_count.filter(|&count| count > 1).map_or(Request::None, Request::Count);
+        let forced = self.policy.forced_count.filter(|&count| count > 1).map(|count| Factor::Count(count.into()));
         let request = match request {
-            Request::None
-                if self.is_off_limits() || (forced == Request::None && !loops.children(self.id).is_empty()) =>
-            {
+            None if self.is_off_limits() || (forced.is_none() && !loops.children(self.id).is_empty()) => {
                 return Ok(None);
             }
-            Request::None => forced,
+            None => forced,
             asked => asked,
         };
         let most = self.evolution.count(self.func, self.id).max.map(|count| count.saturating_add(1));
         let may_be_partial = self.policy.partial || self.policy.runtime;
-        if request == Request::None && !may_be_partial && most.is_none_or(|most| most > MAX_UNASKED_SIZE) {
+        if request.is_none() && !may_be_partial && most.is_none_or(|most| most > MAX_UNASKED_SIZE) {
             return Ok(None);
         }
         // Inner loops that were unrolled make all the loops around them large, so those are refused without a walk.
         if !loops.children(self.id).is_empty() {
             let phis = self.func.phis(loops.header(self.id)).count() as u64;
             let size = self.sizes.get_or_init(|| sizes(self.func, &loops))[self.id] - phis;
-            let fewest = if let Request::Count(count) = request { count.into() } else { 2 };
-            let even = if matches!(request, Request::Count(_)) { "" } else { "even " };
-            check_size(most.map_or(fewest, |most| most.min(fewest)), size).map_err(|why| format!("{even}{why}"))?;
+            let fewest = if let Some(Factor::Count(count)) = request { count } else { 2 };
+            check_size(most.map_or(fewest, |most| most.min(fewest)), size)?;
         }
-        let shape = Shape::of(self.func, &loops, self.id)?;
+        let shape = SimpleLoop::of(self.func, &loops, self.id)?;
         let exits = self.known_exits();
         let is_exact = exits.iter().any(|exit| Some(exit.1 + 1) == most);
         let fits = |iterations: u64, limit| iterations.saturating_mul(shape.size) <= limit;
         let iterations = most.filter(|&most| match request {
-            Request::Full => true,
-            Request::Count(count) => most <= count.into(),
-            Request::Enable => fits(most, MAX_ENABLED_SIZE) && (is_exact || most <= DEFAULT_COUNT.into()),
+            Some(Factor::Full) => true,
+            Some(Factor::Count(count)) => most <= count,
+            Some(Factor::Any) => fits(most, MAX_ENABLED_SIZE) && (is_exact || most <= DEFAULT_COUNT.into()),
             _ => {
                 (is_exact || (self.policy.by_upper_bound && most <= DEFAULT_COUNT.into()))
                     && fits(most, MAX_UNASKED_SIZE)
@@ -98,14 +94,14 @@ impl Planner<'_, '_> {
             }
         });
         let count = match (iterations, request) {
-            (Some(most), Request::Full) if !is_exact && !fits(most, MAX_REQUESTED_SIZE) => {
-                return Err(format!("its number of iterations is not known, and may be as large as {most}"));
+            (Some(most), Some(Factor::Full)) if !is_exact && !fits(most, MAX_REQUESTED_SIZE) => {
+                return Err(Obstacle::UnknownTripCount { most: Some(most) });
             }
             (Some(iterations), _) => iterations,
-            (_, Request::Full) => return Err("no bound on its number of iterations is known".into()),
+            (_, Some(Factor::Full)) => return Err(Obstacle::UnknownTripCount { most: None }),
             _ if self.policy.only_fully => return Ok(None),
-            (_, Request::Count(count)) => count.into(),
-            (_, Request::Enable) => u64::from(DEFAULT_COUNT).min(MAX_ENABLED_SIZE / shape.size).max(2),
+            (_, Some(Factor::Count(count))) => count,
+            (_, Some(Factor::Any)) => u64::from(DEFAULT_COUNT).min(MAX_ENABLED_SIZE / shape.size).max(2),
             _ if if is_exact { self.policy.partial } else { self.policy.runtime } => {
                 let Some(bits) =
                     u64::from(DEFAULT_COUNT).min(MAX_UNASKED_SIZE / shape.size).checked_ilog2().filter(|&it| it > 0)
@@ -128,10 +124,11 @@ impl Planner<'_, '_> {
     fn is_off_limits(&self) -> bool {
         let (func, loops) = (&*self.func, self.evolution.loops());
         let hints = |id| func.loop_hints(loops.header(id));
-        let awaits_jam = |id| matches!(JAM.request(func.module, hints(id)), Request::Enable | Request::Count(_));
+        let awaits_jam =
+            |id| hints(id).factor(func.module, Transform::Jam).is_some_and(|factor| factor != Factor::Never);
         func.has_attr(Attr::OptSize)
             || func.has_attr(Attr::MinSize)
-            || has_plans(func.module, hints(self.id))
+            || hints(self.id).has_plans(func.module)
             || loops.parent(self.id).is_some_and(awaits_jam)
     }
 
@@ -143,10 +140,13 @@ impl Planner<'_, '_> {
         exits.into_iter().filter_map(constant).collect()
     }
 
-    fn partial_method(&mut self, shape: &Shape, count: u32, exits: Vec<KnownExit>) -> Method {
+    fn partial_method(&mut self, shape: &SimpleLoop, count: u32, exits: Vec<KnownExit>) -> Method {
         // A remainder would make threads that run a convergent call together run it in two different loops.
-        let forbids_remainder =
-            shape.is_convergent || UNROLL.find(self.func.module, &shape.hints, "runtime.disable").is_some();
+        let forbids_remainder = shape.is_convergent
+            || self
+                .func
+                .loop_hints(shape.header)
+                .has(self.func.module, &Property::Bookkeeping(Bookkeeping::NoRuntimeUnrolling));
         // Where the latch leaves on some other test, the count is only a bound that is seldom reached.
         let loops = self.evolution.loops().clone();
         let ends_otherwise = loops.is_exiting(self.func, self.id, shape.back.from)
@@ -159,9 +159,9 @@ impl Planner<'_, '_> {
     }
 }
 
-fn check_size(count: u64, size: u64) -> Result<(), String> {
+fn check_size(count: u64, size: u64) -> Result<(), Obstacle> {
     if count.saturating_mul(size) > MAX_REQUESTED_SIZE {
-        return Err(format!("{count} copies of its {size} instructions would pass the limit of {MAX_REQUESTED_SIZE}"));
+        return Err(Obstacle::TooManyCopies { count, size, limit: MAX_REQUESTED_SIZE });
     }
     Ok(())
 }

@@ -11,7 +11,7 @@ mod key;
 mod memory;
 
 use backedge_analysis::values::consequences;
-use backedge_ir::{Block, DomTree, Function, Inst, Op, SecondaryMap, Survivor, Type, Value, ValueKind};
+use backedge_ir::{Block, DomTree, Function, Inst, Op, Operand, SecondaryMap, Survivor, Type, Value, ValueKind};
 
 use self::memory::{Memory, Redundancy};
 use crate::context::Context;
@@ -122,7 +122,7 @@ impl Walk<'_, '_, '_> {
         for position in 0..self.func.operand_count(inst) {
             let operand = self.func.operand(inst, position);
             if let Some(truth) = self.truths.get(operand, block) {
-                self.func.set_operand(inst, position, truth.into());
+                self.func.set_operand(inst, position, truth.into(), Operand::Equal);
                 self.cx.count("conditions decided", 1);
             }
         }

@@ -7,7 +7,7 @@ use backedge_analysis::memory::Address;
 use backedge_analysis::values::consequences;
 use backedge_ir::{
     Block, CastOp, Constant, Edge, EntityRef, Flags, FloatKind, FloatPredicate, Function, Inst, IntPredicate, Op,
-    Value, ValueKind,
+    Operand, Value, ValueKind,
 };
 use smallvec::SmallVec;
 
@@ -181,7 +181,7 @@ impl Numbering<'_, '_, '_> {
             };
             if better != operand && !must_stay() && !self.func.is_swift_error(operand) {
                 self.cx.count("equalities applied", 1);
-                self.func.set_operand(inst, position, better);
+                self.func.set_operand(inst, position, better, Operand::Equal);
             }
         }
     }
@@ -209,7 +209,7 @@ impl Numbering<'_, '_, '_> {
             let better = self.best_name_on(operand, edge);
             if better != operand && (better.is_constant() || !self.func.closes_loop(edge)) {
                 self.cx.count("equalities applied", 1);
-                self.func.set_operand(phi, position, better);
+                self.func.set_operand(phi, position, better, Operand::Equal);
             }
         }
         self.func.version() != version

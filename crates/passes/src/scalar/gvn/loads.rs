@@ -6,7 +6,7 @@
 
 use backedge_analysis::memory::{Iterations, Tags};
 use backedge_analysis::safety::can_read;
-use backedge_ir::{Attr, Block, Edge, Inst, Op, Value, ValueMap};
+use backedge_ir::{Attr, Block, Edge, Inst, Motion, Op, Value, ValueMap};
 use smallvec::SmallVec;
 
 use super::Numbering;
@@ -145,9 +145,12 @@ impl Numbering<'_, '_, '_> {
 
     /// Reads the load's address again at the end of a block of its loop. The loop may be left before the load runs.
     fn reload(&mut self, load: Inst, block: Block) -> Inst {
-        let copy = self.func.duplicate(load, self.func.terminator(block), &mut ValueMap::default());
-        self.func.speculate(copy);
-        self.func.leave_loop(copy);
+        let copy = self.func.duplicate(
+            load,
+            self.func.terminator(block),
+            &mut ValueMap::default(),
+            Motion::SpeculatedAcrossLoops,
+        );
         self.searcher.append(block, copy);
         self.aliases.forget(copy);
         copy

@@ -5,7 +5,7 @@
 
 use backedge_analysis::safety::can_speculate;
 use backedge_analysis::values::simplify_op;
-use backedge_ir::{Edge, Inst, Op, Value, ValueMap};
+use backedge_ir::{Edge, Inst, Motion, Op, Operand, Value, ValueMap};
 use smallvec::SmallVec;
 
 use super::Numbering;
@@ -134,17 +134,14 @@ impl Numbering<'_, '_, '_> {
 
     /// Copies `inst` to the end of the block that the edge leaves, with the operands that it has on that edge.
     pub(super) fn copy_onto(&mut self, inst: Inst, edge: Edge, operands: &[Value]) -> Inst {
-        let copy = self.func.duplicate(inst, self.func.terminator(edge.from), &mut ValueMap::default());
+        let (from, to) = (self.origin(edge.from), self.origin(self.func.target(edge)));
+        let crosses_loops =
+            self.loops.headed_by(to).is_some() || self.loops.innermost(from) != self.loops.innermost(to);
+        let motion = Motion::new(!self.anticipated.contains(inst), crosses_loops);
+        let copy = self.func.duplicate(inst, self.func.terminator(edge.from), &mut ValueMap::default(), motion);
         self.func.name_after(copy, inst, ".pre");
         for (position, &operand) in operands.iter().enumerate() {
-            self.func.set_operand(copy, position, operand);
-        }
-        if !self.anticipated.contains(inst) {
-            self.func.speculate(copy);
-        }
-        let (from, to) = (self.origin(edge.from), self.origin(self.func.target(edge)));
-        if self.loops.headed_by(to).is_some() || self.loops.innermost(from) != self.loops.innermost(to) {
-            self.func.leave_loop(copy);
+            self.func.set_operand(copy, position, operand, Operand::Equal);
         }
         copy
     }

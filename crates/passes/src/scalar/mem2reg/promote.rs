@@ -129,7 +129,7 @@ impl Promoter {
             while let Some(&phi) = self.phis.get(unfilled) {
                 for slot in 0..func.operand_count(phi) {
                     let value = self.value_of(func, self.contents_at_end(func.use_block(phi, slot)), alloca, ty);
-                    func.set_operand(phi, slot, value);
+                    func.fill_phi(phi, slot, value);
                 }
                 unfilled += 1;
             }

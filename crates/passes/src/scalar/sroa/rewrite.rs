@@ -1,6 +1,8 @@
 //! Giving each part of an object an `alloca` of its own, and pointing every access at the parts that it touches.
 
-use backedge_ir::{Access, Align, AllocaRole, Flags, Function, Inst, Intrinsic, Op, Type, Value, ValueMap};
+use backedge_ir::{
+    Access, Align, AllocaRole, Flags, Function, Inst, Intrinsic, Motion, Op, Operand, Type, Value, ValueMap,
+};
 
 use super::aggregates::split_access;
 use super::objects::{ObjectId, Objects, Role, Slice};
@@ -171,7 +173,7 @@ impl<'m> Rewriter<'_, 'm> {
 
     fn move_access(&mut self, inst: Inst, piece: Piece) {
         let (address, align) = self.address(inst, piece);
-        self.func.set_operand(inst, self.func.operand_count(inst) - 1, address);
+        self.func.set_operand(inst, self.func.operand_count(inst) - 1, address, Operand::Equal);
         if self.func.op(inst).access().is_some_and(|access| access.align > align) {
             // An atomic access needs its alignment, so the part gets it.
             let home = self.homes[piece.part].expect("a live part");
@@ -343,13 +345,13 @@ impl<'m> Rewriter<'_, 'm> {
         for (part, home) in self.parts.iter().zip(self.homes).filter(|(part, _)| part.fate == Fate::Memory) {
             let mut map = ValueMap::default();
             map.insert(old, home.expect("a live part"));
-            let copy = self.func.duplicate(marker, marker, &mut map);
+            let copy = self.func.duplicate(marker, marker, &mut map, Motion::Equivalent);
             if self.func.operand_count(copy) == 3 {
                 let length = self
                     .func
                     .module
                     .const_signed(self.func.ty(self.func.operand(copy, 0)), (part.end - part.start).into());
-                self.func.change_operand(copy, 0, length);
+                self.func.set_operand(copy, 0, length, Operand::Different);
             }
             self.objects.visit(self.func, copy);
         }

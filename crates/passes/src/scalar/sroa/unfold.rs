@@ -3,7 +3,7 @@
 use backedge_analysis::UseIndex;
 use backedge_analysis::safety::can_read;
 use backedge_analysis::values::{is_well_defined, simplify};
-use backedge_ir::{Edge, Function, Inst, Op, Route, Terminator, Value, ValueMap};
+use backedge_ir::{Edge, Function, Inst, Motion, Op, Terminator, Value, ValueMap};
 
 /// How far into its block a load through a phi may stand.
 const SCAN_BUDGET: usize = 64;
@@ -79,10 +79,7 @@ fn unfold(func: &mut Function, merge: Inst, user: Inst) {
     let copy_for = |func: &mut Function, address: Value, at: Inst| -> Value {
         let mut map = ValueMap::default();
         map.insert(merge, address);
-        let copy = func.duplicate(user, at, &mut map);
-        func.speculate(copy);
-        func.leave_loop(copy);
-        copy.into()
+        func.duplicate(user, at, &mut map, Motion::SpeculatedAcrossLoops).into()
     };
     let unfolded = if func.op(merge) == Op::Select {
         let [condition, if_true, if_false] = func.operand_array(merge);
@@ -113,21 +110,21 @@ fn can_branch(func: &Function, merge: Inst, user: Inst) -> bool {
 fn branch(func: &mut Function, select: Inst, user: Inst) {
     let ([condition, if_true, if_false], head) = (func.operand_array(select), func.block_of(user));
     let join = func.split_block(user, ".join");
-    let mut results = Vec::new();
+    let (onward, mut results) = (func.route(Edge::new(head, 0)), Vec::new());
     let [if_true, if_false] = [(if_true, ".then"), (if_false, ".else")].map(|(address, suffix)| {
         let (arm, mut map) =
             (func.new_block(func.previous_block(join).unwrap_or(head), head, suffix), ValueMap::default());
         map.insert(select, address);
-        results.push((arm, func.duplicate(user, func.terminator(arm), &mut map)));
-        func.set_terminator(arm, Terminator::Jump(Route::forward(join, &[])));
-        Route::forward(arm, &[])
+        results.push((arm.block(), func.duplicate(user, func.terminator(arm.block()), &mut map, Motion::Equivalent)));
+        func.set_terminator(arm.block(), Terminator::Jump(onward.clone()));
+        arm.route(&[])
     });
     // A select may choose freely on undef, but a branch may not.
     let condition = if is_well_defined(func, condition) { condition } else { func.at_end(head).freeze(condition) };
     func.set_terminator(head, Terminator::Branch { condition, if_true, if_false });
     if func.use_count(user) > 0 {
         let phi = func.insert_uniform_phi(join, results[0].1.into());
-        func.set_operand(phi, func.phi_slot(Edge::new(results[1].0, 0)), results[1].1.into());
+        func.fill_phi(phi, func.phi_slot(Edge::new(results[1].0, 0)), results[1].1.into());
         func.take_name(phi, user);
         func.replace_uses(user, phi);
     }

@@ -1,14 +1,16 @@
-//! Giving the loops of a nest counts, and their counters values that are known ahead.
+//! Giving the loops of a nest counts, and their induction variables values that are known ahead.
 
 use backedge_analysis::scev::{ScalarEvolution, Sign};
 use backedge_analysis::values::is_well_defined;
-use backedge_ir::{BinaryOp, Block, CastOp, Edge, Flags, Function, Inst, IntPredicate, Loop, LoopForest, Op, Value};
+use backedge_ir::{
+    BinaryOp, Block, CastOp, Edge, Flags, Function, Inst, IntPredicate, Loop, LoopForest, Op, Operand, Value,
+};
 
-use super::Front;
 use crate::utils::expander::Expander;
+use crate::utils::loops::versioning::Guard;
 
-/// A narrower counter may well use all of its range.
-const MIN_COUNTER_BITS: u32 = 32;
+/// A narrower induction variable may well use all of its range.
+const MIN_BITS: u32 = 32;
 
 /// Makes a branch on `p < end` in one object test `p - end`, which need not depend on the row that both are in.
 pub fn compare_offsets(func: &mut Function, evolution: &mut ScalarEvolution, block: Block) -> Option<()> {
@@ -34,22 +36,27 @@ pub fn compare_offsets(func: &mut Function, evolution: &mut ScalarEvolution, blo
 }
 
 /// Mends the test of an exit whose count is not known before the nest, which has the header `outer`.
-pub fn count_exit(func: &mut Function, exiting: Block, outer: Block, front: &mut Front) -> Option<()> {
-    let mut evolution = ScalarEvolution::new(func);
+pub fn count_exit(
+    func: &mut Function,
+    evolution: &mut ScalarEvolution,
+    exiting: Block,
+    outer: Block,
+    guard: &mut Guard,
+) -> Option<()> {
     let loops = evolution.loops().clone();
     let (id, outer) = (loops.innermost(exiting)?, loops.headed_by(outer)?);
     if evolution.exit_count(func, id, exiting).exact.is_some_and(|count| evolution.is_invariant(count, outer)) {
         return None;
     }
     let test = Test::of(func, &loops, id, loops.exit_edges(func, id).find(|exit| exit.from == exiting)?)?;
-    test.keep_from_wrapping(func, &mut evolution, outer, front)
+    test.keep_from_wrapping(func, evolution, outer, guard)
 }
 
-/// A loop stays for as long as a counter is below a limit that the loop does not change.
+/// A loop stays for as long as an induction variable is below a limit that the loop does not change.
 struct Test {
     exit: Edge,
     stays_if: IntPredicate,
-    counter: Value,
+    variable: Value,
     limit: Value,
 }
 
@@ -57,50 +64,50 @@ impl Test {
     fn of(func: &Function, loops: &LoopForest, id: Loop, exit: Edge) -> Option<Self> {
         let (predicate, [a, b]) = comparison(func, exit.from)?;
         let stays_if = if exit.index() == 0 { predicate.inverse() } else { predicate };
-        let (stays_if, counter, limit) =
+        let (stays_if, variable, limit) =
             if loops.is_invariant(func, id, b) { (stays_if, a, b) } else { (stays_if.swapped(), b, a) };
         (stays_if.accepts(std::cmp::Ordering::Less) && loops.is_invariant(func, id, limit)).then_some(Self {
             exit,
             stays_if,
-            counter,
+            variable,
             limit,
         })
     }
 
-    /// With the limit and the step in the lowest quarter of the counter's type, it gets past the limit before it can wrap.
+    /// With the limit and the step in the lowest quarter of the variable's type, it gets past the limit before it can wrap.
     fn keep_from_wrapping(
         &self,
         func: &mut Function,
         evolution: &mut ScalarEvolution,
         outer: Loop,
-        front: &mut Front,
+        guard: &mut Guard,
     ) -> Option<()> {
         let loops = evolution.loops().clone();
         let behind =
-            |cast| func.definition(self.counter).filter(|it| it.1 == Op::Cast(cast)).map(|it| func.operand(it.0, 0));
+            |cast| func.definition(self.variable).filter(|it| it.1 == Op::Cast(cast)).map(|it| func.operand(it.0, 0));
         let is_unsigned = Sign::of(self.stays_if) == Sign::Unsigned || self.stays_if.is_equality();
-        let counter = behind(CastOp::ZExt).filter(|_| is_unsigned).unwrap_or(self.counter);
-        let bits = func.module.int_width(func.ty(counter)).filter(|bits| (MIN_COUNTER_BITS..=64).contains(bits))?;
-        let walk = evolution.of(func, counter).filter(|_| loops.is_invariant(func, outer, self.limit))?;
+        let variable = behind(CastOp::ZExt).filter(|_| is_unsigned).unwrap_or(self.variable);
+        let bits = func.module.int_width(func.ty(variable)).filter(|bits| (MIN_BITS..=64).contains(bits))?;
+        let walk = evolution.of(func, variable).filter(|_| loops.is_invariant(func, outer, self.limit))?;
         evolution.as_affine(walk, loops.innermost(self.exit.from)?)?;
         let mut varying_step = None;
-        if let Some((sum, Op::Binary(BinaryOp::Add))) = func.definition(behind(CastOp::Trunc).unwrap_or(counter)) {
+        if let Some((sum, Op::Binary(BinaryOp::Add))) = func.definition(behind(CastOp::Trunc).unwrap_or(variable)) {
             let is_step = |it: Value| !it.is_constant() && loops.is_invariant(func, outer, it);
             varying_step = func.operands(sum).position(is_step).map(|position| (sum, position));
         }
         if let Some((sum, position)) = varying_step {
-            let step = require_small(func, func.operand(sum, position), bits, front);
+            let step = require_small(func, func.operand(sum, position), bits, guard);
             let zero = func.module.const_signed(func.ty(step), 0);
-            let moves = func.at_end(front.block).icmp(IntPredicate::Sgt, step, zero);
-            front.require(func, moves, true);
-            func.set_operand(sum, position, step);
+            let moves = func.at_end(guard.block).icmp(IntPredicate::Sgt, step, zero);
+            guard.require(func, moves, true);
+            func.set_operand(sum, position, step, Operand::Equal);
         }
-        let (mut limit, ty) = (require_small(func, self.limit, bits, front), func.ty(counter));
-        if counter != self.counter {
-            limit = func.at_end(front.block).cast(CastOp::Trunc, limit, ty);
+        let (mut limit, ty) = (require_small(func, self.limit, bits, guard), func.ty(variable));
+        if variable != self.variable {
+            limit = func.at_end(guard.block).cast(CastOp::Trunc, limit, ty);
         }
         let predicate = if self.exit.index() == 0 { self.stays_if.inverse() } else { self.stays_if };
-        branch_on(func, self.exit.from, predicate, counter, limit);
+        branch_on(func, self.exit.from, predicate, variable, limit);
         Some(())
     }
 }
@@ -115,27 +122,26 @@ fn comparison(func: &Function, block: Block) -> Option<(IntPredicate, [Value; 2]
 /// Gives the block's branch a condition that has the same value as its old one.
 fn branch_on(func: &mut Function, block: Block, predicate: IntPredicate, left: Value, right: Value) {
     let condition = func.at_end(block).icmp(predicate, left, right);
-    func.set_operand(func.terminator(block), 0, condition);
+    func.set_operand(func.terminator(block), 0, condition, Operand::Equal);
 }
 
 /// Returns the value as it was tested.
-fn require_small(func: &mut Function, value: Value, bits: u32, front: &mut Front) -> Value {
-    let value = if is_well_defined(func, value) { value } else { func.at_end(front.block).freeze(value) };
+fn require_small(func: &mut Function, value: Value, bits: u32, guard: &mut Guard) -> Value {
+    let value = if is_well_defined(func, value) { value } else { func.at_end(guard.block).freeze(value) };
     let quarter = func.module.const_signed(func.ty(value), 1 << (bits - 2));
-    let is_small = func.at_end(front.block).icmp(IntPredicate::Ult, value, quarter);
-    front.require(func, is_small, true);
+    let is_small = func.at_end(guard.block).icmp(IntPredicate::Ult, value, quarter);
+    guard.require(func, is_small, true);
     value
 }
 
-/// Computes without the loop what it leaves in its counters. Returns whether there were any.
-pub fn compute_exit_values(func: &mut Function, header: Block) -> bool {
-    let (mut evolution, mut is_changed) = (ScalarEvolution::new(func), false);
-    let loops = evolution.loops().clone();
+/// Computes without the loop what it leaves in its induction variables. Returns whether there were any.
+pub fn compute_exit_values(func: &mut Function, evolution: &mut ScalarEvolution, header: Block) -> bool {
+    let (loops, mut is_changed) = (evolution.loops().clone(), false);
     let Some(id) = loops.headed_by(header) else { return false };
     for exit in loops.exit_edges(func, id).collect::<Vec<_>>() {
         let block = func.target(exit);
         let Some(at) = func.single_in_edge(block).and(func.first_insertion_point(block)) else { continue };
-        // A counter that LLVM has widened is narrowed again here, and only in that type is it the outer loop's counter.
+        // An induction variable that LLVM has widened is narrowed again here, and only in that type is it the outer loop's.
         let with_phi = |inst: Inst| {
             let phi = if func.op(inst) == Op::Cast(CastOp::Trunc) { func.operand(inst, 0).as_inst()? } else { inst };
             (func.op(phi) == Op::Phi && func.block_of(phi) == block).then(|| (inst, func.phi_value(phi, exit)))
@@ -145,10 +151,10 @@ pub fn compute_exit_values(func: &mut Function, header: Block) -> bool {
             let expr = evolution.of(func, inside).and_then(|it| evolution.after_loop(func, it, id, exit.from));
             let width = func.module.int_width(func.ty(inst));
             let expr = expr.map(|it| width.map_or(it, |width| evolution.resize(func, it, Sign::Signed, width)));
-            if let Some(expr) = expr.filter(|&expr| Expander::can_expand(&evolution, func, expr, at)) {
+            if let Some(expr) = expr.filter(|&expr| Expander::can_expand(evolution, func, expr, at)) {
                 let mut expander = Expander::before(at);
-                expander.trust_as(&evolution, func, inside, expr);
-                values.push((inst, expander.expand(&mut evolution, func, expr)));
+                expander.trust_as(evolution, func, inside, expr);
+                values.push((inst, expander.expand(evolution, func, expr)));
             }
         }
         is_changed |= !values.is_empty();

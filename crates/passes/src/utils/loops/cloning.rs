@@ -1,15 +1,16 @@
-//! A loop in the form that can be copied, and copies of its iterations.
+//! Copies of a loop, and of single iterations.
 
-use backedge_ir::{Block, CodeCopy, Edge, Function, Hints, Inst, Loop, LoopForest, Route, Value};
+use backedge_ir::{Block, CodeCopy, Edge, Function, Inst, Loop, LoopForest, NewBlock, Route, Terminator, Value};
+
+use crate::context::Obstacle;
 
 /// A loop with a preheader and one back edge, taken down before any edit.
-pub struct Shape {
+pub struct SimpleLoop {
     pub header: Block,
     pub entry: Edge,
     pub back: Edge,
     pub blocks: Vec<Block>,
     pub phis: Vec<Inst>,
-    pub hints: Hints,
     /// The number of instructions, apart from the header's phis.
     pub size: u64,
     pub is_convergent: bool,
@@ -17,9 +18,16 @@ pub struct Shape {
 
 /// A copy of the loop's body whose back edge still leads to the loop's own header.
 pub struct Iteration {
-    pub entry: Block,
+    pub entry: NewBlock,
     pub back: Edge,
     pub copy: CodeCopy,
+}
+
+/// A copy of a whole loop, which nothing enters yet.
+pub struct LoopClone {
+    pub preheader: NewBlock,
+    pub header: Block,
+    pub body: CodeCopy,
 }
 
 impl Iteration {
@@ -29,17 +37,16 @@ impl Iteration {
     }
 }
 
-impl Shape {
-    pub fn of(func: &Function, loops: &LoopForest, id: Loop) -> Result<Self, &'static str> {
+impl SimpleLoop {
+    pub fn of(func: &Function, loops: &LoopForest, id: Loop) -> Result<Self, Obstacle> {
         let (header, blocks) = (loops.header(id), loops.blocks(id));
         if let Some(obstacle) = func.copy_obstacle(blocks) {
-            return Err(obstacle);
+            return Err(obstacle.into());
         }
         let ends = loops.preheader(func, id).zip(loops.back_edge(func, id));
-        let (preheader, back) =
-            ends.filter(|&(_, back)| func.can_redirect(back)).ok_or("it cannot be given a preheader and one latch")?;
+        let (preheader, back) = ends.filter(|&(_, back)| func.can_redirect(back)).ok_or(Obstacle::NotInSimpleForm)?;
         if func.successors(back.from).any(|next| next != header && loops.contains(id, next)) {
-            return Err("its latch also branches into a cycle with several entries");
+            return Err(Obstacle::IrreducibleCycle);
         }
         let (phis, insts) = (func.phi_list(header).to_vec(), || blocks.iter().flat_map(|&block| func.insts(block)));
         Ok(Self {
@@ -47,7 +54,6 @@ impl Shape {
             entry: Edge::new(preheader, 0),
             back,
             blocks: blocks.to_vec(),
-            hints: func.loop_hints(header).clone(),
             size: (insts().count() - phis.len()) as u64,
             is_convergent: insts().any(|inst| func.is_convergent(inst)),
             phis,
@@ -59,8 +65,33 @@ impl Shape {
         self.phis.iter().map(|&phi| func.phi_value(phi, edge)).collect()
     }
 
+    /// Gives a block that has no edges in yet a phi for each of the header's, ahead of those that it has.
+    pub fn copy_phis(&self, func: &mut Function, block: Block, suffix: &'static str) -> Vec<Value> {
+        let twin = |&phi: &Inst| {
+            let twin = func.insert_phi(block, func.ty(phi), &[]);
+            func.name_after(twin, phi, suffix);
+            twin.into()
+        };
+        let mut twins: Vec<Value> = self.phis.iter().rev().map(twin).collect();
+        twins.reverse();
+        twins
+    }
+
+    /// Adds a copy with the same hints, which starts from the same values and has the same exits.
+    pub fn clone_loop(&self, func: &mut Function, suffix: &'static str) -> LoopClone {
+        let preheader = func.new_block(self.blocks[self.blocks.len() - 1], self.header, suffix);
+        let new = func.new_loop(preheader.block(), self.header, suffix);
+        let phis = self.copy_phis(func, new.header(), suffix);
+        func.set_terminator(preheader.block(), Terminator::Jump(new.entry(&self.values_on(func, self.entry))));
+        let iteration = self.copy_iteration(func, &phis, new.header());
+        func.set_terminator(new.header(), Terminator::Jump(iteration.entry.route(&[])));
+        func.redirect(iteration.back, new.back_edge(&self.values_on(func, iteration.back)));
+        LoopClone { preheader, header: new.header(), body: iteration.copy }
+    }
+
     /// Adds a copy of the body in which the header's phis have these values, and writes it after `after`.
     pub fn copy_iteration(&self, func: &mut Function, values: &[Value], after: Block) -> Iteration {
+        assert!(func.phis(self.header).eq(self.phis.iter().copied()), "the loop has changed since it was taken down");
         let mut copy = CodeCopy::default();
         self.phis.iter().zip(values).for_each(|(&phi, &value)| copy.values.insert(phi, value));
         let entry = func.copy_region(&self.blocks, self.back.from, after, &mut copy);
@@ -86,7 +117,7 @@ impl Shape {
             let carried = previous.map(|back| self.values_on(func, back));
             let iteration = self.copy_iteration(func, carried.as_deref().unwrap_or(values), after);
             if let Some(back) = previous {
-                func.redirect(back, Route::forward(iteration.entry, &[]));
+                func.redirect(back, iteration.entry.route(&[]));
             }
             after = iteration.copy.block(self.blocks[self.blocks.len() - 1]);
             iterations.push(iteration);
@@ -98,7 +129,7 @@ impl Shape {
 /// Makes a branch take this edge always. Its condition is left for later, since more copies may yet use its operands.
 pub fn take_always(func: &mut Function, edge: Edge) {
     let route = func.route(edge);
-    func.set_terminator(edge.from, backedge_ir::Terminator::Jump(route));
+    func.set_terminator(edge.from, Terminator::Jump(route));
 }
 
 /// The other edge of a two-way branch.
