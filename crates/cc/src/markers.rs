@@ -42,7 +42,7 @@ pub fn insert(func: &mut Function, header: Block, number: usize, properties: &[M
     for same_source in edges.chunk_by(|a, b| a.from == b.from) {
         let end = func.terminator(same_source[0].from);
         let value = if func.closes_loop(same_source[0]) { next } else { call(func, end, ENTER, &[]) };
-        same_source.iter().for_each(|&edge| func.set_operand(token, func.phi_slot(edge), value.into()));
+        same_source.iter().for_each(|&edge| func.fill_phi(token, func.phi_slot(edge), value.into()));
     }
 }
 
