@@ -233,7 +233,7 @@ KERNEL(outer_is_not_interleaved) {
   return 0;
 }
 
-// EXPECT two_entries: warns cycle with several entries
+// EXPECT two_entries: warns irreducible cycle
 KERNEL(two_entries) {
   unsigned s = 0;
   int i = 0;

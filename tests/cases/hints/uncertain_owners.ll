@@ -28,7 +28,7 @@ latch:
 done:
   ret void
 }
-; STDERR: in function 'irreducible_inside': {{.*}} a cycle with several entries
+; STDERR: in function 'irreducible_inside': {{.*}} an irreducible cycle
 ; CHECK: br label %right, !llvm.loop !2
 ; CHECK: label %head, label %done{{$}}
 

@@ -37,4 +37,4 @@ define i32 @main() {
 }
 !0 = distinct !{!0, !1}
 !1 = !{!"llvm.loop.unroll.count", i32 2}
-; STDERR: not unrolled: its latch also branches into a cycle
+; STDERR: not unrolled: it holds an irreducible cycle
