@@ -1,8 +1,10 @@
 //! Analyses that read IR and never edit it. Dominators and loops are in `backedge-ir`, because the editor needs them.
 
+pub mod conditions;
 pub mod dependence;
 pub mod memory;
 mod numbers;
+pub mod progress;
 pub mod safety;
 pub mod scev;
 mod uses;

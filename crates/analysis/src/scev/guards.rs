@@ -1,17 +1,13 @@
-//! The comparisons that hold in a block, because of the branches and assumptions on every way there.
+//! The dominating conditions of a block, as comparisons of expressions.
 
-use backedge_ir::{Block, CastOp, Edge, Function, Int, IntPredicate, Intrinsic, Op, Value};
+use backedge_ir::{Block, CastOp, Edge, Function, Int, IntPredicate, Value};
 use smallvec::SmallVec;
 
 use super::{Expr, Node, ScalarEvolution, Sign};
-use crate::values::{logical_operands, negated_operand};
+use crate::conditions::{Comparison, Conditions};
 
-/// How many dominators of a block are looked at.
-const DOMINATOR_BUDGET: usize = 24;
-/// How many instructions at the end of each are searched for assumptions.
-const ASSUMPTION_BUDGET: usize = 8;
-/// How many parts of conditions are looked at for one block.
-const CONDITION_BUDGET: usize = 16;
+/// How many comparisons are kept for one block.
+const GUARD_BUDGET: usize = 16;
 
 /// One side of a guard, ready to be matched with expressions that differ from it by a constant.
 #[derive(Clone, Copy)]
@@ -52,13 +48,6 @@ impl Guards {
     }
 }
 
-type Conditions = SmallVec<[(Value, bool); 8]>;
-
-fn condition_of(func: &Function, edge: Edge) -> Option<(Value, bool)> {
-    let end = func.terminator(edge.from);
-    (func.op(end) == Op::Branch).then(|| (func.operand(end, 0), edge.index() == 0))
-}
-
 impl ScalarEvolution {
     /// What holds on entry to the block. For a header, that is what holds before its loop.
     pub(super) fn guards_at(&mut self, func: &Function, block: Block) -> Guards {
@@ -67,7 +56,7 @@ impl ScalarEvolution {
         }
         let collected = self.nested(|this| {
             this.guards_of[block] = Some(Guards::NONE);
-            let guards = this.collect_guards(func, this.conditions_at(func, block));
+            let guards = this.collect_guards(func, Conditions::default(), block);
             this.guards_of[block] = Some(guards);
             guards
         });
@@ -75,56 +64,25 @@ impl ScalarEvolution {
     }
 
     pub(super) fn guards_on(&mut self, func: &Function, edge: Edge) -> Guards {
-        let mut conditions = self.conditions_at(func, edge.from);
-        conditions.insert_many(0, condition_of(func, edge));
-        self.nested(|this| this.collect_guards(func, conditions)).unwrap_or(Guards::NONE)
+        let own = Conditions::after(func, [edge]);
+        self.nested(|this| this.collect_guards(func, own, edge.from)).unwrap_or(Guards::NONE)
     }
 
-    fn conditions_at(&self, func: &Function, block: Block) -> Conditions {
-        let mut conditions = Conditions::new();
-        for above in self.dominators.ancestors(block).take(DOMINATOR_BUDGET).filter(|&it| func.has_block(it)) {
-            if above != block {
-                let last = func.insts_backwards(above).take(ASSUMPTION_BUDGET);
-                let assumptions = last.filter(|&inst| func.intrinsic(inst) == Some(Intrinsic::Assume));
-                conditions.extend(assumptions.map(|inst| (func.operand(inst, 0), true)));
-            }
-            let entry = match *func.in_edges(above) {
-                [only] => only,
-                [entry, back] | [back, entry] if self.dominators.dominates(above, back.from) => entry,
-                _ => continue,
-            };
-            // How an earlier loop ended is seldom of use, and would have that loop analysed.
-            if self.loops.innermost(entry.from).is_none_or(|id| self.loops.contains(id, block)) {
-                conditions.extend(condition_of(func, entry));
-            }
-        }
-        conditions
-    }
-
-    fn collect_guards(&mut self, func: &Function, mut pending: Conditions) -> Guards {
-        let mut found: SmallVec<[Guard; 4]> = SmallVec::new();
-        pending.reverse();
-        for _ in 0..CONDITION_BUDGET {
-            let Some((condition, truth)) = pending.pop() else { break };
-            if let Some((test, Op::ICmp(predicate))) = func.definition(condition) {
-                found.extend(self.guard(
-                    func,
-                    if truth { predicate } else { predicate.inverse() },
-                    func.operand_array(test),
-                ));
-            } else if let Some(parts) = logical_operands(func, condition, truth) {
-                pending.extend(parts.map(|part| (part, truth)));
-            } else {
-                pending.extend(negated_operand(func, condition).map(|inner| (inner, !truth)));
-            }
-        }
+    /// The `known` conditions and those above the block.
+    fn collect_guards(&mut self, func: &Function, known: Conditions, block: Block) -> Guards {
+        // How an earlier loop ended is seldom of use, and would have that loop analysed.
+        let is_wanted = |edge: Edge| self.loops.innermost(edge.from).is_none_or(|id| self.loops.contains(id, block));
+        let conditions = known.above(func, &self.dominators, block, is_wanted);
+        let comparisons = conditions.comparisons(func).take(GUARD_BUDGET);
+        let found: SmallVec<[Guard; 4]> = comparisons.filter_map(|it| self.guard(func, it)).collect();
         // Nested questions add guards too, so these go in only now, side by side.
         let first = self.guards.len() as u32;
         self.guards.extend(found);
         Guards { first, end: self.guards.len() as u32 }
     }
 
-    fn guard(&mut self, func: &Function, predicate: IntPredicate, values: [Value; 2]) -> Option<Guard> {
+    fn guard(&mut self, func: &Function, comparison: Comparison) -> Option<Guard> {
+        let (predicate, values) = (comparison.predicate, [comparison.left, comparison.right]);
         let sides = self.compared(func, values[0], values[1])?;
         let (predicate, sides) = self.narrow_comparison(predicate, sides);
         let [left, right] = sides.map(|side| self.side(side));

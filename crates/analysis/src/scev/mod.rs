@@ -22,6 +22,7 @@ mod summary;
 mod tests;
 mod translate;
 mod trip_count;
+mod undef;
 
 use std::sync::Arc;
 

@@ -1,10 +1,13 @@
 //! The bounds of expressions, and proofs that recurrences do not wrap.
 
-use backedge_ir::{Block, CastOp, Function, Value};
+use backedge_ir::{Block, CastOp, Function, IntPredicate, Value};
 
 use super::guards::Guards;
 use super::{Bounds, Expr, Extremum, Interval, NoWrap, Node, Recurrence, ScalarEvolution, Sign};
 use crate::values::range_of;
+
+/// Questions come block by block, so old answers under guards are seldom wanted again.
+const MAX_CACHED_BOUNDS: usize = 4096;
 
 impl ScalarEvolution {
     /// The bounds wherever the expression is defined.
@@ -62,11 +65,15 @@ impl ScalarEvolution {
                 continue;
             }
             for guard in self.guards[index].both_ways().into_iter().filter(|guard| guard.left.rest == rest) {
-                let other_guards = if follows { guards } else { Guards::NONE };
+                // To differ from a number says something only if that number is known, which guards seldom show.
+                let other_guards = if follows && guard.predicate != IntPredicate::Ne { guards } else { Guards::NONE };
                 let other = self.guarded_bounds(func, guard.right.expr, other_guards, false);
                 let shift = guard.left.offset - offset;
                 bounds = bounds.meet(bounds.shifted(shift).given(guard.predicate, other).shifted(-shift));
             }
+        }
+        if self.guarded.len() >= MAX_CACHED_BOUNDS {
+            self.guarded.clear();
         }
         self.guarded.insert(question, (bounds, self.findings));
         bounds

@@ -1,8 +1,9 @@
 //! What each loop may do, inner loops included. One scan finds it for all, so deep nests cost no more than flat code.
 
-use backedge_ir::{Attr, Function, Loop, LoopForest, Op, SecondaryMap};
+use backedge_ir::{Function, Loop, LoopForest, Op, SecondaryMap};
 
 use super::ScalarEvolution;
+use crate::progress::loop_must_progress;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Summary {
@@ -18,13 +19,6 @@ pub(super) struct Summary {
     is_quiet: bool,
     /// It would be undefined behaviour to stay in it for ever.
     pub must_end: bool,
-}
-
-/// Whether a loop without effects is promised to end, by itself or by its function.
-fn must_progress(func: &Function, loops: &LoopForest, id: Loop) -> bool {
-    func.has_attr(Attr::MustProgress)
-        || func.has_attr(Attr::WillReturn)
-        || (func.hints_are_lifted() && func.loop_hints(loops.header(id)).must_progress(func.module))
 }
 
 pub(super) fn summarize(func: &Function, loops: &LoopForest) -> SecondaryMap<Loop, Summary> {
@@ -56,7 +50,7 @@ pub(super) fn summarize(func: &Function, loops: &LoopForest) -> SecondaryMap<Loo
             summary.iterations_end &= continues;
             summary.header_continues |= continues && block == loops.header(id);
         }
-        summary.must_end = summary.iterations_end && summary.is_quiet && must_progress(func, loops, id);
+        summary.must_end = summary.iterations_end && summary.is_quiet && loop_must_progress(func, loops, id);
         summaries[id] = summary;
     }
     summaries
@@ -72,10 +66,5 @@ impl ScalarEvolution {
     /// Whether nothing in the loop throws, halts or runs for ever, apart from the loop itself.
     pub(crate) fn iterations_end(&self, id: Loop) -> bool {
         self.summaries[id].iterations_end
-    }
-
-    /// Whether the loop is promised to end unless it has effects. That says nothing of the loops inside it.
-    pub fn must_progress(&self, func: &Function, id: Loop) -> bool {
-        must_progress(func, &self.loops, id)
     }
 }

@@ -4,11 +4,10 @@
 //! said of a value holds unless the value is poison, and what is said of a vector holds for each lane.
 
 mod bits;
-mod conditions;
 mod defined;
 mod fold;
 mod known;
-mod patterns;
+pub(crate) mod patterns;
 mod pointers;
 mod range;
 mod simplify;
@@ -16,7 +15,6 @@ mod simplify;
 mod tests;
 
 pub use bits::KnownBits;
-pub use conditions::{Comparison, consequences, implied_condition};
 pub use defined::{is_predictable, is_well_defined};
 pub use fold::{fold_load, library_name, read_constant};
 pub use known::{declared_range, known_bits, range_from_operands, range_of};

@@ -21,11 +21,11 @@ pub fn logical_operands(func: &Function, value: Value, is_and: bool) -> Option<[
 }
 
 /// The width of an integer or of a vector's integer lanes, if [`Int`] can hold it.
-pub(super) fn lane_width(func: &Function, ty: Type) -> Option<u32> {
+pub(crate) fn lane_width(func: &Function, ty: Type) -> Option<u32> {
     func.module.int_width(func.module.scalar_type(ty)).filter(|&width| width <= Int::MAX_WIDTH)
 }
 
-pub(super) fn both_orders([a, b]: [Value; 2]) -> impl Iterator<Item = (Value, Value)> {
+pub(crate) fn both_orders([a, b]: [Value; 2]) -> impl Iterator<Item = (Value, Value)> {
     [(a, b), (b, a)].into_iter()
 }
 
@@ -35,7 +35,7 @@ fn two_operands(func: &Function, inst: Inst) -> [Value; 2] {
     func.operand_array(inst)
 }
 
-pub(super) trait Patterns {
+pub(crate) trait Patterns {
     fn operands_of(&self, value: Value, op: BinaryOp) -> Option<[Value; 2]>;
     /// The other operand of a commutative operation that has `operand` as one.
     fn partner(&self, value: Value, op: BinaryOp, operand: Value) -> Option<Value>;

@@ -5,6 +5,7 @@ use backedge_ir::{BinaryOp, EntityRef, Function, Inst, Int, IntPredicate, Op, Ty
 use fastrand::Rng;
 
 use super::*;
+use crate::conditions::{Conditions, implied_condition};
 
 const FUNCTIONS: u64 = 3000;
 
@@ -146,7 +147,7 @@ fn every_claim_holds_on_every_input() {
             let conditions = insts.clone().filter(|&it| func.ty(it) == Type::I1).map(Value::from);
             for (known, truth) in conditions.flat_map(|it| [(it, true), (it, false)]) {
                 let implied = implied_condition(func, known, truth, value);
-                let given = Comparison::of(func, known, truth).and_then(|it| it.range_for(func, value));
+                let given = Conditions::given(func, known, truth).range(func, value);
                 claim(&format!("given that {known:?} is {truth}, value"), &|run, result| {
                     run.get(known).map(Int::is_one) != Some(truth)
                         || (implied.is_none_or(|it| it == result.is_one())

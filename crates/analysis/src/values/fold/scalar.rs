@@ -3,7 +3,7 @@
 use backedge_ir::eval::float::{self, Float};
 use backedge_ir::eval::wide::{self, Wide};
 use backedge_ir::eval::{Fault, int};
-use backedge_ir::{BinaryOp, CastOp, Constant, Flags, Function, Int, Intrinsic, Module, Op, Type, Value};
+use backedge_ir::{BinaryOp, CastOp, Constant, Flags, FloatKind, Function, Int, Intrinsic, Module, Op, Type, Value};
 use smallvec::SmallVec;
 
 /// Arithmetic on wider integers takes too long to be worth it.
@@ -13,7 +13,15 @@ const WIDTH_BUDGET: u32 = 4096;
 pub fn float_constant(module: &Module, value: Value) -> Option<Float> {
     let element = module.splat_element(value)?;
     let &Constant::Float(bits) = module.constant(element)? else { return None };
-    Float::new(module.float_kind(module.constant_type(element))?, bits)
+    let kind = module.float_kind(module.constant_type(element))?;
+    Float::new(kind, bits).filter(|_| kind != FloatKind::X86Fp80 || is_canonical_x87(bits))
+}
+
+/// Whether the explicit integer bit agrees with the exponent. Processors and libraries disagree on what the other
+/// encodings are, so nothing is folded for them.
+fn is_canonical_x87(bits: u128) -> bool {
+    let (has_integer_bit, exponent) = (bits >> 63 & 1 == 1, bits >> 64 & 0x7fff);
+    has_integer_bit == (exponent != 0)
 }
 
 fn wide_constant(module: &Module, value: Value) -> Option<Wide> {

@@ -5,10 +5,10 @@ use backedge_ir::IntPredicate::{self, *};
 use backedge_ir::{CastOp, Flags, Function, Int, MdKind, Op, Type, Value};
 
 use super::Simplifier;
-use crate::values::conditions::outcomes;
+use crate::conditions::{Comparison, outcomes};
 use crate::values::known::is_non_zero;
 use crate::values::patterns::{Patterns, both_orders};
-use crate::values::{Comparison, IntRange, known_bits, negated_operand, pointers, range_of};
+use crate::values::{IntRange, known_bits, negated_operand, pointers, range_of};
 
 /// Whether this is a load that could give anything. Most comparisons are of one.
 #[inline]

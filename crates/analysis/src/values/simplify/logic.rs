@@ -6,7 +6,8 @@ use smallvec::SmallVec;
 
 use super::Simplifier;
 use crate::values::patterns::{Patterns, both_orders};
-use crate::values::{KnownBits, implied_condition, known_bits};
+use crate::conditions::implied_condition;
+use crate::values::{KnownBits, known_bits};
 
 /// How many bitwise operations deep the operands of one are looked into.
 const TABLE_DEPTH_BUDGET: u32 = 2;

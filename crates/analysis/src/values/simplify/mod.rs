@@ -15,7 +15,8 @@ mod select;
 use backedge_ir::{BinaryOp, CastOp, Flags, Function, Inst, Module, Op, Type, Value};
 
 use super::patterns::{Patterns, lane_width};
-use super::{Comparison, fold, is_well_defined, known_bits};
+use super::{fold, is_well_defined, known_bits};
+use crate::conditions::Comparison;
 
 /// How deeply rules may ask whether an operation that does not exist would simplify.
 const DEPTH_BUDGET: u32 = 2;

@@ -4,7 +4,8 @@ use backedge_ir::{Flags, IntPredicate, Op, Type, Value};
 
 use super::Simplifier;
 use crate::values::logical_operands;
-use crate::values::{Comparison, fold, implied_condition, is_well_defined, negated_operand};
+use crate::conditions::{Comparison, implied_condition};
+use crate::values::{fold, is_well_defined, negated_operand};
 
 impl Simplifier<'_> {
     pub(super) fn select(self, ty: Type, condition: Value, a: Value, b: Value) -> Option<Value> {

@@ -5,11 +5,11 @@
 use std::cell::LazyCell;
 use std::sync::Arc;
 
-use backedge_analysis::values::{Comparison, is_predictable, simplify, simplify_op};
+use backedge_analysis::conditions::{Comparison, Conditions};
+use backedge_analysis::values::{is_predictable, simplify, simplify_op};
 use backedge_ir::{BinaryOp, Block, DomTree, Edge, EntitySet, Function, Inst, Op, Type, Value};
 use smallvec::SmallVec;
 
-use super::known::Known;
 use crate::cfg::simplifycfg::Change;
 use crate::cfg::simplifycfg::graph::Graph;
 use crate::context::Context;
@@ -75,16 +75,16 @@ impl Decider {
         if condition.is_constant() || is_news(func, condition, block) {
             return chosen_edge(func, block, condition);
         }
-        chosen_edge(func, block, Known::after(func, self.guards(func, block)).constant(condition)?)
+        chosen_edge(func, block, Conditions::after(func, self.guards(func, block)).constant(func, condition)?)
     }
 
     /// The edge by which control leaves the target of `entry` after coming in that way.
     pub fn way_after(&self, func: &Function, entry: Edge) -> Option<Edge> {
         let block = func.target(entry);
-        let known = LazyCell::new(|| Known::after(func, [entry].into_iter().chain(self.guards(func, entry.from))));
+        let known = LazyCell::new(|| Conditions::after(func, [entry].into_iter().chain(self.guards(func, entry.from))));
         let evaluator = OnEdge { func, entry, known: &|| &*known };
         let value = evaluator.value(condition_of(func, block), DEPTH_BUDGET)?;
-        chosen_edge(func, block, value).or_else(|| chosen_edge(func, block, known.constant(value)?))
+        chosen_edge(func, block, value).or_else(|| chosen_edge(func, block, known.constant(func, value)?))
     }
 }
 
@@ -141,7 +141,7 @@ pub fn chosen_edge(func: &Function, block: Block, value: Value) -> Option<Edge> 
 struct OnEdge<'a> {
     func: &'a Function<'a>,
     entry: Edge,
-    known: &'a dyn Fn() -> &'a Known<'a>,
+    known: &'a dyn Fn() -> &'a Conditions,
 }
 
 impl OnEdge<'_> {
@@ -177,7 +177,7 @@ impl OnEdge<'_> {
         let value = func.translate(value, self.entry);
         let Some(inst) = self.own_inst(value) else {
             let is_open = !value.is_constant() && func.ty(value) == Type::I1;
-            return Some(is_open.then(|| (self.known)().constant(value)).flatten().unwrap_or(value));
+            return Some(is_open.then(|| (self.known)().constant(func, value)).flatten().unwrap_or(value));
         };
         let (op, ty, depth) = (func.op(inst), func.ty(inst), depth.checked_sub(1)?);
         if let Op::Load(access) = op {
@@ -202,7 +202,7 @@ impl OnEdge<'_> {
             .flatten();
         match (op, &operands[..]) {
             (Op::ICmp(predicate), &[left, right]) if simpler.is_none() && ty == Type::I1 => {
-                (self.known)().compare(Comparison::new(predicate, left, right)).map(Value::from)
+                (self.known)().compare(func, Comparison::new(predicate, left, right)).map(Value::from)
             }
             _ => simpler,
         }

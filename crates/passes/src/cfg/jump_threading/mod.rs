@@ -12,7 +12,6 @@
 
 mod decide;
 mod escapes;
-mod known;
 mod thread;
 
 use backedge_ir::{Attr, Block, Function, Op};

@@ -110,8 +110,10 @@ pub fn fold_users(
             }
             Op::Binary(op) => {
                 let flags = proved_flags(func, evolution, op, [left, right], block, func.flags(inst));
-                cx.count("wrap flags proved", flags.iter().count());
-                func.add_proved_flags(inst, flags);
+                if !flags.is_empty() && bounds_cover_undef(func, evolution, operands) {
+                    cx.count("no-wrap flags proved", flags.iter().count());
+                    func.add_proved_flags(inst, flags);
+                }
                 continue;
             }
             _ => continue,
@@ -135,6 +137,10 @@ fn is_counted_exit(func: &Function, evolution: &mut ScalarEvolution, id: Loop, c
     counted.any(|exit| func.operands(func.terminator(exit.block)).next() == Some(comparison.into()))
 }
 
+fn bounds_cover_undef(func: &Function, evolution: &mut ScalarEvolution, operands: [Value; 2]) -> bool {
+    operands.into_iter().all(|operand| evolution.bounds_cover_undef(func, operand))
+}
+
 fn simplify_division(
     func: &mut Function,
     evolution: &mut ScalarEvolution,
@@ -145,6 +151,9 @@ fn simplify_division(
     let (block, operands) = (func.block_of(inst), func.operand_array::<2>(inst));
     let unsigned = if matches!(op, BinaryOp::SDiv | BinaryOp::UDiv) { BinaryOp::UDiv } else { BinaryOp::URem };
     if op != unsigned && !sides.into_iter().all(|side| evolution.bounds_at(func, side, block).is_non_negative()) {
+        return None;
+    }
+    if !bounds_cover_undef(func, evolution, operands) {
         return None;
     }
     if evolution.is_known(func, IntPredicate::Ult, sides[0], sides[1], block) {

@@ -63,6 +63,7 @@ pub fn widen_counters(func: &mut Function, evolution: &mut ScalarEvolution, cx: 
 
 fn is_non_negative(func: &Function, evolution: &mut ScalarEvolution, value: Value, block: Block) -> bool {
     evolution.of(func, value).is_some_and(|expr| evolution.bounds_at(func, expr, block).is_non_negative())
+        && evolution.bounds_cover_undef(func, value)
 }
 
 impl Widener<'_> {

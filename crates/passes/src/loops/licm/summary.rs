@@ -1,8 +1,9 @@
 //! What a loop does, as far as the loops around it need to know.
 
+use backedge_analysis::progress::loop_must_progress;
 use backedge_analysis::memory::visible_access;
 use backedge_analysis::safety::is_quiet;
-use backedge_ir::{Attr, Block, DomTree, Edge, Function, Inst, Loop, LoopForest, Op, SecondaryMap};
+use backedge_ir::{Block, DomTree, Edge, Function, Inst, Loop, LoopForest, Op, SecondaryMap};
 
 /// In a loop with more accesses to memory than this, only loads of constant memory move.
 const ACCESS_BUDGET: usize = 400;
@@ -30,9 +31,7 @@ impl Summary {
         id: Loop,
         summaries: &SecondaryMap<Loop, Self>,
     ) -> Self {
-        let must_progress = func.has_attr(Attr::MustProgress)
-            || func.has_attr(Attr::WillReturn)
-            || func.loop_hints(loops.header(id)).must_progress(func.module);
+        let must_progress = loop_must_progress(func, loops, id);
         let mut summary = Self { always_ends: must_progress && !loops.holds_irreducible_cycle(id), ..Self::default() };
         let (mut accesses, mut exit_edges) = (Vec::new(), Vec::new());
         let (mut knows_accesses, mut knows_exits) = (true, true);

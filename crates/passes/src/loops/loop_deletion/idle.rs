@@ -1,8 +1,9 @@
 //! Finding that a loop does nothing, and going past it.
 
+use backedge_analysis::progress::{function_must_progress, loop_must_progress};
 use backedge_analysis::scev::ScalarEvolution;
 use backedge_ir::{
-    Attr, Block, DebugLocation, DebugRecord, Edge, Function, Inst, Intrinsic, Loop, LoopForest, Motion, Op, RecordKind,
+    Block, DebugLocation, DebugRecord, Edge, Function, Inst, Intrinsic, Loop, LoopForest, Motion, Op, RecordKind,
     SecondaryMap, Terminator, Value,
 };
 use rustc_hash::FxHashSet;
@@ -35,7 +36,7 @@ impl Idleness {
     pub fn new(func: &Function, evolution: &mut ScalarEvolution, runs_once: &SecondaryMap<Loop, bool>) -> Self {
         const EFFECTS: Refusal = "it has effects";
         let (loops, mut refusals) = (evolution.loops().clone(), SecondaryMap::<Loop, Option<Refusal>>::new());
-        let all_must_end = func.has_attr(Attr::MustProgress) || func.has_attr(Attr::WillReturn);
+        let all_must_end = function_must_progress(func);
         for id in loops.all().rev() {
             let mut inner = loops.children(id).iter().filter_map(|&child| refusals[child]);
             let mut own = loops.own_blocks(id).flat_map(|block| func.insts(block));
@@ -47,7 +48,7 @@ impl Idleness {
                 Some("a cycle inside it may never end")
             } else {
                 let ends =
-                    runs_once[id] || evolution.must_progress(func, id) || evolution.count(func, id).max.is_some();
+                    runs_once[id] || loop_must_progress(func, &loops, id) || evolution.count(func, id).max.is_some();
                 (!ends).then_some("it may never end")
             };
         }

@@ -4,6 +4,7 @@
 //! whole before the next lane does, so branches inside it may go differently in each. The branches between segments, which
 //! enter and leave inner loops, are taken once for all lanes, and so must be *uniform*: the same in every outer iteration.
 
+use backedge_analysis::progress::loop_must_progress;
 use backedge_analysis::dependence::Access;
 use backedge_analysis::memory::{AliasAnalysis, Iterations};
 use backedge_analysis::scev::ScalarEvolution;
@@ -87,7 +88,7 @@ impl Nest {
     }
 
     pub fn inner_loops_end(&self, func: &Function, evolution: &mut ScalarEvolution) -> bool {
-        self.loops[1..].iter().all(|&id| evolution.count(func, id).max.is_some() || evolution.must_progress(func, id))
+        self.loops[1..].iter().all(|&id| evolution.count(func, id).max.is_some() || loop_must_progress(func, evolution.loops(), id))
     }
 
     /// The header of each inner loop, and whether it is innermost.

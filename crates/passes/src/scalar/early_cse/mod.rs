@@ -10,12 +10,11 @@ mod access;
 mod key;
 mod memory;
 
-use backedge_analysis::values::consequences;
 use backedge_ir::{Block, DomTree, Function, Inst, Op, Operand, SecondaryMap, Survivor, Type, Value, ValueKind};
+use backedge_analysis::conditions::{Conditions, assumed_condition};
 
 use self::memory::{Memory, Redundancy};
 use crate::context::Context;
-use crate::scalar::instsimplify::{assumed_condition, entry_condition};
 use crate::utils::key::Key;
 use crate::utils::scoped::ScopedMap;
 
@@ -57,8 +56,8 @@ impl Truths<'_> {
         self.dominators.dominates(from, block).then_some(truth)
     }
 
-    fn learn(&mut self, func: &Function, condition: Value, truth: bool, block: Block) {
-        for (part, truth) in consequences(func, condition, truth) {
+    fn learn(&mut self, func: &Function, conditions: &Conditions, block: Block) {
+        for (part, truth) in conditions.truths() {
             match part.kind() {
                 _ if self.get(part, block).is_some() => {}
                 ValueKind::Inst(inst) => self.of_insts[inst] = Some((block, truth)),
@@ -84,9 +83,7 @@ struct Walk<'a, 'm, 'c> {
 
 impl Walk<'_, '_, '_> {
     fn visit_block(&mut self, block: Block) {
-        if let Some((condition, truth)) = entry_condition(self.func, block) {
-            self.truths.learn(self.func, condition, truth, block);
-        }
+        self.truths.learn(self.func, &Conditions::on_entry(self.func, block), block);
         self.memory.enter(self.func, block);
         let mut next = Some(self.func.first_inst(block));
         while let Some(inst) = next {
@@ -107,7 +104,7 @@ impl Walk<'_, '_, '_> {
             return self.remove(inst);
         }
         if let Some(condition) = assumed {
-            self.truths.learn(func, condition, true, block);
+            self.truths.learn(func, &Conditions::given(func, condition, true), block);
         }
         if let Some(simpler) = self.cx.progress.simplify(func, inst) {
             return self.replace(inst, simpler, "instructions simplified");

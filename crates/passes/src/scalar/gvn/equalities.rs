@@ -3,8 +3,8 @@
 //! Values that compare equal need not be alike. Two pointers may point into different objects, so one replaces the other
 //! only in comparisons, unless they have one base. A float may be the other zero, or a denormal that counts as zero.
 
+use backedge_analysis::conditions::Conditions;
 use backedge_analysis::memory::Address;
-use backedge_analysis::values::consequences;
 use backedge_ir::{
     Block, CastOp, Constant, Edge, EntityRef, Flags, FloatKind, FloatPredicate, Function, Inst, IntPredicate, Op,
     Operand, Value, ValueKind,
@@ -75,7 +75,7 @@ impl Numbering<'_, '_, '_> {
     }
 
     pub(super) fn learn_condition(&mut self, block: Block, condition: Value, truth: bool) {
-        self.learn(block, self.findings(condition, truth));
+        self.learn(block, self.findings(&Conditions::given(self.func, condition, truth)));
     }
 
     fn learn(&mut self, block: Block, findings: Findings) {
@@ -87,26 +87,16 @@ impl Numbering<'_, '_, '_> {
     }
 
     fn findings_on(&self, edge: Edge) -> Findings {
-        let end = self.func.terminator(edge.from);
-        match self.func.op(end) {
-            Op::Branch => self.findings(self.func.operand(end, 0), edge.index() == 0),
-            Op::Switch if edge.index() > 0 => {
-                self.equate(self.func.operand(end, 0), self.func.operand(end, edge.index())).into_iter().collect()
-            }
-            _ => Findings::new(),
-        }
+        self.findings(&Conditions::after(self.func, [edge]))
     }
 
-    fn findings(&self, condition: Value, truth: bool) -> Findings {
+    fn findings(&self, conditions: &Conditions) -> Findings {
         let (func, mut findings) = (&*self.func, Findings::new());
-        for (part, truth) in consequences(func, condition, truth) {
+        for (part, truth) in conditions.truths() {
             findings.push((part, Equal { value: truth.into(), only_compares: false }));
             let Some((inst, op)) = func.definition(part) else { continue };
             let operands = || func.operand_array::<2>(inst);
             let pair = match op {
-                Op::ICmp(predicate) if predicate == if truth { IntPredicate::Eq } else { IntPredicate::Ne } => {
-                    operands()
-                }
                 Op::FCmp(predicate) => {
                     let holds = if truth { predicate } else { predicate.inverse() };
                     let is_equal = holds == FloatPredicate::Oeq
@@ -124,6 +114,8 @@ impl Numbering<'_, '_, '_> {
             };
             findings.extend(self.equate(pair[0], pair[1]));
         }
+        let equalities = conditions.comparisons(func).filter(|it| it.predicate == IntPredicate::Eq);
+        findings.extend(equalities.filter_map(|it| self.equate(it.left, it.right)));
         findings
     }
 

@@ -4,12 +4,11 @@
 //! comparison that the branches, assumptions and accesses above it decide, and a phi that is one value or undef. It
 //! adds no instruction and leaves control flow alone.
 
-mod conditions;
+mod comparisons;
 
 use backedge_analysis::values::{is_well_defined, simplify};
 use backedge_ir::{DomTree, Function, Inst, Op, Value};
-use conditions::Conditions;
-pub use conditions::{assumed_condition, entry_condition};
+use comparisons::Comparisons;
 
 use crate::context::Context;
 
@@ -33,10 +32,10 @@ pub fn run(func: &mut Function, cx: &mut Context) {
 
 /// Returns the phis that stay.
 fn walk(func: &mut Function, dominators: &DomTree, cx: &mut Context) -> Vec<Inst> {
-    let mut conditions = Conditions::new(dominators);
+    let mut comparisons = Comparisons::new(dominators);
     let (mut phis, mut maybe_dead) = (Vec::new(), Vec::new());
     for &block in dominators.preorder() {
-        conditions.enter(func, block);
+        comparisons.enter(func, block);
         let mut next = Some(func.first_inst(block));
         while let Some(inst) = next {
             next = func.next(inst);
@@ -46,7 +45,7 @@ fn walk(func: &mut Function, dominators: &DomTree, cx: &mut Context) -> Vec<Inst
             }
             let simpler = match func.op(inst) {
                 Op::Phi => cx.progress.simplify(func, inst).or_else(|| dominating_value(func, dominators, inst)),
-                _ => cx.progress.simplify(func, inst).or_else(|| conditions.visit(func, inst, block).map(Value::from)),
+                _ => cx.progress.simplify(func, inst).or_else(|| comparisons.visit(func, inst, block).map(Value::from)),
             };
             if let Some(simpler) = simpler {
                 cx.passed(func, inst, "Simplified", || {
