@@ -3,7 +3,7 @@
 pub mod conditions;
 pub mod dependence;
 pub mod memory;
-mod numbers;
+pub mod numbers;
 pub mod progress;
 pub mod safety;
 pub mod scev;

@@ -1,6 +1,10 @@
 //! Doing in registers what memory did: reading a value as another type, and reading or writing some of its bytes.
+//!
+//! In memory each byte is poison or not by itself. In a value that is true of each lane, and a scalar is one lane. So
+//! packing narrow lanes into a wide one spreads poison, unless they are frozen first.
 
-use backedge_analysis::values::simplify_op;
+use backedge_analysis::memory::Address;
+use backedge_analysis::values::{read_constant, simplify_op};
 use backedge_ir::{BinaryOp, CastOp, Flags, Function, Inst, Module, Op, Type, TypeData, Value};
 use num_bigint::BigInt;
 
@@ -18,6 +22,31 @@ pub fn has_plain_bits(module: &Module, ty: Type) -> bool {
         }
         _ => false,
     }
+}
+
+pub fn holds_pointers(module: &Module, ty: Type) -> bool {
+    module.is_pointer(module.scalar_type(ty))
+}
+
+/// How many bytes of a type with plain bits are poison together.
+pub fn lane_bytes(module: &Module, ty: Type) -> u64 {
+    module.store_size(module.scalar_type(ty)).expect("a type with plain bits")
+}
+
+/// The type that holds this many bytes as memory does, each in a lane of its own.
+pub fn byte_vector(module: &Module, size: u64) -> Type {
+    if size == 1 { Type::I8 } else { module.vector_type(size as u32, Type::I8) }
+}
+
+/// What a load gives `offset` bytes after an address in a constant.
+pub fn read_constant_memory(module: &Module, address: &Address, offset: u64, ty: Type) -> Option<Value> {
+    let global = module.as_global(address.base).filter(|_| address.has_constant_offset())?;
+    read_constant(
+        module,
+        module.global(global).constant_contents(module)?,
+        offset.checked_add_signed(address.offset)?,
+        ty,
+    )
 }
 
 /// Adds instructions before one access, folding where it can. All types must [have plain bits](has_plain_bits).
@@ -49,14 +78,14 @@ impl Converter<'_, '_> {
         self.func.module.store_size(ty).expect("a type with plain bits")
     }
 
-    pub fn bytes_type(&self, size: u64) -> Type {
+    pub fn integer_type(&self, size: u64) -> Type {
         self.func.module.int_type(8 * size as u32)
     }
 
     /// The type with integers in place of pointers.
     fn without_pointers(&self, ty: Type) -> Type {
         let (module, lane) = (self.func.module, self.func.module.scalar_type(ty));
-        if module.is_pointer(lane) { module.shaped_like(ty, self.bytes_type(self.size(lane))) } else { ty }
+        if module.is_pointer(lane) { module.shaped_like(ty, self.integer_type(self.size(lane))) } else { ty }
     }
 
     /// What a load of type `to` would give after a store of `value`, which has the same size.
@@ -66,7 +95,7 @@ impl Converter<'_, '_> {
             return value;
         }
         let padded = |ty| {
-            if module.int_width(ty).is_some() { self.bytes_type(self.size(ty)) } else { self.without_pointers(ty) }
+            if module.int_width(ty).is_some() { self.integer_type(self.size(ty)) } else { self.without_pointers(ty) }
         };
         let (first, second) = (padded(from), padded(to));
         let value =
@@ -87,9 +116,9 @@ impl Converter<'_, '_> {
             None => {
                 // In one integer, a lane that is poison would spoil the others.
                 let whole = if module.is_vector(whole_type) { self.freeze(whole) } else { whole };
-                let bits = self.reinterpret(whole, self.bytes_type(self.size(whole_type)));
+                let bits = self.reinterpret(whole, self.integer_type(self.size(whole_type)));
                 let shifted = self.with_constant(BinaryOp::LShr, bits, self.shift(self.size(whole_type), offset, size));
-                self.cast(CastOp::Trunc, shifted, self.bytes_type(size))
+                self.cast(CastOp::Trunc, shifted, self.integer_type(size))
             }
         };
         self.reinterpret(piece, ty)
@@ -121,7 +150,7 @@ impl Converter<'_, '_> {
             None => {
                 // Bytes that are poison in memory do not spoil their neighbours, but in one integer they would.
                 let whole = self.freeze(whole);
-                let bits = self.reinterpret(whole, self.bytes_type(whole_size));
+                let bits = self.reinterpret(whole, self.integer_type(whole_size));
                 let hole: BigInt = ((BigInt::from(1) << (8 * size)) - 1) << self.shift(whole_size, offset, size);
                 let kept = self.with_constant(BinaryOp::And, bits, !hole);
                 let piece = self.freeze(piece);
@@ -134,7 +163,7 @@ impl Converter<'_, '_> {
     /// The integer `bits`, which is zero where `piece` goes, with it in place.
     pub fn merge(&mut self, bits: Value, offset: u64, piece: Value) -> Value {
         let (ty, size) = (self.func.ty(bits), self.size(self.func.ty(piece)));
-        let piece = self.reinterpret(piece, self.bytes_type(size));
+        let piece = self.reinterpret(piece, self.integer_type(size));
         let widened = self.cast(CastOp::ZExt, piece, ty);
         let shifted = self.with_constant(BinaryOp::Shl, widened, self.shift(self.size(ty), offset, size));
         self.emit(Op::Binary(BinaryOp::Or), ty, &[bits, shifted])
@@ -146,7 +175,7 @@ impl Converter<'_, '_> {
             return self.func.module.const_zero(ty);
         }
         let size = self.size(ty);
-        let widened = self.cast(CastOp::ZExt, byte, self.bytes_type(size));
+        let widened = self.cast(CastOp::ZExt, byte, self.integer_type(size));
         let bits = self.with_constant(BinaryOp::Mul, widened, ((BigInt::from(1) << (8 * size)) - 1) / 255);
         self.reinterpret(bits, ty)
     }
@@ -154,6 +183,18 @@ impl Converter<'_, '_> {
     /// How far up in an integer of `whole` bytes the `size` bytes at `offset` lie, in bits.
     fn shift(&self, whole: u64, offset: u64, size: u64) -> u64 {
         8 * if self.func.module.data_layout().big_endian { whole - offset - size } else { offset }
+    }
+
+    /// The type in which these bytes of a value of type `whole` can be moved without joining any of its lanes.
+    pub fn piece_type(&self, whole: Type, offset: u64, size: u64) -> Type {
+        let module = self.func.module;
+        match self.lanes(whole, offset, size) {
+            _ if size == self.size(whole) => whole,
+            Some((_, 1)) => module.scalar_type(whole),
+            Some((_, count)) => module.vector_type(count as u32, module.scalar_type(whole)),
+            // `extract` freezes a vector that is not cut between lanes.
+            None => self.integer_type(size),
+        }
     }
 
     /// The first lane and the number of lanes, if these bytes are whole lanes of a vector.

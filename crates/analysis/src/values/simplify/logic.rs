@@ -5,8 +5,8 @@ use backedge_ir::{Function, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::Simplifier;
-use crate::values::patterns::{Patterns, both_orders};
 use crate::conditions::implied_condition;
+use crate::values::patterns::{Patterns, both_orders};
 use crate::values::{KnownBits, known_bits};
 
 /// How many bitwise operations deep the operands of one are looked into.

@@ -3,8 +3,8 @@
 use backedge_ir::{Flags, IntPredicate, Op, Type, Value};
 
 use super::Simplifier;
-use crate::values::logical_operands;
 use crate::conditions::{Comparison, implied_condition};
+use crate::values::logical_operands;
 use crate::values::{fold, is_well_defined, negated_operand};
 
 impl Simplifier<'_> {

@@ -2,10 +2,12 @@
 //!
 //! If nothing else in the loop writes the cell, its loads give way to one before the loop. Its stores give way to one
 //! in each exit if, besides, nothing else reads it, no exception can show it, and that store is no new write to memory
-//! that another thread could see.
+//! that another thread could see. Where it writes back what the cell held before, a poison byte must not spread to the
+//! others: the cell is then loaded as `<N x i8>` and frozen.
 
-use backedge_analysis::memory::{Location, Object, ObjectKind, Tags};
+use backedge_analysis::memory::{Iterations, Location, Object, ObjectKind, Tags};
 use backedge_analysis::safety::{can_read, is_dereferenceable};
+use backedge_analysis::values::is_well_defined;
 use backedge_ir::{
     Access, Align, AtomicOrdering, Attr, Block, Function, Inst, MdKind, Op, SyncScope, Type, Value, ValueKind,
 };
@@ -13,7 +15,11 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{Current, Motions};
+use crate::utils::convert::{Converter, byte_vector, has_plain_bits, holds_pointers};
 use crate::utils::ssa::SsaBuilder;
+
+/// How many instructions before a loop are searched for the last write to a cell.
+const STORE_SEARCH_BUDGET: usize = 32;
 
 /// The loads and stores of one invariant address, in order.
 struct Cell {
@@ -30,6 +36,8 @@ struct Plan {
     sinks_stores: bool,
     /// Every way to an exit passes one of the stores.
     always_stores: bool,
+    /// The first value may be written back, and only some of its bytes may be poison.
+    freezes_bytes: bool,
 }
 
 impl Motions<'_, '_, '_> {
@@ -149,7 +157,43 @@ impl Motions<'_, '_, '_> {
             return Err("it is atomic and may not be aligned");
         }
         let access = Access { align, scope: SyncScope::SYSTEM, ..model };
-        Ok(Plan { access, needs_load, sinks_stores: obstacle.is_none(), always_stores: sure_store.is_some() })
+        let (sinks_stores, always_stores) = (obstacle.is_none(), sure_store.is_some());
+        let freezes_bytes = sinks_stores && !always_stores && self.may_be_partly_poison(current, cell);
+        Ok(Plan { access, needs_load, sinks_stores, always_stores, freezes_bytes })
+    }
+
+    /// Whether a load before the loop could give poison for bytes that are not.
+    fn may_be_partly_poison(&self, current: &Current, cell: &Cell) -> bool {
+        let (func, first) = (&*self.func, cell.members[0]);
+        let is_defined_load = |inst: Inst| matches!(func.op(inst), Op::Load(_)) && is_well_defined(func, inst.into());
+        let has_byte_lanes = func.module.scalar_type(cell.ty) == Type::I8;
+        !(has_byte_lanes
+            || (self.certain.contains(first) && is_defined_load(first))
+            || self.was_stored_whole(current, cell))
+    }
+
+    /// Whether the last write to the cell before the loop is a store of the cell's own type, or it has never been written.
+    fn was_stored_whole(&self, current: &Current, cell: &Cell) -> bool {
+        let func = &*self.func;
+        let blocks = std::iter::successors(Some(current.preheader), |&block| Some(func.single_in_edge(block)?.from));
+        let untagged = Location::at(func, cell.pointer, cell.location.extent, Tags::default());
+        let is_creation = |inst| cell.pointer == inst && matches!(func.op(inst), Op::Alloca { .. });
+        let writes = |inst| self.aliases.effect_on(func, inst, &untagged, Iterations::Any).writes();
+        let mut earlier = blocks.flat_map(|block| func.insts_backwards(block)).take(STORE_SEARCH_BUDGET);
+        earlier.find(|&inst| is_creation(inst) || (func.memory_access(inst).writes() && writes(inst))).is_some_and(
+            |last| {
+                is_creation(last)
+                    || (matches!(func.op(last), Op::Store(_)) && func.accessed(last) == Some((cell.pointer, cell.ty)))
+            },
+        )
+    }
+
+    /// Whether the cell's bytes can be loaded one by one, and put together again as its type.
+    fn can_freeze_bytes(&self, cell: &Cell) -> bool {
+        let module = self.func.module;
+        has_plain_bits(module, cell.ty)
+            && !holds_pointers(module, cell.ty)
+            && self.access_of(cell.members[0]).is_simple()
     }
 
     /// An error if the loads must stay. Otherwise, why the stores must, if they must.
@@ -224,6 +268,8 @@ impl Motions<'_, '_, '_> {
             Some("the loop may not write it, and another thread may see it")
         } else if func.module.size_in_bits(cell.ty) != size.map(|bytes| 8 * bytes) {
             Some("the loop may not write it, and a store would change the rest of its last byte")
+        } else if !self.can_freeze_bytes(cell) && self.may_be_partly_poison(current, cell) {
+            Some("the loop may not write it, and a store could spread poison from one of its bytes to the others")
         } else if cell.members.iter().any(|&inst| self.certain.contains(inst)) {
             None
         } else if objects.iter().any(may_have_ended) {
@@ -255,11 +301,18 @@ impl Motions<'_, '_, '_> {
         let mut variable = SsaBuilder::new(self.func, model);
         let mut initial = self.func.module.poison(cell.ty);
         if plan.needs_load {
-            let load = self.func.at_end(current.preheader).load(cell.ty, cell.pointer, plan.access);
+            let bytes = cell.location.extent.bytes().filter(|_| plan.freezes_bytes);
+            let ty = bytes.map_or(cell.ty, |size| byte_vector(self.func.module, size));
+            let load = self.func.at_end(current.preheader).load(ty, cell.pointer, plan.access);
             self.func.name_after(load, cell.pointer, ".promoted");
             self.func.set_location(load, None);
             self.tag(current, load, cell, starts_with_load);
             initial = load.into();
+            if plan.freezes_bytes {
+                let mut converter = Converter { at: self.func.terminator(current.preheader), func: self.func };
+                let frozen = converter.freeze(initial);
+                initial = converter.reinterpret(frozen, cell.ty);
+            }
         }
         variable.define(current.preheader, initial);
         let stores: SmallVec<[Inst; 4]> = self.stores(cell).collect();

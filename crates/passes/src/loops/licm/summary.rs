@@ -1,7 +1,7 @@
 //! What a loop does, as far as the loops around it need to know.
 
-use backedge_analysis::progress::loop_must_progress;
 use backedge_analysis::memory::visible_access;
+use backedge_analysis::progress::loop_must_progress;
 use backedge_analysis::safety::is_quiet;
 use backedge_ir::{Block, DomTree, Edge, Function, Inst, Loop, LoopForest, Op, SecondaryMap};
 

@@ -4,9 +4,9 @@
 //! whole before the next lane does, so branches inside it may go differently in each. The branches between segments, which
 //! enter and leave inner loops, are taken once for all lanes, and so must be *uniform*: the same in every outer iteration.
 
-use backedge_analysis::progress::loop_must_progress;
 use backedge_analysis::dependence::Access;
 use backedge_analysis::memory::{AliasAnalysis, Iterations};
+use backedge_analysis::progress::loop_must_progress;
 use backedge_analysis::scev::ScalarEvolution;
 use backedge_ir::{Block, Edge, Function, Inst, Intrinsic, Loop, LoopForest, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -88,7 +88,9 @@ impl Nest {
     }
 
     pub fn inner_loops_end(&self, func: &Function, evolution: &mut ScalarEvolution) -> bool {
-        self.loops[1..].iter().all(|&id| evolution.count(func, id).max.is_some() || loop_must_progress(func, evolution.loops(), id))
+        self.loops[1..]
+            .iter()
+            .all(|&id| evolution.count(func, id).max.is_some() || loop_must_progress(func, evolution.loops(), id))
     }
 
     /// The header of each inner loop, and whether it is innermost.

@@ -6,7 +6,7 @@ use backedge_ir::{
     AllocKind, AtomicOrdering, Attr, AttrValue, Function, Inst, Intrinsic, Module, Op, Type, TypeData, Value,
 };
 
-use crate::utils::convert::{self, Converter};
+use crate::utils::convert::{self, Converter, holds_pointers, read_constant_memory};
 
 /// Larger values are not taken apart or built from bytes.
 const SIZE_BUDGET: u64 = 128;
@@ -66,7 +66,10 @@ fn contents_after(
                         .is_some_and(|(old, new)| new.is_multiple_of(old) && offset.is_multiple_of(old))
                     || is_well_defined(func, inst.into())
             };
-            (can_extract(func, inst.into(), offset, ty) && is_faithful()).then_some(Source::Load(inst, offset))
+            // A pointer that was read as a number has left its provenance behind.
+            let keeps_provenance = !holds_pointers(module, ty) || holds_pointers(module, func.ty(inst));
+            (keeps_provenance && can_extract(func, inst.into(), offset, ty) && is_faithful())
+                .then_some(Source::Load(inst, offset))
         }
         Op::Store(access) if access.ordering <= AtomicOrdering::Unordered => {
             let (offset, value) = (offset_within()?, func.operand(inst, 0));
@@ -104,17 +107,6 @@ fn contents_after(
         }
         _ => None,
     }
-}
-
-/// What a load gives `offset` bytes after an address in a constant.
-pub fn read_constant_memory(module: &Module, address: &Address, offset: u64, ty: Type) -> Option<Value> {
-    let global = module.as_global(address.base).filter(|_| address.has_constant_offset())?;
-    read_constant(
-        module,
-        module.global(global).constant_contents(module)?,
-        offset.checked_add_signed(address.offset)?,
-        ty,
-    )
 }
 
 fn marks_whole_object(func: &Function, marker: Inst) -> bool {

@@ -10,8 +10,9 @@ use backedge_ir::{Attr, Block, Edge, Inst, Motion, Op, Value, ValueMap};
 use smallvec::SmallVec;
 
 use super::Numbering;
-use super::bytes::{Extractor, Source, read_constant_memory};
+use super::bytes::{Extractor, Source};
 use super::search::{Availability, TRANSLATION_DEPTH};
+use crate::utils::convert::read_constant_memory;
 use crate::utils::ssa::SsaBuilder;
 
 /// How many times in a row a copy of a load may itself give way to a copy further up.

@@ -2,11 +2,16 @@
 //!
 //! It takes an `alloca` only if every use is a load, store, copy or fill at a constant offset, so that nothing else can
 //! see its bytes or its address. Parts with a volatile or atomic access, and parts too large for a register, stay in
-//! memory. Like LLVM's, it may carry bytes that were only copied in an integer. To access one of
-//! two addresses it may turn their `select` into a branch, unless it is given `preserve-cfg`.
+//! memory.
+//!
+//! A copy keeps a poison byte apart from its neighbours, and so must its replacement. Where the bytes are next read as
+//! one scalar they are loaded as that scalar, and objects are split in an order that makes this the common case. Bytes
+//! that are copied in and out again travel as `<N x i8>`, frozen if they must pass through a wider lane. A pointer
+//! would lose its provenance that way, so it stays in memory.
+//!
+//! To access one of two addresses it may turn their `select` into a branch, unless it is given `preserve-cfg`.
 
 mod aggregates;
-
 mod objects;
 mod partition;
 mod rewrite;

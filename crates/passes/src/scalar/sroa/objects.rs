@@ -41,6 +41,28 @@ pub struct Object {
     /// The first use that lets anything else see it.
     escape: Option<Inst>,
     is_pending: bool,
+    is_waiting: bool,
+    /// How many copies into it and out of it are left.
+    copies_in: usize,
+    copies_out: usize,
+    has_typed_access: bool,
+}
+
+impl Object {
+    /// Whether bytes are copied both into it and out of it.
+    fn is_relay(&self) -> bool {
+        self.copies_in > 0 && self.copies_out > 0
+    }
+
+    fn can_be_split(&self) -> bool {
+        self.escape.is_none() && self.merges.is_empty()
+    }
+
+    /// Notes that the object at the other end has replaced a copy, which was out of that one or else into it.
+    pub fn forget_copy(&mut self, was_into_this: bool) {
+        let count = if was_into_this { &mut self.copies_in } else { &mut self.copies_out };
+        *count = count.saturating_sub(1);
+    }
 }
 
 pub struct Objects {
@@ -50,8 +72,8 @@ pub struct Objects {
     pending: Vec<ObjectId>,
     /// How many objects escape. Once all do, their other uses do not matter.
     escaped: usize,
-    /// Loads that stand for part of a copy, in which a byte that is poison must not spoil the others.
-    pub copying_loads: rustc_hash::FxHashSet<Inst>,
+    /// Relays that wait for their neighbours: those that are only copied, and those that are also accessed.
+    waiting: [Vec<ObjectId>; 2],
 }
 
 impl Objects {
@@ -62,7 +84,7 @@ impl Objects {
             pointers: func.inst_table(),
             pending: Vec::new(),
             escaped: 0,
-            copying_loads: Default::default(),
+            waiting: Default::default(),
         };
         func.insts(func.entry()).for_each(|inst| objects.track(func, inst));
         if objects.all.is_empty() {
@@ -100,6 +122,10 @@ impl Objects {
             merges,
             escape: None,
             is_pending: false,
+            is_waiting: false,
+            copies_in: 0,
+            copies_out: 0,
+            has_typed_access: false,
         });
         self.pointers[alloca] = Some((id, 0));
         self.revisit(id);
@@ -117,13 +143,22 @@ impl Objects {
         }
     }
 
-    /// An object whose uses are all known.
+    /// An object whose uses are all known. Relays come last: splitting a neighbour turns the copy between them into
+    /// loads or stores, which say what types the bytes have.
     pub fn next_pending(&mut self) -> Option<ObjectId> {
         loop {
-            let id = self.pending.pop()?;
+            let Some(id) = self.pending.pop() else {
+                let id = self.waiting.iter_mut().rev().find_map(Vec::pop)?;
+                if std::mem::take(&mut self.all[id].is_waiting) && self.all[id].can_be_split() {
+                    return Some(id);
+                }
+                continue;
+            };
             let object = &mut self.all[id];
-            object.is_pending = false;
-            if object.escape.is_none() && object.merges.is_empty() {
+            (object.is_pending, object.is_waiting) = (false, object.is_relay());
+            if object.is_waiting {
+                self.waiting[usize::from(object.has_typed_access)].push(id);
+            } else if object.can_be_split() {
                 return Some(id);
             }
         }
@@ -208,7 +243,12 @@ impl Objects {
         };
         let start = u64::try_from(offset).ok().filter(|&start| start < object.size && size > 0);
         match start.map(|start| (start, start.saturating_add(size))) {
-            Some((start, end)) if end <= object.size => object.slices.push(Slice { inst, start, end, role }),
+            Some((start, end)) if end <= object.size => {
+                object.copies_in += usize::from(role == Role::CopyInto);
+                object.copies_out += usize::from(role == Role::CopyOutOf);
+                object.has_typed_access |= matches!(role, Role::Load(_) | Role::Store(_));
+                object.slices.push(Slice { inst, start, end, role });
+            }
             // It touches nothing, or lies wholly outside the object and so cannot run.
             None if !func.is_volatile(inst) => object.dispensable.push(inst),
             _ => return None,

@@ -1,9 +1,11 @@
 //! Deciding where an object is cut, and what each part becomes.
 
-use backedge_ir::{Function, Module, Type, TypeData};
+use backedge_analysis::memory::Address;
+use backedge_analysis::numbers::gcd;
+use backedge_ir::{Function, Inst, Module, Type, TypeData};
 
 use super::objects::{Role, Slice};
-use crate::utils::convert::has_plain_bits;
+use crate::utils::convert::{byte_vector, has_plain_bits, holds_pointers, lane_bytes};
 
 /// Bytes that are only copied go into a register up to this size, if the object's type has no better idea.
 const MAX_COPIED_SCALAR_BYTES: u64 = 8;
@@ -26,6 +28,9 @@ pub struct Part {
     pub start: u64,
     pub end: u64,
     pub fate: Fate,
+    /// No access, and no lane that is read, starts or ends within a run of this many bytes. So if one byte of a run is
+    /// poison, nothing can tell that the others are not.
+    pub granule: u64,
 }
 
 /// What the accesses to one part have in common.
@@ -41,6 +46,17 @@ struct Usage {
     /// Some access has a type that cannot be taken as bits.
     has_opaque_access: bool,
     has_typed_access: bool,
+    has_pointer_access: bool,
+    /// Bytes of which nothing is known are copied into it.
+    receives_copy: bool,
+    /// See [`Part::granule`].
+    granule: u64,
+}
+
+impl Usage {
+    fn cut_at(&mut self, bytes: u64) {
+        self.granule = gcd(self.granule.into(), bytes.into()) as u64;
+    }
 }
 
 /// The parts, in order, which together cover all slices. `None` if there would be too many pieces.
@@ -60,12 +76,23 @@ pub fn partition(func: &Function, allocated: Type, slices: &[Slice]) -> Option<V
             usage.is_read |= matches!(slice.role, Role::Load(_) | Role::CopyOutOf);
             usage.is_written |= !matches!(slice.role, Role::Load(_) | Role::CopyOutOf);
             usage.is_pinned |= is_pinned(func, slice);
+            usage.receives_copy |= slice.role == Role::CopyInto && !copies_constant(func, slice.inst);
+            usage.cut_at(slice.start.max(cuts[index]) - cuts[index]);
+            usage.cut_at(slice.end.min(cuts[index + 1]) - cuts[index]);
+            match slice.role {
+                Role::CopyOutOf => usage.cut_at(1),
+                Role::Load(ty) if module.is_vector(ty) && has_plain_bits(module, ty) => {
+                    usage.cut_at(lane_bytes(module, ty))
+                }
+                _ => {}
+            }
             let (Role::Load(ty) | Role::Store(ty)) = slice.role else {
                 usage.is_mixed = true;
                 continue;
             };
             let is_whole = (slice.start, slice.end) == (cuts[index], cuts[index + 1]);
             usage.has_typed_access = true;
+            usage.has_pointer_access |= holds_pointers(module, ty);
             usage.has_opaque_access |= !has_plain_bits(module, ty);
             usage.is_mixed |= !is_whole || usage.whole_type.is_some_and(|other| other != ty);
             if is_whole && usage.whole_type.is_none_or(|other| preference(module, ty) > preference(module, other)) {
@@ -76,9 +103,19 @@ pub fn partition(func: &Function, allocated: Type, slices: &[Slice]) -> Option<V
     let part = |(usage, ends): (&Usage, &[u64])| Part {
         start: ends[0],
         end: ends[1],
-        fate: fate(module, usage, allocated, ends),
+        fate: match fate(module, usage, allocated, ends) {
+            Fate::Register(ty) if usage.receives_copy => fate_of_copied_bytes(module, usage, ty),
+            fate => fate,
+        },
+        granule: usage.granule,
     };
     Some(usages.iter().zip(cuts.windows(2)).map(part).collect())
+}
+
+fn copies_constant(func: &Function, copy: Inst) -> bool {
+    let (module, source) = (func.module, func.operand(copy, 1));
+    let global = source.is_constant().then(|| module.as_global(Address::of(func, source).base)).flatten();
+    global.is_some_and(|global| module.global(global).constant_contents(module).is_some())
 }
 
 /// Whether the access must stay an access to memory, of its own size.
@@ -150,6 +187,18 @@ fn fate(module: &Module, usage: &Usage, allocated: Type, ends: &[u64]) -> Fate {
             }
             _ => Fate::Memory,
         },
+    }
+}
+
+/// What becomes of a part that would be a register of type `ty`, given that unknown bytes are copied into it.
+fn fate_of_copied_bytes(module: &Module, usage: &Usage, ty: Type) -> Fate {
+    let is_pointer = holds_pointers(module, ty);
+    let keeps_lanes_whole = usage.granule.is_multiple_of(lane_bytes(module, ty));
+    match () {
+        () if is_pointer && keeps_lanes_whole => Fate::Register(ty),
+        () if is_pointer || usage.has_pointer_access => Fate::Memory,
+        () if usage.has_typed_access => Fate::Register(ty),
+        () => Fate::Register(byte_vector(module, module.store_size(ty).expect("a type with plain bits"))),
     }
 }
 

@@ -3,12 +3,13 @@
 use backedge_ir::{
     Access, Align, AllocaRole, Flags, Function, Inst, Intrinsic, Motion, Op, Operand, Type, Value, ValueMap,
 };
+use backedge_analysis::memory::Address;
 
 use super::aggregates::split_access;
 use super::objects::{ObjectId, Objects, Role, Slice};
 use super::partition::{Fate, Part, declared_type, partition};
 use crate::scalar::mem2reg::variables::Variables;
-use crate::utils::convert::Converter;
+use crate::utils::convert::{Converter, byte_vector, lane_bytes, read_constant_memory};
 
 /// Splits one object, if that gains anything. The new allocas that can be promoted are added to `scalars`.
 pub fn split(
@@ -33,7 +34,7 @@ pub fn split(
     object.slices.retain(|slice| func.has_inst(slice.inst));
     let Some(parts) = partition(func, allocated, &object.slices) else { return false };
     let is_all = |end| end == object.size || Some(end) == module.store_size(allocated);
-    if matches!(parts[..], [Part { start: 0, end, fate: Fate::Memory }] if is_all(end)) {
+    if matches!(parts[..], [Part { start: 0, end, fate: Fate::Memory, .. }] if is_all(end)) {
         return false;
     }
     let (slices, whole_size) = (std::mem::take(&mut object.slices), object.size);
@@ -121,11 +122,8 @@ impl<'m> Rewriter<'_, 'm> {
             (Role::Load(ty), _) => {
                 let mut bits = self.func.module.const_zero(ty);
                 for piece in pieces {
-                    let bytes = self.converter(inst).bytes_type(piece.size);
-                    let mut value = self.read(inst, piece, bytes);
-                    if self.objects.copying_loads.contains(&inst) {
-                        value = self.converter(inst).freeze(value);
-                    }
+                    let bytes = self.converter(inst).integer_type(piece.size);
+                    let value = self.read(inst, piece, bytes);
                     bits = self.converter(inst).merge(bits, piece.start - slice.start, value);
                 }
                 return self.func.replace(inst, bits);
@@ -133,7 +131,7 @@ impl<'m> Rewriter<'_, 'm> {
             (Role::Store(_), &[piece]) => self.write(inst, piece, self.func.operand(inst, 0)),
             (Role::Store(_), _) => {
                 for piece in self.live(&pieces) {
-                    let (whole, ty) = (self.func.operand(inst, 0), self.piece_type(piece));
+                    let (whole, ty) = (self.func.operand(inst, 0), self.piece_type(inst, piece));
                     let value = self.converter(inst).extract(whole, piece.start - slice.start, ty);
                     self.write(inst, piece, value);
                 }
@@ -149,12 +147,17 @@ impl<'m> Rewriter<'_, 'm> {
     }
 
     /// The type in which to move a piece that has none of its own.
-    fn piece_type(&self, piece: Piece) -> Type {
-        let (module, part) = (self.func.module, &self.parts[piece.part]);
-        match part.fate {
-            Fate::Register(ty) if piece.size == part.end - part.start => ty,
-            _ => module.int_type(8 * piece.size as u32),
+    fn piece_type(&mut self, at: Inst, piece: Piece) -> Type {
+        let offset = piece.start - self.parts[piece.part].start;
+        match self.fate(piece) {
+            Fate::Register(held) => self.converter(at).piece_type(held, offset, piece.size),
+            _ => self.converter(at).integer_type(piece.size),
         }
+    }
+
+    /// Whether some access could tell if a lane of this type were poison as a whole in place of one of its bytes.
+    fn splits_lanes_of(&self, piece: Piece, ty: Type) -> bool {
+        !self.parts[piece.part].granule.is_multiple_of(lane_bytes(self.func.module, ty))
     }
 
     /// The address of a piece of a part that stays in memory, and its alignment.
@@ -218,7 +221,15 @@ impl<'m> Rewriter<'_, 'm> {
     }
 
     fn write(&mut self, at: Inst, piece: Piece, mut value: Value) {
-        let part = &self.parts[piece.part];
+        let (module, part, ty) = (self.func.module, &self.parts[piece.part], self.func.ty(value));
+        if let Fate::Register(held) = part.fate
+            && ty != held
+            && module.is_vector(ty)
+            && !lane_bytes(module, ty).is_multiple_of(lane_bytes(module, held))
+            && self.splits_lanes_of(piece, held)
+        {
+            value = self.converter(at).freeze(value);
+        }
         let place = match part.fate {
             Fate::Dead => return,
             Fate::Memory => self.address(at, piece),
@@ -241,7 +252,7 @@ impl<'m> Rewriter<'_, 'm> {
             let place = self.address(fill, piece);
             return self.call_like(fill, [(place.0, Some(place.1)), (byte, None)], piece.size);
         }
-        let ty = self.piece_type(piece);
+        let ty = self.piece_type(fill, piece);
         let value = self.converter(fill).repeat(byte, ty);
         self.write(fill, piece, value);
     }
@@ -260,6 +271,7 @@ impl<'m> Rewriter<'_, 'm> {
             return;
         }
         if let Some((id, _)) = other_object {
+            self.objects.all[id].forget_copy(!is_into);
             self.objects.revisit(id);
         }
         let call = self.func.call(copy).expect("a call");
@@ -273,14 +285,24 @@ impl<'m> Rewriter<'_, 'm> {
                 let ends = if is_into { [ours, theirs] } else { [theirs, ours] };
                 self.call_like(copy, ends.map(|(address, align)| (address, Some(align))), piece.size);
             } else if is_into {
-                let value = self.load(copy, self.piece_type(piece), theirs);
-                self.objects.copying_loads.extend(value.as_inst());
+                let value = self.load_copied(copy, piece, theirs);
                 self.write(copy, piece, value);
             } else {
-                let value = self.read(copy, piece, self.piece_type(piece));
+                let ty = self.piece_type(copy, piece);
+                let value = self.read(copy, piece, ty);
                 self.store(copy, value, theirs);
             }
         }
+    }
+
+    /// Loads what a copy brings to a piece of a register, so that no poison byte spoils one that is read without it.
+    fn load_copied(&mut self, copy: Inst, piece: Piece, source: (Value, Align)) -> Value {
+        let (module, ty) = (self.func.module, self.piece_type(copy, piece));
+        if !self.splits_lanes_of(piece, ty) {
+            return self.load(copy, ty, source);
+        }
+        let constant = read_constant_memory(module, &Address::of(self.func, source.0), 0, ty);
+        constant.unwrap_or_else(|| self.load(copy, byte_vector(module, piece.size), source))
     }
 
     fn copy_within(&mut self, copy: Inst, to: Piece, from: Piece) {
@@ -291,7 +313,8 @@ impl<'m> Rewriter<'_, 'm> {
                 self.call_like(copy, ends.map(|(address, align)| (address, Some(align))), to.size);
             }
             Fate::Register(_) => {
-                let value = self.read(copy, from, self.piece_type(from));
+                let ty = self.piece_type(copy, from);
+                let value = self.read(copy, from, ty);
                 self.write(copy, to, value);
             }
         }
