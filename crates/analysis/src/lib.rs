@@ -5,6 +5,7 @@ pub mod dependence;
 pub mod memory;
 pub mod numbers;
 pub mod progress;
+pub mod ranges;
 pub mod safety;
 pub mod scev;
 mod uses;

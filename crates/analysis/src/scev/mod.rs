@@ -14,7 +14,6 @@ mod comparison_count;
 mod expression;
 mod guards;
 mod predicates;
-mod ranges;
 mod recurrences;
 mod simulation;
 mod summary;
@@ -27,12 +26,13 @@ mod undef;
 use std::sync::Arc;
 
 use backedge_ir::{Block, DomTree, Function, Inst, Loop, LoopForest, PrimaryMap, SecondaryMap, Value};
-pub use bounds::{Bounds, Interval, Sign};
 pub use expression::{Expr, Extremum, NoWrap, Node, Operands, Recurrence};
 use hashbrown::HashTable;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 pub use trip_count::{Count, Exit};
+
+pub use crate::ranges::{Bounds, Interval, Sign};
 
 /// How deeply questions about values, ranges, guards and counts may nest. Past it the answer is "unknown".
 const DEPTH_BUDGET: u32 = 48;

@@ -9,7 +9,6 @@ mod fold;
 mod known;
 pub(crate) mod patterns;
 mod pointers;
-mod range;
 mod simplify;
 #[cfg(test)]
 mod tests;
@@ -19,5 +18,6 @@ pub use defined::{is_predictable, is_well_defined};
 pub use fold::{fold_load, library_name, read_constant};
 pub use known::{declared_range, known_bits, range_from_operands, range_of};
 pub use patterns::{logical_operands, negated_operand};
-pub use range::IntRange;
 pub use simplify::{simplify, simplify_op};
+
+pub use crate::ranges::IntRange;

@@ -3,6 +3,8 @@
 use backedge_ir::eval::int;
 use backedge_ir::{BinaryOp, CastOp, Flags, Int, IntPredicate};
 
+use super::{Interval, Sign};
+
 /// Each set has one representation, so equal sets are equal ranges.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct IntRange {
@@ -97,6 +99,12 @@ impl IntRange {
 
     fn bounds(self, signed: bool) -> [Int; 2] {
         if signed { [self.signed_min(), self.signed_max()] } else { [self.unsigned_min(), self.unsigned_max()] }
+    }
+
+    /// The least and the greatest member in this reading, for a range that is not empty and has at most 64 bits.
+    pub(super) fn hull(self, sign: Sign) -> Interval {
+        let [min, max] = self.bounds(sign == Sign::Signed).map(|end| sign.read(end));
+        Interval { min, max }
     }
 
     pub fn is_non_negative(self) -> bool {
@@ -211,7 +219,7 @@ impl IntRange {
     }
 
     /// The results of a function that is monotonic in each operand, or everything if it fails at a corner.
-    pub(super) fn monotonic(self, signed: bool, other: Self, apply: impl Fn(Int, Int) -> Option<Int>) -> Self {
+    pub(crate) fn monotonic(self, signed: bool, other: Self, apply: impl Fn(Int, Int) -> Option<Int>) -> Self {
         let below = if signed { IntPredicate::Slt } else { IntPredicate::Ult };
         let [mut high, mut low] = Self::full(self.width).bounds(signed);
         for (a, b) in self.corners(signed, other) {
@@ -323,6 +331,22 @@ mod tests {
                     let mut results =
                         members(a).flat_map(|x| members(b).flat_map(move |y| int::binary(op, flags, x, y)));
                     assert!(results.all(|it| range.contains(it)), "{op:?} {flags:?} {a:?} {b:?}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn bounds_keep_every_number_that_passes_a_comparison() {
+        let bounds = |range| crate::ranges::Bounds::full(WIDTH).within_range(range);
+        for (a, b) in ranges().flat_map(|a| ranges().map(move |b| (a, b))) {
+            for &predicate in IntPredicate::ALL {
+                let narrowed = bounds(a).given(predicate, bounds(b));
+                for x in members(a).filter(|x| members(b).any(|y| x.compare(predicate, y))) {
+                    assert!(
+                        Sign::BOTH.iter().all(|&sign| narrowed.range(sign).contains(x)),
+                        "{predicate:?} {a:?} {b:?}"
+                    );
                 }
             }
         }
