@@ -45,6 +45,37 @@ fn chain(link: &str) -> String {
     )
 }
 
+/// One loop that is left after each of `count` calls, if `test` says so of `%vTHIS`, one of twenty running sums.
+fn many_exits(count: usize, test: &str, exit_of: fn(usize) -> usize) -> String {
+    const SUMS: usize = 20;
+    let mut text = "declare i32 @g(i32)\ndefine i32 @f(i32 %n) {\nentry:\n br label %head\nhead:\n".to_owned();
+    text += "%i = phi i32 [0, %entry], [%next, %latch]\n";
+    text.extend((0..SUMS).map(|n| format!("%v{n} = phi i32 [0, %entry], [%v{}, %latch]\n", count + n)));
+    text += &format!("br label %b{SUMS}\n");
+    let mut results = std::collections::BTreeMap::<usize, Vec<String>>::new();
+    for n in SUMS..count + SUMS {
+        let (test, exit) = (test.replace("THIS", &n.to_string()), exit_of(n));
+        text += &format!(
+            "b{n}:\n %g{n} = call i32 @g(i32 {n})\n %v{n} = add nsw i32 %v{}, %g{n}
+            {test}\n br i1 %leaves{n}, label %exit{exit}, label %b{}\n",
+            n - SUMS,
+            n + 1
+        );
+        results.entry(exit).or_default().push(format!("[%v{n}, %b{n}]"));
+    }
+    for (exit, values) in results {
+        text += &format!(
+            "exit{exit}:\n %r{exit} = phi i32 {}\n %s{exit} = call i32 @g(i32 %r{exit})\n ret i32 %s{exit}\n",
+            values.join(", ")
+        );
+    }
+    text + &format!(
+        "b{}:\n br label %latch\nlatch:\n %next = add nsw i32 %i, 1\n %more = icmp slt i32 %next, %n
+        br i1 %more, label %head, label %done\ndone:\n ret i32 0\n}}\n",
+        count + SUMS
+    )
+}
+
 fn through_each_pass(source: &str) {
     let passes = PASSES.iter().filter(|pass| pass.kind >= Kind::Function).map(|pass| pass.name);
     let module = read_module(source.into()).unwrap();
@@ -77,4 +108,25 @@ fn memory_runs_through_a_long_chain_of_diamonds() {
         rightTHIS:\n store i64 %vTHIS, ptr %p\n br label %joinTHIS
         joinTHIS:\n %vNEXT = load i64, ptr %slot",
     ));
+}
+
+const SUM_MEETS_IV: &str = "%leavesTHIS = icmp eq i32 %vTHIS, %i";
+
+#[test]
+fn a_loop_has_many_counted_exits_into_one_block() {
+    let test = "%limitTHIS = add i32 %n, THIS\n %leavesTHIS = icmp eq i32 %limitTHIS, %i";
+    through_each_pass(&many_exits(LENGTH, test, |_| 0));
+}
+
+#[test]
+fn a_loop_with_many_exits_takes_little_memory() {
+    use wait4::Wait4;
+    const MAX_BYTES: u64 = 250 << 20;
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("exits.ll"), many_exits(LENGTH, SUM_MEETS_IV, |n| n)).unwrap();
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_backedge"));
+    command.current_dir(&folder).args(["opt", "-O2", "-S", "exits.ll", "-o", "after.ll"]);
+    let ended = command.spawn().unwrap().wait4().unwrap();
+    assert!(ended.status.success());
+    assert!(ended.rusage.maxrss < MAX_BYTES, "{} bytes", ended.rusage.maxrss);
 }

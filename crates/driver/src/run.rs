@@ -10,7 +10,7 @@ use crate::registry::Kind;
 use crate::{Pipeline, Settings, Step, verdicts};
 use backedge_passes::context::{Context, PassFilter, Progress, Report};
 use backedge_passes::inspect;
-use backedge_passes::loops::{lcssa, loop_simplify};
+use backedge_passes::loop_form;
 use backedge_passes::pragmas::loopify;
 
 /// Runs a pipeline, which must not be empty, on one function of the writer's module, and makes it ready to print.
@@ -119,8 +119,8 @@ impl Runner<'_> {
             func.settle();
         }
         if pass.kind == Kind::Loop && func.may_have_loops() && cx.progress.loops_formed_at != Some(func.version()) {
-            loop_simplify::simplify_loops(func);
-            lcssa::close_loops(func);
+            loop_form::simplify_loops(func);
+            loop_form::close_loops(func);
             cx.progress.loops_formed_at = Some(func.version());
         }
         let control_flow_before = func.cfg_version();

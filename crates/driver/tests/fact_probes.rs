@@ -4,7 +4,7 @@
 //! where `%guard` is true, so it must stay there. And nothing that `@see_plain` is given had a fact that can make it
 //! poison, so nothing that it is computed from may have one.
 
-use backedge_analysis::values::implied_condition;
+use backedge_analysis::conditions::implied_condition;
 use backedge_driver::registry::{Kind, O2, PASSES};
 use backedge_driver::{Settings, optimize_module};
 use backedge_ir::{Block, Edge, Function, Inst, Op, Value};

@@ -9,3 +9,5 @@ pub mod loops;
 pub mod pragmas;
 pub mod scalar;
 mod utils;
+
+pub use utils::loop_form;

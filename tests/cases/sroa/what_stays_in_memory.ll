@@ -26,7 +26,7 @@ define i32 @only_the_large_part(ptr %from, ptr %to) {
 }
 ; CHECK-LABEL: @only_the_large_part(
 ; CHECK-NEXT: alloca [100 x i32]
-; CHECK-NEXT: load i32, ptr %from, align 4
+; CHECK-NEXT: load <4 x i8>, ptr %from, align 4
 ; CHECK-COUNT-2: i64 400, i1 false)
 
 define i64 @pointer_that_is_not_bits(ptr addrspace(1) %p) {

@@ -233,7 +233,7 @@ impl ScalarEvolution {
         }
     }
 
-    /// How many low bits are sure to be zero.
+    /// How many low bits are known to be zero.
     pub fn trailing_zeros(&self, expr: Expr) -> u32 {
         let node = self.node(expr);
         let of_operands = node.operands().into_iter().map(|operand| self.trailing_zeros(operand));

@@ -14,7 +14,7 @@ pub(super) struct Test {
     pub id: Loop,
     pub stays_if: IntPredicate,
     pub sides: [Value; 2],
-    /// Unless this test fails, it is sure to be reached again.
+    /// Unless this test fails, it is guaranteed to be reached again.
     pub is_only_way_out: bool,
 }
 
@@ -23,8 +23,8 @@ struct Solver<'a, 'm> {
     evolution: &'a mut ScalarEvolution,
     func: &'a Function<'m>,
     guards: Guards,
-    counter: Recurrence,
-    /// How the counter behaves for as long as it is tested.
+    iv: Recurrence,
+    /// How the induction variable behaves for as long as it is tested.
     no_wrap: NoWrap,
     is_only_way_out: bool,
     /// The test fails in the end, or else the behaviour is undefined.
@@ -40,7 +40,7 @@ impl ScalarEvolution {
             values.reverse();
             stays_if = stays_if.swapped();
         }
-        // A counter of a small type is extended for its test, and only in its own type is it a recurrence.
+        // An induction variable of a small type is extended for its test, and only in its own type is it a recurrence.
         let (narrow_predicate, narrow_sides) = self.narrow_comparison(stays_if, sides);
         let is_narrowed = narrow_sides != sides && self.as_affine(narrow_sides[0], id).is_some();
         if is_narrowed {
@@ -58,9 +58,9 @@ impl ScalarEvolution {
         } else if !is_narrowed && self.as_affine(sides[0], id).is_some() {
             no_wrap = self.promises(func, values[0], id);
         }
-        let Some(counter) = self.as_affine(sides[0], id) else { return self.count_shifts(func, id, stays_if, values) };
+        let Some(iv) = self.as_affine(sides[0], id) else { return self.count_shifts(func, id, stays_if, values) };
         let must_fail = is_only_way_out && self.summaries[id].must_end;
-        let mut solver = Solver { evolution: self, func, guards, counter, no_wrap, is_only_way_out, must_fail };
+        let mut solver = Solver { evolution: self, func, guards, iv, no_wrap, is_only_way_out, must_fail };
         match stays_if {
             IntPredicate::Eq => solver.while_equal(sides[1]),
             IntPredicate::Ne => solver.until_equal(sides[1]),
@@ -99,7 +99,7 @@ impl Solver<'_, '_> {
     }
 
     fn while_equal(&mut self, limit: Expr) -> Option<Count> {
-        let Recurrence { start, step, .. } = self.counter;
+        let Recurrence { start, step, .. } = self.iv;
         if self.bounds(step, Sign::Unsigned).min == 0 {
             return None;
         }
@@ -109,7 +109,7 @@ impl Solver<'_, '_> {
     }
 
     fn until_equal(&mut self, limit: Expr) -> Option<Count> {
-        let Recurrence { start, step, .. } = self.counter;
+        let Recurrence { start, step, .. } = self.iv;
         let step = self.evolution.as_constant(step)?;
         let (width, stride) = (step.width(), step.signed().abs());
         let distance =
@@ -130,14 +130,14 @@ impl Solver<'_, '_> {
     }
 
     fn while_ordered(&mut self, stays_if: IntPredicate, limit: Expr) -> Option<Count> {
-        let Recurrence { start, step, id } = self.counter;
+        let Recurrence { start, step, id } = self.iv;
         let (sign, rises) = (Sign::of(stays_if), stays_if.accepts(Ordering::Less));
         let (direction, width) = (if rises { 1 } else { -1 }, self.evolution.width(start));
         let steps = self.bounds(step, Sign::Signed);
         let (least_stride, most_stride) = if rises { (steps.min, steps.max) } else { (-steps.max, -steps.min) };
         let is_fixed = self.evolution.is_invariant(limit, id);
-        // A counter that stands still or goes the wrong way would stay for ever or wrap. Where neither can be, the
-        // stride is positive or else the first test fails, and then any stride gives the count.
+        // An induction variable that stands still or goes the wrong way would stay for ever or wrap. Where neither can
+        // be, the stride is positive or else the first test fails, and then any stride gives the count.
         let is_sure_to_advance = least_stride >= 1;
         let must_advance = most_stride >= 1 && is_fixed && self.must_fail && self.no_wrap.holds(sign);
         if !is_sure_to_advance && !must_advance {
@@ -150,7 +150,8 @@ impl Solver<'_, '_> {
         let is_inclusive = stays_if.accepts(Ordering::Equal);
         let (first, end_of_type) = (self.bounds(start, sign), ahead(sign.limits(width)));
         let furthest_stay = ahead(self.bounds(limit, sign)) - i128::from(!is_inclusive);
-        // A counter whose stride divides the size of its type would meet the same values again after wrapping.
+        // An induction variable whose stride divides the size of its type would meet the same values again after
+        // wrapping.
         let repeats = is_fixed && least_stride == most_stride && least_stride.count_ones() == 1;
         let rises_from_zero = rises && self.no_wrap.signed && self.bounds(start, Sign::Signed).min >= 0;
         let never_wraps = self.no_wrap.holds(sign) || rises_from_zero || (self.must_fail && repeats);
@@ -174,7 +175,8 @@ impl Solver<'_, '_> {
         let exact = if !is_inclusive {
             Some(self.steps_to_reach(travel, limit, has_predecessor.then_some(before)))
         } else if furthest_stay < end_of_type || self.is_only_way_out {
-            // With the limit at the end of the type, the only way out would be never taken, and the counter would wrap.
+            // With the limit at the end of the type, the only way out would be never taken, and the induction variable
+            // would wrap.
             let limit = self.evolution.offset(limit, direction);
             Some(self.steps_to_reach(travel, limit, has_predecessor.then_some(before)))
         } else {
@@ -186,10 +188,11 @@ impl Solver<'_, '_> {
         Some(Count { exact, max })
     }
 
-    /// A loop that leaves at its first test may never use its step. That may then be poison, and any number once frozen.
+    /// A loop that leaves at its first test may never use its step. That may then be poison, and any number once
+    /// frozen.
     fn step_is_a_number(&self) -> bool {
-        let tested = self.evolution.leaves(self.counter.start);
-        self.evolution.leaves(self.counter.step).iter().all(|leaf| {
+        let tested = self.evolution.leaves(self.iv.start);
+        self.evolution.leaves(self.iv.step).iter().all(|leaf| {
             let value = self.func.resolve(*leaf);
             tested.contains(leaf)
                 || (value.as_inst().is_none_or(|inst| self.func.has_inst(inst)) && is_well_defined(self.func, value))
@@ -209,13 +212,13 @@ impl Solver<'_, '_> {
         let Travel { sign, rises, stride, keeps_bounds } = travel;
         let is_short = if rises { sign.less() } else { sign.less().swapped() };
         let is_unit = self.evolution.as_constant(stride).is_some_and(Int::is_one);
-        // A rotated loop tests its counter after the step, and its guard has tested it before.
+        // A rotated loop tests its induction variable after the step, and its guard has tested it before.
         if let Some(before) = before.filter(|&before| !is_unit && self.proves(is_short, before, limit)) {
             let distance = self.distance(travel, before, limit);
             let reduced = self.evolution.offset(distance, -1);
             return self.evolution.udiv(reduced, stride);
         }
-        let distance = self.distance(travel, self.counter.start, limit);
+        let distance = self.distance(travel, self.iv.start, limit);
         let rounded_up = self.bounds(distance, Sign::Unsigned).plus(self.bounds(stride, Sign::Unsigned));
         if keeps_bounds && rounded_up.max - 1 <= Sign::Unsigned.limits(self.evolution.width(stride)).max {
             let slack = self.evolution.offset(stride, -1);

@@ -69,7 +69,7 @@ impl Extremum {
 }
 
 /// The readings in which a recurrence never passes the end of its type. The step is signed in both, so `unsigned` is
-/// LLVM's `nuw` for a counter that rises and also covers one that falls to zero.
+/// LLVM's `nuw` for an induction variable that rises and also covers one that falls to zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct NoWrap {
     pub signed: bool,

@@ -1,9 +1,9 @@
 //! Scalar evolution: integers and pointers as expressions in the iterations of loops, and how often loops run.
 //!
 //! An expression is total: its arithmetic wraps, and a leaf that is poison stands for some fixed number. A value equals
-//! its expression *unless the value is poison*. That lets `sext (add nsw a, b)` be `sext a + sext b` with no flag on the
-//! sum, so one instruction's `nsw` cannot leak to another that shares the expression. Only recurrences have flags, and
-//! those are true of every run without undefined behaviour.
+//! its expression *unless the value is poison*. That lets `sext (add nsw a, b)` be `sext a + sext b` with no flag on
+//! the sum, so one instruction's `nsw` cannot leak to another that shares the expression. Only recurrences have flags,
+//! and those are true of every run without undefined behaviour.
 //!
 //! Integers and indices of up to 64 bits are covered. Wider ones and vectors have no expression.
 

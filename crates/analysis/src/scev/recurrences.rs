@@ -170,7 +170,7 @@ impl ScalarEvolution {
             .is_some_and(|it| is_well_defined(func, it.start) && self.poison_is_undefined(func, phi, &it))
     }
 
-    /// Whether a branch is sure to test each value that the phi takes after its first, so that none is poison.
+    /// Whether a branch is guaranteed to test each value that the phi takes after its first, so that none is poison.
     fn poison_is_undefined(&self, func: &Function, phi: Inst, cycle: &Cycle) -> bool {
         let tests = |block, value: Value| {
             let end = func.terminator(block);

@@ -57,8 +57,8 @@ pub(super) fn summarize(func: &Function, loops: &LoopForest) -> SecondaryMap<Loo
 }
 
 impl ScalarEvolution {
-    /// Makes the loop's counts true also of a run that is cut short, and that would have undefined behaviour if it went on.
-    /// It must come before any question.
+    /// Makes the loop's counts true also of a run that is cut short, and that would have undefined behaviour if it went
+    /// on. It must come before any question.
     pub fn allow_interruption(&mut self, id: Loop) {
         self.summaries[id].iterations_end = false;
     }

@@ -17,20 +17,20 @@ fn random_function(rng: &mut fastrand::Rng) -> String {
     let predicates: Vec<&str> = IntPredicate::ALL.iter().map(|predicate| predicate.name()).collect();
     let invariants = ["%a", "%a", "%b", "%b", "%c", "0", "1", "7", "-8", "-1", "5"];
     let flags = ["", "", "nsw", "nuw", "nsw nuw"];
-    let mut test = |name: &str, counters: &[&str]| {
-        let (left, right, predicate) = (pick(counters), pick(&invariants), pick(&predicates));
+    let mut test = |name: &str, ivs: &[&str]| {
+        let (left, right, predicate) = (pick(ivs), pick(&invariants), pick(&predicates));
         match &*pick(&["plain", "plain", "plain", "swapped", "sext", "zext", "moving"]) {
             "plain" => format!("{name} = icmp {predicate} i4 {left}, {right}"),
             "swapped" => format!("{name} = icmp {predicate} i4 {right}, {left}"),
-            "moving" => format!("{name} = icmp {predicate} i4 {left}, {}", pick(counters)),
+            "moving" => format!("{name} = icmp {predicate} i4 {left}, {}", pick(ivs)),
             cast => format!(
                 "{name}.l = {cast} i4 {left} to i6\n{name}.r = {} i4 {right} to i6\n{name} = icmp {predicate} i6 {name}.l, {name}.r",
                 pick(&[cast, cast, "sext"])
             ),
         }
     };
-    let counters = ["%i", "%i", "%i.next", "%i.next", "%j", "%shifted"];
-    let tests = [test("%guard", &["%a", "%b"]), test("%first", &counters), test("%second", &counters)].join("\n");
+    let ivs = ["%i", "%i", "%i.next", "%i.next", "%j", "%shifted"];
+    let tests = [test("%guard", &["%a", "%b"]), test("%first", &ivs), test("%second", &ivs)].join("\n");
     let (guard, tests) = tests.split_at(tests.find("%first").unwrap());
     let steps = ["1", "1", "1", "-1", "-1", "2", "-2", "3", "4", "-3", "%b", "%b"];
     format!(

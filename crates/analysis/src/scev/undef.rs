@@ -1,8 +1,9 @@
 //! Whether what is known of an expression covers every choice of undef.
 //!
-//! An expression takes each leaf for one number, but each use of undef may see another: `(u + i) - u` has the expression
-//! and the bounds of `i`, and may yet be anything. Replacing such a value with its expression only picks one of its
-//! results. Trusting the bounds while the value stays, as a no-wrap flag does, would turn the other results into poison.
+//! An expression takes each leaf for one number, but each use of undef may see another: `(u + i) - u` has the
+//! expression and the bounds of `i`, and may yet be anything. Replacing such a value with its expression only picks one
+//! of its results. Trusting the bounds while the value stays, as a no-wrap flag does, would turn the other results into
+//! poison.
 
 use backedge_ir::{Function, Inst, Op, Value};
 use smallvec::SmallVec;
@@ -22,8 +23,8 @@ struct Search {
 }
 
 impl ScalarEvolution {
-    /// Whether the bounds of the value's expression hold for each result that the value may have. They do if no leaf that
-    /// may be undef is used twice in computing it.
+    /// Whether the bounds of the value's expression hold for each result that the value may have. They do if no leaf
+    /// that may be undef is used twice in computing it.
     pub fn bounds_cover_undef(&mut self, func: &Function, value: Value) -> bool {
         let mut search = Search { used: SmallVec::new(), open_phis: SmallVec::new(), budget: DEFINITION_BUDGET };
         self.uses_leaves_once(func, value, &mut search)

@@ -5,7 +5,7 @@ use backedge_ir::{Attr, BinaryOp, CastOp, Constant, Flags, Function, Inst, Intri
 /// How many definitions and members of constants are looked at.
 const DEFINITION_BUDGET: u32 = 32;
 
-/// Whether the value is sure to be neither undef nor poison, in any part.
+/// Whether the value is known to be neither undef nor poison, in any part.
 ///
 /// The answer may rest on a `noundef`, which speculating the instruction that bears it drops.
 pub fn is_well_defined(func: &Function, value: Value) -> bool {

@@ -1,6 +1,12 @@
 //! `break-crit-edges`: puts a block on each edge that leaves a block with several ways out and enters one with several
 //! ways in. The editor gives a back edge's hints to the new latch.
 //!
+//! ```text
+//! a:  br c, join, other    =>  a:            br c, a.crit_edge, other
+//! b:  br join                  a.crit_edge:  br join
+//!                              b:            br join
+//! ```
+//!
 //! Edges of `indirectbr` and edges that unwind cannot be split, and stay.
 
 use backedge_ir::{Edge, Function};

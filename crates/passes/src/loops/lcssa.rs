@@ -1,81 +1,13 @@
 //! `lcssa`: makes each value that is defined in a loop reach the code outside only through phis in its exit blocks.
 //!
 //! The new phis merge copies of one value, so nothing changes but the names. Tokens cannot pass through phis, nor can
-//! an `alloca` on its way to a lifetime marker; those uses stay. The work is one scan and then grows with the phis added.
+//! an `alloca` on its way to a lifetime marker; those uses stay.
 
-use backedge_ir::{Block, DomTree, Function, Inst, Loop, LoopForest, Op, Operand, SecondaryMap};
-use rustc_hash::FxHashMap;
+use backedge_ir::Function;
 
 use crate::context::Context;
+use crate::utils::loop_form::close_loops;
 
 pub fn run(func: &mut Function, cx: &mut Context) {
     cx.count("phis added", close_loops(func));
-}
-
-/// Returns how many phis it added.
-pub fn close_loops(func: &mut Function) -> usize {
-    let (loops, dominators) = (func.loops(), func.dominators());
-    if loops.is_empty() {
-        return 0;
-    }
-    let mut pending = Vec::new();
-    // What comes before all loops cannot use their values.
-    let first_place = loops.outermost().iter().map(|&id| dominators.rank(loops.header(id))).min().unwrap_or(0);
-    for block in func.blocks().filter(|&block| dominators.rank(block) >= first_place || loops.has_irreducible_cycle()) {
-        let own = loops.innermost(block);
-        for user in func.insts(block) {
-            let is_phi = matches!(func.op(user), Op::Phi);
-            for (position, operand) in func.operands(user).enumerate() {
-                let home = operand.as_inst().and_then(|inst| loops.innermost(func.block_of(inst)));
-                // A phi uses its operands in other blocks.
-                let is_outside =
-                    |id| !loops.contains(id, if is_phi { func.in_edges(block)[position].from } else { block });
-                if home.is_some_and(|id| (is_phi || Some(id) != own) && is_outside(id)) {
-                    pending.push((user, position));
-                }
-            }
-        }
-    }
-    pending.reverse();
-
-    let frontiers = std::cell::LazyCell::new(|| frontiers(&loops, &dominators));
-    let mut phis: FxHashMap<(Inst, Block), Inst> = FxHashMap::default();
-    while let Some((user, position)) = pending.pop() {
-        let Some((definition, id)) = escape(func, &loops, user, position) else { continue };
-        let place = dominators.preorder_index(func.use_block(user, position));
-        let block = frontiers[id][frontiers[id].partition_point(|&it| dominators.preorder_index(it) <= place) - 1];
-        let phi = *phis.entry((definition, block)).or_insert_with(|| {
-            let phi = func.insert_uniform_phi(block, definition.into());
-            func.name_after(phi, definition, ".lcssa");
-            pending.extend((0..func.operand_count(phi)).map(|slot| (phi, slot)));
-            phi
-        });
-        func.set_operand(user, position, phi.into(), Operand::Equal);
-        // The phi may itself be in a loop that the user is outside of.
-        pending.push((user, position));
-    }
-    phis.len()
-}
-
-/// The definition of an operand and its innermost loop, if the use is outside that loop.
-fn escape(func: &Function, loops: &LoopForest, user: Inst, position: usize) -> Option<(Inst, Loop)> {
-    let definition = func.operand(user, position).as_inst()?;
-    let id =
-        loops.innermost(func.block_of(definition)).filter(|&id| !loops.contains(id, func.use_block(user, position)))?;
-    let is_pinned = matches!(func.op(definition), Op::Alloca { .. }) && !func.operand_can_vary(user, position);
-    let is_mention = func.call(user).is_some_and(|call| {
-        func.module.signature(call.site.function_type).parameters.get(position) == Some(&backedge_ir::Type::METADATA)
-    });
-    (!func.module.is_token_like(func.ty(definition)) && !is_pinned && !is_mention).then_some((definition, id))
-}
-
-/// For each loop, the blocks outside it whose immediate dominator is inside, in preorder. Exactly one of them dominates
-/// each block outside that a definition in the loop dominates, and it is an exit block or a join of several.
-fn frontiers(loops: &LoopForest, dominators: &DomTree) -> SecondaryMap<Loop, Vec<Block>> {
-    let mut frontiers: SecondaryMap<Loop, Vec<Block>> = SecondaryMap::new();
-    for &block in dominators.preorder() {
-        let around = dominators.parent(block).into_iter().flat_map(|parent| loops.enclosing(parent));
-        around.take_while(|&id| !loops.contains(id, block)).for_each(|id| frontiers[id].push(block));
-    }
-    frontiers
 }

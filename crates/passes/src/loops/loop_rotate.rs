@@ -1,9 +1,20 @@
 //! `loop-rotate`: turns a loop that tests at its top into one that tests at its bottom, behind a guard.
 //!
-//! The header's code is copied onto both edges that enter it, and the header keeps only phis that join the copies. Every
-//! path runs the same instructions in the same order as before, so all facts about values hold. The back edge still
-//! enters the same block, and keeps its hints. What does change is where an iteration starts, so `parallel_accesses`
-//! and no-alias scopes that are declared in the header are given up where the header touches memory.
+//! ```text
+//! entry:  br head                             =>  entry:  br 0 < n, head, exit
+//! head:   i = phi [0, entry], [next, body]        head:   i = phi [0, entry], [next, head]
+//!         br i < n, body, exit                            work; next = i + 1
+//! body:   work; next = i + 1                              br next < n, head, exit
+//!         br head
+//! ```
+//!
+//! The header's code is copied onto both edges that enter it, and the header keeps only phis that join the copies.
+//! Every path runs the same instructions in the same order as before, so all facts about values hold. The back edge
+//! still enters the same block, and keeps its hints. What does change is where an iteration starts, so
+//! `parallel_accesses` and no-alias scopes that are declared in the header are given up where the header touches
+//! memory.
+//!
+//! The guard and the latch share the header's branch weights, such that the body runs as often as before.
 //!
 //! It leaves a loop whose latch already exits, and one whose header is large or must not be copied.
 
@@ -17,11 +28,14 @@ use smallvec::SmallVec;
 
 use crate::context::Context;
 use crate::utils::scopes::InnerScopes;
+use crate::utils::{loop_form, weights};
 
 pub const OPTIONS: &[&str] = &["header-duplication", "prepare-for-lto", "check-exit-count"];
 
 /// The most instructions that are copied, apart from those that cost nothing.
 const MAX_HEADER_SIZE: usize = 16;
+/// Weights give only a mean trip count. Where that allows, the guard is taken to fail at most once in this many times.
+const ENTRIES_PER_SKIP: u128 = 128;
 
 pub fn run(func: &mut Function, cx: &mut Context) {
     let limit =
@@ -51,7 +65,7 @@ pub fn run(func: &mut Function, cx: &mut Context) {
     }
     if func.cfg_version() != before {
         func.settle();
-        crate::loops::loop_simplify::simplify_loops(func);
+        loop_form::simplify_loops(func);
     }
 }
 
@@ -62,6 +76,8 @@ struct Rotation {
     /// The header's edge into the loop.
     onward: Edge,
     exit: Edge,
+    /// The header has weights, and no other block leaves the loop.
+    counts_entries: bool,
 }
 
 fn plan(func: &mut Function, loops: &LoopForest, id: Loop, limit: usize) -> Result<Option<Rotation>, &'static str> {
@@ -86,7 +102,8 @@ fn plan(func: &mut Function, loops: &LoopForest, id: Loop, limit: usize) -> Resu
     if func.body(header).filter(|&inst| !is_free(func, inst)).count() >= limit {
         return Err("its header is too large to copy");
     }
-    Ok(Some(Rotation { header, entry, back, onward: Edge::new(header, 1 - exit.index()), exit }))
+    let counts_entries = func.weight(exit).is_some() && loops.exit_edges(func, id).all(|edge| edge == exit);
+    Ok(Some(Rotation { header, entry, back, onward: Edge::new(header, 1 - exit.index()), exit, counts_entries }))
 }
 
 fn is_free(func: &Function, inst: Inst) -> bool {
@@ -99,7 +116,7 @@ fn is_free(func: &Function, inst: Inst) -> bool {
     }
 }
 
-/// A latch that only steps a counter after the exit test is rotated by moving that step before the test.
+/// A latch that only steps an induction variable after the exit test is rotated by moving that step before the test.
 fn fold_latch_into_exit(func: &mut Function, loops: &LoopForest, id: Loop, back: Edge) -> bool {
     let latch = back.from;
     let Some(inward) = func.single_in_edge(latch).filter(|_| func.jump_target(latch).is_some()) else { return false };
@@ -134,6 +151,10 @@ impl Rotation {
         let body: SmallVec<[Inst; 16]> = func.body(header).collect();
         let sources = [self.entry.from, latch];
         let maps = sources.map(|source| self.copy_into(func, source, &body));
+        self.share_weights(func, latch);
+        // The header's test ran once more than the body, which the header now starts.
+        let estimate = func.loop_hints(header).estimated_trip_count(func.module);
+        func.set_estimated_trip_count(header, estimate.map(|count| if count > 1 { count - 1 } else { count }));
 
         let end = func.terminator(header);
         body.iter().for_each(|&inst| func.drop_records(inst));
@@ -158,6 +179,25 @@ impl Rotation {
         }
     }
 
+    /// Each run of the body is now reached either through the guard or along the back edge. If other blocks leave the
+    /// loop too, nothing says how often it is entered, and each test keeps the odds that the header had.
+    fn share_weights(&self, func: &mut Function, latch: Block) {
+        let Some(old) = weights::of(func, self.header).filter(|_| self.counts_entries) else { return };
+        let (bodies, entries, guard) = (old[self.onward.index()], old[self.exit.index()], self.entry.from);
+        if bodies == 0 || entries == 0 {
+            return;
+        }
+        let in_order = |stay, leave| if self.exit.index() == 0 { [leave, stay] } else { [stay, leave] };
+        if func.jump_target(guard).is_some() {
+            return weights::set(func, latch, Some(&in_order(bodies.saturating_sub(entries), entries)));
+        }
+        let scale = ENTRIES_PER_SKIP.div_ceil(bodies.min(entries));
+        let (bodies, entries) = (bodies * scale, entries * scale);
+        let passed = bodies.min(entries) - 1;
+        weights::set(func, guard, Some(&in_order(passed, entries - passed)));
+        weights::set(func, latch, Some(&in_order(bodies - passed, passed)));
+    }
+
     /// Copies the header's code and branch to the end of a block that jumps to it.
     fn copy_into(&self, func: &mut Function, source: Block, body: &[Inst]) -> ValueMap {
         let (inward, at, is_guard) = (Edge::new(source, 0), func.terminator(source), source == self.entry.from);
@@ -167,6 +207,7 @@ impl Rotation {
         }
         let declares_scope = body.iter().any(|&inst| func.intrinsic(inst) == Some(Intrinsic::NoAliasScopeDecl));
         for &inst in body {
+            weights::forget_call_count(func, inst);
             let motion = Motion::new(false, is_guard || !func.memory_access(inst).is_empty());
             let copy = func.duplicate(inst, at, &mut map, motion);
             func.hand_over_records(at, copy);

@@ -1,4 +1,12 @@
-//! `adce`: takes everything to be dead until an effect is found to depend on it, and so removes dead cycles and branches.
+//! `adce`: takes everything to be dead until an effect is found to depend on it, and so removes dead cycles and
+//! branches.
+//!
+//! ```text
+//! entry:  br c, then, join                      =>  entry:  br join
+//! then:   x = a + b; br join
+//! join:   unused = phi [x, then], [0, entry]        join:   ret
+//!         ret
+//! ```
 //!
 //! An instruction is live if it has an effect or a live one uses it. A block is live if it holds a live instruction or
 //! gives a live phi its value. A branch is live if its ways lead to different next live blocks, which is control

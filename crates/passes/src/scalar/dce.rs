@@ -5,10 +5,8 @@
 use backedge_ir::Function;
 
 use crate::context::Context;
+use crate::utils::dead_code::remove_dead_code;
 
 pub fn run(func: &mut Function, _: &mut Context) {
-    let dead: Vec<_> = func.all_insts().filter(|&inst| func.is_dead(inst)).collect();
-    for inst in dead {
-        func.remove_if_dead(inst);
-    }
+    remove_dead_code(func);
 }

@@ -79,8 +79,8 @@ impl Expander {
         total
     }
 
-    /// Says that the results may be poison if `value` is, for instance because a branch is sure to test it. The leaves
-    /// that it is computed from are then not frozen.
+    /// Says that the results may be poison if `value` is, for instance because a branch is guaranteed to test it. The
+    /// leaves that it is computed from are then not frozen.
     pub fn trust(&mut self, func: &Function, value: Value) {
         let first = self.trusted.len();
         self.trusted.push(value);
@@ -94,7 +94,7 @@ impl Expander {
                 Op::Call(_) if func.intrinsic(inst).is_some_and(is_extremum) => 2,
                 Op::Phi if func.operand_count(inst) == 1 => 1,
                 Op::Phi => {
-                    self.trusted.extend(first_value_of_counter(func, inst));
+                    self.trusted.extend(first_value_of_iv(func, inst));
                     0
                 }
                 _ => 0,
@@ -103,8 +103,8 @@ impl Expander {
         }
     }
 
-    /// Like [`trust`](Self::trust), for a `value` that equals `expr`. A leaf may have undef bits that no test has noticed
-    /// and that can differ at each use. So one that `expr` uses twice is frozen, even if it was trusted before.
+    /// Like [`trust`](Self::trust), for a `value` that equals `expr`. A leaf may have undef bits that no test has
+    /// noticed and that can differ at each use. So one that `expr` uses twice is frozen, even if it was trusted before.
     pub fn trust_as(&mut self, evolution: &ScalarEvolution, func: &Function, value: Value, expr: Expr) {
         let (mut pending, mut leaves, mut recurrences) = (vec![expr], Vec::new(), 0);
         while let Some(node) = pending.pop().map(|part| evolution.node(part)) {
@@ -140,9 +140,9 @@ impl Expander {
                     operands.iter().map(|&it| self.expand(evolution, func, it)).collect();
                 operands.into_iter().rev().reduce(|a, b| self.extremum(func, kind, a, b)).expect("two operands")
             }
-            Node::Recurrence(recurrence) => match self.counter_beside(evolution, func, expr, recurrence) {
+            Node::Recurrence(recurrence) => match self.iv_beside(evolution, func, expr, recurrence) {
                 Some((phi, distance)) => self.advance(func, phi.into(), func.module.const_int(distance)),
-                None => self.counter(evolution, func, recurrence).into(),
+                None => self.iv(evolution, func, recurrence).into(),
             },
         };
         self.built.insert(expr, value);
@@ -247,7 +247,7 @@ impl Expander {
     }
 
     /// A phi that may be used and that the recurrence is a constant ahead of.
-    fn counter_beside(
+    fn iv_beside(
         &self,
         evolution: &mut ScalarEvolution,
         func: &Function,
@@ -267,7 +267,7 @@ impl Expander {
     }
 
     /// Adds a phi for the recurrence.
-    fn counter(&self, evolution: &mut ScalarEvolution, func: &mut Function, recurrence: Recurrence) -> Inst {
+    fn iv(&self, evolution: &mut ScalarEvolution, func: &mut Function, recurrence: Recurrence) -> Inst {
         let header = evolution.loops().header(recurrence.id);
         let (back_edges, entries): (Vec<Edge>, Vec<Edge>) =
             func.in_edges(header).iter().partition(|&&it| func.closes_loop(it));
@@ -294,7 +294,7 @@ impl Expander {
 }
 
 /// The start of a phi that is only ever stepped, and so is poison for good if that is.
-fn first_value_of_counter(func: &Function, phi: Inst) -> Option<Value> {
+fn first_value_of_iv(func: &Function, phi: Inst) -> Option<Value> {
     let steps = |value| matches!(func.definition(value), Some((step, Op::Binary(_) | Op::Gep(_))) if func.operands(step).any(|it| it == phi));
     let [a, b] = (func.operand_count(phi) == 2).then(|| func.operand_array(phi))?;
     steps(b).then_some(a).or(steps(a).then_some(b))

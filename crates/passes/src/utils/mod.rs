@@ -1,9 +1,14 @@
 //! What several passes share.
 
+pub mod cfg;
 pub mod convert;
+pub mod dead_code;
 pub mod expander;
 pub mod key;
+pub mod loop_form;
 pub mod loops;
+pub mod mem2reg;
 pub mod scoped;
 pub mod scopes;
 pub mod ssa;
+pub mod weights;

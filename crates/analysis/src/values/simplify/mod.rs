@@ -64,7 +64,7 @@ pub fn simplify_op(func: &Function, op: Op, flags: Flags, ty: Type, operands: &[
     Simplifier { func, module: func.module, depth: DEPTH_BUDGET }.operation(op, flags, ty, operands)
 }
 
-/// A value that arrives on every edge dominates the phi. Where some edges bring undef, that is sure only of a value
+/// A value that arrives on every edge dominates the phi. Where some edges bring undef, that is known only of a value
 /// that is not an instruction.
 fn common_value(func: &Function, phi: Inst) -> Option<Value> {
     let undef = || func.operands(phi).find(|it| it.is_undef_or_poison() && !it.is_poison());

@@ -1,12 +1,18 @@
 //! Branches whose outcome is known, for all their predecessors or for some.
+//!
+//! ```text
+//! a:  br x < 5, b, other                       =>  a:  br x < 5, b, other
+//! b:  br x < 9, yes, no                            b:  br yes
+//!
+//! switch (select c, 1, 2), [1: one, 2: two]        br c, one, two
+//! ```
 
 use backedge_ir::{Block, Constant, Edge, Function, MdKind, Op, Terminator, Value};
 use rustc_hash::FxHashSet;
 
-use super::Change;
-use super::graph::Graph;
-use crate::cfg::jump_threading::{Decider, Threading, chosen_edge, escaping_values, is_cheap_to_copy};
 use crate::context::Context;
+use crate::utils::cfg::graph::Graph;
+use crate::utils::cfg::{Change, Decider, Threading, chosen_edge, escaping_values, is_cheap_to_copy};
 
 /// The cost of the instructions that may be copied to skip a branch. Bigger blocks are for `jump-threading`.
 const DUPLICATION_BUDGET: usize = 4;

@@ -1,13 +1,22 @@
 //! Hoisting what all successors of a branch begin with, and sinking what all predecessors of a block end with.
 //!
+//! ```text
+//! head:  br c, a, b                           =>  head:  first; br c, a, b
+//! a:     first; left; store x, p; br join         a:     left; br join
+//! b:     first; right; store y, p; br join        b:     right; br join
+//! join:                                           join:  store (phi [x, a], [y, b]), p
+//! ```
+//!
 //! Every path still runs the instruction once, in the same order. The survivor keeps the facts that all copies had.
 
 use backedge_ir::{Block, Edge, Function, Inst, Motion, Op, Operand, Route, Survivor, Terminator, Value, ValueMap};
 use smallvec::SmallVec;
 
-use super::graph::Graph;
-use super::{Change, selects, weights};
+use super::selects;
 use crate::context::Context;
+use crate::utils::cfg::Change;
+use crate::utils::cfg::graph::Graph;
+use crate::utils::weights;
 
 /// How many blocks are compared with each other.
 const MAX_ARMS: usize = 16;
@@ -61,6 +70,7 @@ pub fn hoist(graph: &mut Graph, cx: &mut Context, block: Block, always: bool) ->
     for row in &rows {
         HOISTED.report(cx, func, row[0]);
         row[1..].iter().for_each(|&other| func.merge_into(row[0], other, Survivor::Moves));
+        weights::forget_call_count(func, row[0]);
         func.move_before(row[0], func.terminator(block), Motion::Equivalent);
     }
     if !rows.is_empty() {
@@ -141,6 +151,7 @@ fn sink_row(func: &mut Function, block: Block, row: &Row) -> bool {
         let phi = find_phi(func, &values).unwrap_or_else(|| func.insert_phi(block, func.ty(values[0]), &values));
         func.set_operand(survivor, position, phi.into(), Operand::Equal);
     }
+    weights::forget_call_count(func, survivor);
     func.move_before(survivor, func.first_non_phi(block), Motion::Equivalent);
     if let Some(result) = result {
         func.replace(result, survivor);

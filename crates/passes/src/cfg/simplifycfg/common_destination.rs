@@ -1,15 +1,22 @@
 //! Folding a branch into the one before it, when both can lead to the same block: `if (a && b)` becomes one branch.
 //!
+//! ```text
+//! head:    br a, second, no    =>  head:  b = x < y
+//! second:  b = x < y                      br (select a, b, false), yes, no
+//!          br b, yes, no
+//! ```
+//!
 //! The second condition is speculated. The two are joined by a select, so it does no harm if it is poison where the
 //! first one decides.
 
 use backedge_ir::{Block, Edge, Function, Motion, Op, Terminator, Value, ValueMap};
 
-use super::graph::{Graph, branch_edges};
+use super::selects;
 use super::speculation::{self, Insts};
-use super::{Change, selects, weights};
-use crate::cfg::jump_threading::escaping_values;
 use crate::context::Context;
+use crate::utils::cfg::graph::{Graph, branch_edges};
+use crate::utils::cfg::{Change, escaping_values};
+use crate::utils::weights;
 
 /// A block with more predecessors is not copied into them.
 const MAX_PREDECESSORS: usize = 8;
@@ -67,6 +74,7 @@ fn fold_into(graph: &mut Graph, entry: Edge, [first, second]: [Edge; 2], body: &
     let (head, block, branch) = (entry.from, second.from, func.terminator(entry.from));
     let mut copies = ValueMap::default();
     for &inst in body {
+        weights::forget_call_count(func, inst);
         if func.in_edges(block).len() == 1 {
             func.move_before(inst, branch, Motion::Speculated);
         } else {

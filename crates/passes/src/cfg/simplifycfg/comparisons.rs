@@ -1,5 +1,10 @@
 //! Making one switch of several comparisons of one value with constants.
 //!
+//! ```text
+//! a:  br x == 1, one, b         =>  a:  switch x, other, [1: one, 5: five]
+//! b:  br x == 5, five, other
+//! ```
+//!
 //! Each value reaches the block that it reached before. If the value is poison, the first comparison was already
 //! undefined behaviour.
 
@@ -7,9 +12,10 @@ use backedge_analysis::values::logical_operands;
 use backedge_ir::{BinaryOp, Block, Edge, Function, Int, IntPredicate, Op, Route, Terminator, Value};
 use smallvec::SmallVec;
 
-use super::graph::{Graph, branch_edges};
-use super::{Change, weights};
 use crate::context::Context;
+use crate::utils::cfg::Change;
+use crate::utils::cfg::graph::{Graph, branch_edges};
+use crate::utils::weights;
 
 /// No switch is built with more cases. A longer chain becomes several.
 const MAX_CASES: usize = 128;

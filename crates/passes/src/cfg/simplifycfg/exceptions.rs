@@ -1,11 +1,17 @@
 //! Removing unwinding edges that are never taken, and cleanups that do nothing before unwinding goes on.
+//!
+//! ```text
+//! a:    invoke f() to next, unwind pad    =>  a:  call f(); br next
+//! pad:  e = landingpad cleanup
+//!       resume e
+//! ```
 
 use backedge_ir::{Attr, Block, Edge, Function, GlobalProperty, Inst, Intrinsic, Op, Value};
 use smallvec::SmallVec;
 
-use super::Change;
-use super::graph::Graph;
 use crate::context::Context;
+use crate::utils::cfg::Change;
+use crate::utils::cfg::graph::Graph;
 
 /// How many predecessors of a block are searched for a landing pad like another.
 const PAD_SEARCH_BUDGET: usize = 64;

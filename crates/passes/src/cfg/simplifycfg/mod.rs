@@ -8,23 +8,21 @@
 //! two loops. So loops keep their identity, and hints stay on back edges. There is no model of the target: it makes no
 //! lookup tables, and it leaves the handlers of Windows exceptions alone.
 
-mod blocks;
 mod branches;
 mod common_code;
 mod common_destination;
 mod comparisons;
 mod exceptions;
-pub(crate) mod graph;
+mod exits;
 mod selects;
 mod speculation;
 mod switches;
 mod undefined;
-mod weights;
 
-use backedge_ir::{Block, Function, Inst, Op};
+use backedge_ir::{Block, Function, Op};
 
 use crate::context::{Context, RemarkKind};
-use graph::Graph;
+use crate::utils::cfg::graph::Graph;
 
 pub const OPTIONS: &[&str] = &[
     "bonus-inst-threshold=",
@@ -81,7 +79,7 @@ pub fn run(func: &mut Function, cx: &mut Context) {
         graph.begin_round();
         undefined::cut_off_dead_ends(graph, cx);
         if round == 0 {
-            blocks::merge_exits(graph, cx);
+            exits::merge(graph, cx);
         }
         while let Some(block) = graph.next_block() {
             let block = graph.tidy(block);
@@ -134,15 +132,5 @@ fn simplify_block(graph: &mut Graph, cx: &mut Context, options: &Options, block:
         Op::Resume | Op::CleanupRet => exceptions::remove_empty_cleanup(graph, cx, block),
         Op::Unreachable => undefined::spread_unreachable(graph, cx, block),
         _ => false,
-    }
-}
-
-/// A kind of change: its name as a remark, its message, and its line in the statistics.
-pub(crate) struct Change(pub &'static str, pub &'static str, pub &'static str);
-
-impl Change {
-    pub fn report(&self, cx: &mut Context, func: &Function, at: Inst) {
-        cx.passed(func, at, self.0, || self.1.into());
-        cx.count(self.2, 1);
     }
 }

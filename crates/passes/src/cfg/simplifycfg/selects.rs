@@ -1,16 +1,23 @@
 //! Turning a branch or a switch whose arms meet again into selects.
 //!
+//! ```text
+//! head:  br c, then, join                =>  head:  x = a + 1
+//! then:  x = a + 1; br join                         y = select c, x, a
+//! join:  y = phi [x, then], [a, head]
+//! ```
+//!
 //! The arms' instructions are safe to run on any path, so running them all and choosing afterwards gives the same
 //! values. A select hides the poison of the arm that it does not choose.
 
 use backedge_ir::{Block, Edge, Function, Inst, Intrinsic, Motion, Op, Operand, Route, Survivor, Terminator};
 use smallvec::SmallVec;
 
-use super::graph::{Graph, branch_edges, is_bare};
 use super::speculation::{self, Insts};
 use super::switches::{CaseTest, case_constant};
-use super::{Change, weights};
 use crate::context::Context;
+use crate::utils::cfg::Change;
+use crate::utils::cfg::graph::{Graph, branch_edges, is_bare};
+use crate::utils::weights;
 
 /// The cost of the instructions that may be speculated to remove one branch.
 const SPECULATION_BUDGET: usize = 4;
@@ -53,6 +60,7 @@ pub fn flatten_branch(graph: &mut Graph, cx: &mut Context, block: Block) -> bool
     let branch = func.terminator(block);
     FLATTENED.report(cx, func, branch);
     for &inst in &plan.speculated {
+        weights::forget_call_count(func, inst);
         func.move_before(inst, branch, Motion::Speculated);
     }
     if let Some((store, earlier)) = plan.store {

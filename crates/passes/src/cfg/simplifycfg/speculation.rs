@@ -5,7 +5,7 @@ use backedge_analysis::values::simplify_op;
 use backedge_ir::{BinaryOp, Block, CastOp, Flags, Function, Inst, Intrinsic, MdKind, Op, Value};
 use smallvec::SmallVec;
 
-use super::weights;
+use crate::utils::weights;
 
 /// The cost of a division or the like, where an addition costs one.
 const EXPENSIVE: usize = 4;

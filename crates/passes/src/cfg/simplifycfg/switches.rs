@@ -1,13 +1,18 @@
 //! Removing the cases of a switch that cannot be taken or change nothing, and turning what is left into a branch.
+//!
+//! ```text
+//! switch x, other, [1: a, 2: a, 3: a, 7: other]    =>  br (x - 1) <u 3, a, other
+//! ```
 
 use backedge_analysis::values::{IntRange, KnownBits, known_bits, range_of};
 use backedge_ir::{BinaryOp, Block, Edge, Function, Inst, Int, IntPredicate, Op, Terminator, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::graph::{Graph, is_bare};
-use super::{Change, weights};
 use crate::context::Context;
+use crate::utils::cfg::Change;
+use crate::utils::cfg::graph::{Graph, is_bare};
+use crate::utils::weights;
 
 const CASES_REMOVED: Change = Change("CasesRemoved", "removed needless cases of a switch", "switches pruned");
 const ARMS_MERGED: Change = Change("ArmsMerged", "merged equal arms of a switch", "switches with arms merged");

@@ -1,4 +1,9 @@
-//! Removing paths that are sure to reach undefined behaviour.
+//! Removing paths that are guaranteed to reach undefined behaviour.
+//!
+//! ```text
+//! head:  br c, bad, good           =>  head:  assume !c; br good
+//! bad:   store x, null; br next
+//! ```
 //!
 //! An instruction before that point goes too, but only if it always continues: one that may exit, unwind or hang can
 //! save the program.
@@ -6,9 +11,10 @@
 use backedge_ir::{Attr, Block, Edge, Flags, Function, Inst, Intrinsic, Op, Tail, Terminator, Type, Value};
 use smallvec::SmallVec;
 
-use super::graph::{Graph, MAX_FAN};
-use super::{Change, exceptions, speculation};
+use super::{exceptions, speculation};
 use crate::context::Context;
+use crate::utils::cfg::Change;
+use crate::utils::cfg::graph::{Graph, MAX_FAN};
 
 /// How many instructions after a phi are searched for a use that makes one of its values undefined behaviour.
 const USE_SEARCH_BUDGET: usize = 16;
@@ -80,7 +86,7 @@ fn end_after_invoke(graph: &mut Graph, block: Block) {
     }
 }
 
-/// Removes what is sure to reach the block's `unreachable`, and the edges into the block if that is all of it.
+/// Removes what is guaranteed to reach the block's `unreachable`, and the edges into the block if that is all of it.
 pub fn spread_unreachable(graph: &mut Graph, cx: &mut Context, block: Block) -> bool {
     let func = &mut *graph.func;
     let is_doomed = |&inst: &Inst| func.always_continues(inst) && !func.op(inst).is_exception_pad();
@@ -137,7 +143,7 @@ fn assume_taken(func: &mut Function, edge: Edge) {
     }
 }
 
-/// Removes an edge that gives a phi a value, such as null, which the block is sure to misuse.
+/// Removes an edge that gives a phi a value, such as null, which the block is guaranteed to misuse.
 pub fn remove_undefined_edge(graph: &mut Graph, cx: &mut Context, block: Block) -> bool {
     let func = &mut *graph.func;
     if !func.has_phis(block) || func.in_edges(block).len() > MAX_FAN {

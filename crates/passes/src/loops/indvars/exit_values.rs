@@ -1,15 +1,16 @@
-//! Computing after a loop what it leaves in a value, where that is free or lets a counter or the whole loop go.
+//! Computing after a loop what it leaves in a value, where that is free or lets an induction variable or the whole loop
+//! go.
 
+use backedge_analysis::progress::keeps_loop_alive;
 use backedge_analysis::scev::{Expr, ScalarEvolution};
 use backedge_ir::{Edge, Function, Inst, Loop, LoopForest, Op, Operand, SecondaryMap, Value};
 
-use super::Counter;
+use super::InductionVariable;
 use crate::context::Context;
-use crate::loops::loop_deletion::has_effect;
 use crate::utils::expander::Expander;
 
-/// What a value may cost if a counter goes for it.
-const COUNTER_COST: u32 = 4;
+/// What a value may cost if an induction variable goes for it.
+const IV_COST: u32 = 4;
 /// What a value may cost if the loop goes for it.
 const LOOP_COST: u32 = 24;
 
@@ -40,7 +41,7 @@ impl Rewriter {
     ) -> bool {
         let loops = evolution.loops().clone();
         self.is_idle[id] = loops.children(id).iter().all(|&child| self.is_idle[child])
-            && !loops.own_blocks(id).flat_map(|block| func.insts(block)).any(|inst| has_effect(func, inst));
+            && !loops.own_blocks(id).flat_map(|block| func.insts(block)).any(|inst| keeps_loop_alive(func, inst));
         let exits: Vec<Edge> = (loops.own_blocks(id).flat_map(|block| func.out_edges(block)))
             .filter(|&edge| !loops.contains(id, func.target(edge)))
             .collect();
@@ -60,7 +61,7 @@ impl Rewriter {
         let mut replaced = Vec::new();
         for value in values {
             let old = func.phi_value(value.phi, value.edge);
-            if !can_go && value.cost > if frees_counter(func, old) { COUNTER_COST } else { 0 } {
+            if !can_go && value.cost > if frees_iv(func, old) { IV_COST } else { 0 } {
                 cx.missed(func, func.terminator(value.edge.from), "ExitValueCostly", || {
                     "a value could be computed after the loop, but that would save nothing".into()
                 });
@@ -109,12 +110,13 @@ fn exit_value(
     })
 }
 
-/// Whether the value belongs to a counter that has only this use.
-fn frees_counter(func: &Function, value: Value) -> bool {
+/// Whether the value belongs to an induction variable that has only this use.
+fn frees_iv(func: &Function, value: Value) -> bool {
     let Some(inst) = value.as_inst() else { return false };
     let mut phis = func.operands(inst).filter_map(Value::as_inst).chain([inst]).filter(|&it| func.op(it) == Op::Phi);
     phis.any(|phi| {
-        Counter::of(func, phi).is_some_and(|it| (it.phi == inst || it.next == inst) && it.other_uses(func) == 1)
+        InductionVariable::of(func, phi)
+            .is_some_and(|it| (it.phi == inst || it.next == inst) && it.other_uses(func) == 1)
     })
 }
 

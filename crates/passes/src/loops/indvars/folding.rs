@@ -1,11 +1,11 @@
-//! What the range of a counter decides: exits, comparisons, divisions and wrap flags.
+//! What the range of an induction variable decides: exits, comparisons, divisions and no-wrap flags.
 
 use backedge_analysis::scev::{Exit, Expr, Interval, ScalarEvolution, Sign};
 use backedge_ir::{
     BinaryOp, Block, Edge, EntitySet, Flags, Function, Inst, IntPredicate, Loop, LoopForest, Op, Operand, Value,
 };
 
-use super::Counter;
+use super::InductionVariable;
 use crate::context::Context;
 
 /// How many exits of a loop are compared with each other.
@@ -61,12 +61,12 @@ fn comes_first(
         })
 }
 
-/// The counters and what plain arithmetic makes of them. It spares the analysis most of the code in loops.
-pub fn derived_from_counters(func: &Function, loops: &LoopForest) -> EntitySet<Inst> {
+/// The induction variables and what plain arithmetic makes of them. It spares the analysis most of the code in loops.
+pub fn derived_from_ivs(func: &Function, loops: &LoopForest) -> EntitySet<Inst> {
     let mut derived = EntitySet::with_capacity(func.inst_capacity());
     for inst in loops.outermost().iter().flat_map(|&id| loops.blocks(id)).flat_map(|&block| func.insts(block)) {
         let is_derived = match func.op(inst) {
-            Op::Phi => Counter::of(func, inst).is_some(),
+            Op::Phi => InductionVariable::of(func, inst).is_some(),
             Op::Binary(_) | Op::Cast(_) | Op::Gep(_) | Op::ICmp(_) => {
                 func.operands(inst).filter_map(Value::as_inst).any(|operand| derived.contains(operand))
             }
@@ -120,7 +120,7 @@ pub fn fold_users(
         };
         if let Some(replacement) = replacement {
             cx.passed(func, inst, "Folded", || {
-                format!("simplified `{}` by the range of a counter", func.op(inst).name())
+                format!("simplified `{}` by the range of an induction variable", func.op(inst).name())
             });
             cx.count(description, 1);
             func.replace(inst, replacement);
@@ -166,7 +166,7 @@ fn simplify_division(
     })
 }
 
-/// The wrap flags that hold for an addition, subtraction or multiplication, besides those that it has.
+/// The no-wrap flags that hold for an addition, subtraction or multiplication, besides those that it has.
 fn proved_flags(
     func: &Function,
     evolution: &mut ScalarEvolution,

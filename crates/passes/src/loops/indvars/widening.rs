@@ -1,17 +1,18 @@
-//! Counting in a wider type, so that extensions of a counter leave its loop.
+//! Counting in a wider type, so that extensions of an induction variable leave its loop.
 //!
 //! An extension commutes with arithmetic that promises not to wrap in its reading, so the wide twin of a value equals
-//! the extended value unless that is poison. What still needs the narrow counter gets it by truncating the wide one.
+//! the extended value unless that is poison. What still needs the narrow induction variable gets it by truncating the
+//! wide one.
 
 use backedge_analysis::scev::{ScalarEvolution, Sign};
 use backedge_analysis::values::simplify_op;
 use backedge_ir::{BinaryOp, Block, CastOp, Flags, Function, Inst, LoopForest, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::Counter;
+use super::InductionVariable;
 use crate::context::Context;
 
-/// How many operations may lie between a counter and its extension.
+/// How many operations may lie between an induction variable and its extension.
 const DEPTH_BUDGET: u32 = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -25,17 +26,17 @@ struct Widener<'a> {
     twins: FxHashMap<Inst, (Extension, Value)>,
     /// Invariants that have been extended, by the preheader that holds the result.
     invariants: FxHashMap<(Value, Extension, Block), Value>,
-    counters: Vec<Counter>,
+    ivs: Vec<InductionVariable>,
 }
 
 /// Returns whether it widened any.
-pub fn widen_counters(func: &mut Function, evolution: &mut ScalarEvolution, cx: &mut Context) -> bool {
+pub fn widen_ivs(func: &mut Function, evolution: &mut ScalarEvolution, cx: &mut Context) -> bool {
     let loops = evolution.loops().clone();
     let in_loops = loops.outermost().iter().flat_map(|&id| loops.blocks(id)).flat_map(|&block| func.insts(block));
     let candidates: Vec<Inst> =
         in_loops.filter(|&inst| matches!(func.op(inst), Op::Cast(CastOp::SExt | CastOp::ZExt) | Op::ICmp(_))).collect();
     let mut widener =
-        Widener { loops: &loops, twins: FxHashMap::default(), invariants: FxHashMap::default(), counters: Vec::new() };
+        Widener { loops: &loops, twins: FxHashMap::default(), invariants: FxHashMap::default(), ivs: Vec::new() };
     let mut replaced = Vec::new();
     for &inst in &candidates {
         if let Some(extension) = widener.choose_extension(func, evolution, inst) {
@@ -54,7 +55,7 @@ pub fn widen_counters(func: &mut Function, evolution: &mut ScalarEvolution, cx: 
             widener.widen_comparison(func, evolution, inst);
         }
     }
-    let truncations = widener.retire_counters(func, cx);
+    let truncations = widener.retire_ivs(func, cx);
     for value in replaced.into_iter().chain(truncations) {
         func.remove_if_dead(value);
     }
@@ -80,7 +81,8 @@ impl Widener<'_> {
         })
     }
 
-    /// Whether the value comes from a counter in a way that can be done in the wide type, with no extension in its loop.
+    /// Whether the value comes from an induction variable in a way that can be done in the wide type, with no extension
+    /// in its loop.
     fn has_twin(&self, func: &Function, value: Value, extension: Extension, depth: u32) -> bool {
         let Some((inst, op)) = func.definition(value) else { return false };
         if let Some(twin) = self.twins.get(&inst) {
@@ -93,7 +95,7 @@ impl Widener<'_> {
                 && func.flags(inst).contains(extension.sign.flag())
         };
         if op == Op::Phi {
-            return Counter::of(func, inst).is_some_and(|Counter { next, .. }| {
+            return InductionVariable::of(func, inst).is_some_and(|InductionVariable { next, .. }| {
                 promises(next)
                     && self.loops.innermost(func.block_of(next)) == self.loops.innermost(block)
                     && func.operands(next).any(|step| self.is_invariant(func, step, block))
@@ -120,7 +122,9 @@ impl Widener<'_> {
         };
         if !self.twins.contains_key(&inst) {
             match func.op(inst) {
-                Op::Phi => self.widen_counter(func, Counter::of(func, inst).expect("it has a twin"), extension, depth),
+                Op::Phi => {
+                    self.widen_iv(func, InductionVariable::of(func, inst).expect("it has a twin"), extension, depth)
+                }
                 _ => self.widen_arithmetic(func, inst, extension, depth - 1),
             }
         }
@@ -130,7 +134,7 @@ impl Widener<'_> {
     fn widen_arithmetic(&mut self, func: &mut Function, inst: Inst, extension: Extension, depth: u32) {
         let block = func.block_of(inst);
         let operands = func.operand_array::<2>(inst).map(|operand| self.widen(func, operand, extension, block, depth));
-        // The step of a counter gets its twin with the counter.
+        // The step of an induction variable gets its twin with the induction variable.
         if !self.twins.contains_key(&inst) {
             self.add_twin(func, inst, extension, operands);
         }
@@ -144,21 +148,21 @@ impl Widener<'_> {
         self.twins.insert(inst, (extension, twin.into()));
     }
 
-    fn widen_counter(&mut self, func: &mut Function, counter: Counter, extension: Extension, depth: u32) {
-        let header = func.block_of(counter.phi);
+    fn widen_iv(&mut self, func: &mut Function, iv: InductionVariable, extension: Extension, depth: u32) {
+        let header = func.block_of(iv.phi);
         let start = match depth.checked_sub(1) {
-            Some(depth) => self.widen(func, counter.start(func), extension, header, depth),
-            None => self.extend_invariant(func, counter.start(func), extension, header),
+            Some(depth) => self.widen(func, iv.start(func), extension, header, depth),
+            None => self.extend_invariant(func, iv.start(func), extension, header),
         };
         let phi = func.insert_uniform_phi(header, start);
-        func.name_after(phi, counter.phi, ".wide");
-        self.twins.insert(counter.phi, (extension, phi.into()));
-        let operands = func.operand_array::<2>(counter.next);
+        func.name_after(phi, iv.phi, ".wide");
+        self.twins.insert(iv.phi, (extension, phi.into()));
+        let operands = func.operand_array::<2>(iv.next);
         let operands = operands
-            .map(|it| if it == counter.phi { phi.into() } else { self.extend_invariant(func, it, extension, header) });
-        self.add_twin(func, counter.next, extension, operands);
-        func.fill_phi(phi, 1 - counter.entry_slot, self.twins[&counter.next].1);
-        self.counters.push(counter);
+            .map(|it| if it == iv.phi { phi.into() } else { self.extend_invariant(func, it, extension, header) });
+        self.add_twin(func, iv.next, extension, operands);
+        func.fill_phi(phi, 1 - iv.entry_slot, self.twins[&iv.next].1);
+        self.ivs.push(iv);
     }
 
     fn extend_invariant(&mut self, func: &mut Function, value: Value, extension: Extension, block: Block) -> Value {
@@ -197,21 +201,21 @@ impl Widener<'_> {
         }
     }
 
-    /// Replaces the narrow counters with truncations of the wide ones, and returns those.
-    fn retire_counters(&self, func: &mut Function, cx: &mut Context) -> Vec<Value> {
+    /// Replaces the narrow induction variables with truncations of the wide ones, and returns those.
+    fn retire_ivs(&self, func: &mut Function, cx: &mut Context) -> Vec<Value> {
         let mut after_phis: FxHashMap<Block, Inst> = FxHashMap::default();
         let mut truncations = Vec::new();
-        for counter in &self.counters {
-            cx.passed(func, counter.next, "Widened", || "widened a counter".into());
-            cx.count("counters widened", 1);
+        for iv in &self.ivs {
+            cx.passed(func, iv.next, "Widened", || "widened an induction variable".into());
+            cx.count("induction variables widened", 1);
         }
-        // A wide counter may have been widened again, and then its truncation must come first.
-        for counter in self.counters.iter().rev() {
-            let header = func.block_of(counter.phi);
+        // A wide induction variable may have been widened again, and then its truncation must come first.
+        for iv in self.ivs.iter().rev() {
+            let header = func.block_of(iv.phi);
             let top = *after_phis
                 .entry(header)
                 .or_insert_with(|| func.first_insertion_point(header).expect("a header with a preheader is no pad"));
-            for (narrow, at) in [(counter.phi, top), (counter.next, counter.next)] {
+            for (narrow, at) in [(iv.phi, top), (iv.next, iv.next)] {
                 let ty = func.ty(narrow);
                 truncations.push((narrow, func.before(at).cast(CastOp::Trunc, self.twins[&narrow].1, ty)));
             }

@@ -1,13 +1,15 @@
 //! Moving to the preheader what has the same operands, and sees the same memory, in every iteration.
 //!
-//! What is sure to run keeps all its facts. Anything else must be harmless in the preheader, and is speculated.
+//! What is guaranteed to execute keeps all its facts. Anything else must be harmless in the preheader, and is
+//! speculated.
 
 use backedge_analysis::memory::{FrozenMemory, Tags, visible_access};
 use backedge_analysis::safety::can_speculate;
 use backedge_ir::{Attr, Behaviour, Inst, Intrinsic, Motion, Op};
 
-use super::certainty::Certainty;
+use super::must_execute::MustExecute;
 use super::{Current, MOVE_BUDGET, Motions};
+use crate::utils::weights;
 
 /// Why an instruction whose operands are invariant must stay.
 #[derive(Clone, Copy)]
@@ -21,9 +23,9 @@ enum Refusal {
 
 impl Motions<'_, '_, '_> {
     pub(super) fn hoist(&mut self, current: &Current) {
-        let mut certainty = Certainty::default();
+        let mut must_execute = MustExecute::default();
         for block in self.loops.own_blocks(current.id) {
-            self.enter(current, &mut certainty, block);
+            self.enter(current, &mut must_execute, block);
             let mut next = Some(self.func.first_non_phi(block));
             while let Some(inst) = next {
                 next = self.func.next(inst);
@@ -32,7 +34,7 @@ impl Motions<'_, '_, '_> {
                         continue;
                     }
                 } else {
-                    match self.plan_hoist(current, inst, &certainty) {
+                    match self.plan_hoist(current, inst, &must_execute) {
                         Ok(motion) => {
                             self.move_to_preheader(current, inst, motion);
                             continue;
@@ -40,16 +42,16 @@ impl Motions<'_, '_, '_> {
                         Err(refusal) => self.explain(inst, refusal),
                     }
                 }
-                if certainty.is_sure() && self.func.op(inst).access().is_some() {
-                    self.certain.insert(inst);
+                if must_execute.is_guaranteed() && self.func.op(inst).access().is_some() {
+                    self.guaranteed.insert(inst);
                 }
-                certainty.pass(self.func, inst);
+                must_execute.pass(self.func, inst);
             }
-            self.leave(current, &mut certainty, block);
+            self.leave(current, &mut must_execute, block);
         }
     }
 
-    fn plan_hoist(&self, current: &Current, inst: Inst, certainty: &Certainty) -> Result<Motion, Refusal> {
+    fn plan_hoist(&self, current: &Current, inst: Inst, must_execute: &MustExecute) -> Result<Motion, Refusal> {
         let func = &*self.func;
         let op = func.op(inst);
         if op.is_terminator() || !func.can_duplicate(inst) || func.is_volatile(inst) || self.moves[inst] >= MOVE_BUDGET
@@ -58,17 +60,17 @@ impl Motions<'_, '_, '_> {
         }
         match (op, func.call(inst)) {
             (Op::Load(access), _) if access.is_unordered() => self.check_read(current, inst)?,
-            (Op::Store(access), _) if access.is_unordered() => self.check_write(current, inst, certainty)?,
+            (Op::Store(access), _) if access.is_unordered() => self.check_write(current, inst, must_execute)?,
             (_, Some(call)) => match call.intrinsic() {
                 Some(Intrinsic::Assume) => {}
-                Some(intrinsic) if intrinsic.is_fill() => self.check_write(current, inst, certainty)?,
+                Some(intrinsic) if intrinsic.is_fill() => self.check_write(current, inst, must_execute)?,
                 Some(intrinsic) if intrinsic.behaviour() == Behaviour::Speculatable => {}
                 _ if self.is_coroutine || call.has(Attr::StrictFp) => return Err(Refusal::Pinned),
                 // Once it has passed it always will, and all that it reads is for when it fails.
-                None if call.name() == b"llvm.experimental.guard" && certainty.is_first() => {}
-                Some(Intrinsic::InvariantStart) if func.use_count(inst) == 0 && certainty.is_first() => {}
+                None if call.name() == b"llvm.experimental.guard" && must_execute.is_first() => {}
+                Some(Intrinsic::InvariantStart) if func.use_count(inst) == 0 && must_execute.is_first() => {}
                 _ if func.memory_access(inst).writes() => return Err(Refusal::Pinned),
-                _ if !func.always_continues(inst) && !certainty.is_first() && certainty.is_sure() => {
+                _ if !func.always_continues(inst) && !must_execute.is_first() && must_execute.is_guaranteed() => {
                     return Err(Refusal::Conditional);
                 }
                 _ if visible_access(func, inst).reads() => self.check_read(current, inst)?,
@@ -77,7 +79,7 @@ impl Motions<'_, '_, '_> {
             _ if func.has_side_effects(inst) => return Err(Refusal::Pinned),
             _ => {}
         }
-        if certainty.is_sure() {
+        if must_execute.is_guaranteed() {
             Ok(Motion::Equivalent)
         } else if self.may_speculate && can_speculate(func, inst, func.terminator(current.preheader)) {
             Ok(Motion::Speculated)
@@ -104,9 +106,10 @@ impl Motions<'_, '_, '_> {
         }
     }
 
-    /// A write that is sure to run need only run once, if nothing reads its bytes before it or changes them after.
-    fn check_write(&self, current: &Current, writer: Inst, certainty: &Certainty) -> Result<(), Refusal> {
-        if !certainty.is_sure() {
+    /// A write that is guaranteed to execute need only run once, if nothing reads its bytes before it or changes them
+    /// after.
+    fn check_write(&self, current: &Current, writer: Inst, must_execute: &MustExecute) -> Result<(), Refusal> {
+        if !must_execute.is_guaranteed() {
             return Err(Refusal::Conditional);
         }
         let location = self.aliases.location(self.func, writer).untyped();
@@ -130,6 +133,7 @@ impl Motions<'_, '_, '_> {
         self.cx.count("instructions hoisted", 1);
         self.drop_inner_scopes(current, inst);
         let motion = Motion::new(motion == Motion::Speculated, true);
+        weights::forget_call_count(self.func, inst);
         self.func.move_before(inst, self.func.terminator(current.preheader), motion);
         self.aliases.forget(inst);
         self.moves[inst] += 1;
@@ -146,7 +150,9 @@ impl Motions<'_, '_, '_> {
         let (name, reason) = match refusal {
             Refusal::Pinned => return,
             Refusal::Clobbered => ("MemoryMayChange", "other code in the loop may touch the same memory"),
-            Refusal::Conditional => ("NotSureToExecute", "it is not sure to run, and is not safe to run early"),
+            Refusal::Conditional => {
+                ("NotGuaranteedToExecute", "it is not guaranteed to execute, and is not safe to run early")
+            }
             Refusal::TooManyAccesses => ("TooManyAccesses", "the loop has too many accesses to memory to check"),
         };
         let op = self.func.op(inst).name();

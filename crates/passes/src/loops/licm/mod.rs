@@ -2,13 +2,13 @@
 //!
 //! - What gives the same result in every iteration goes before the loop ([`hoist`], helped by [`reassociate`]).
 //! - What only the code after the loop uses goes into the exits ([`sink`]).
-//! - A cell of memory that the loop reads and writes is kept in a value meanwhile ([`promote`]).
+//! - A memory location that the loop reads and writes is promoted to a scalar ([`promote`]).
 //!
 //! Inner loops come first. Each loop looks only at its own blocks, and knows the loops inside by their [`Summary`].
 //! Control flow never changes, so a loop without a preheader is left alone.
 
-mod certainty;
 mod hoist;
+mod must_execute;
 mod promote;
 mod reassociate;
 mod sink;
@@ -41,16 +41,16 @@ struct Motions<'a, 'm, 'c> {
     marked_slots: OnceCell<FxHashSet<Value>>,
     summaries: SecondaryMap<Loop, Summary>,
     moves: SecondaryMap<Inst, u8>,
-    /// The accesses that are sure to run once their loop is entered.
-    certain: EntitySet<Inst>,
-    /// How many edges that the first iteration may take lead to each block. See [`certainty`].
+    /// The accesses that are guaranteed to execute once their loop is entered.
+    guaranteed: EntitySet<Inst>,
+    /// How many edges that the first iteration may take lead to each block. See [`must_execute`].
     arrivals: SecondaryMap<Block, u32>,
     may_speculate: bool,
     /// A coroutine may go on in another thread, and at some exits its frame is gone.
     is_coroutine: bool,
 }
 
-/// The loop at hand.
+/// The loop being optimized.
 struct Current {
     id: Loop,
     preheader: Block,
@@ -78,7 +78,7 @@ pub fn run(func: &mut Function, cx: &mut Context) {
         marked_slots: OnceCell::new(),
         summaries: SecondaryMap::new(),
         moves: SecondaryMap::new(),
-        certain: EntitySet::new(),
+        guaranteed: EntitySet::new(),
         arrivals: SecondaryMap::new(),
         may_speculate: cx.flag("allowspeculation").unwrap_or(true),
         is_coroutine: func.has_attr(Attr::PresplitCoroutine),

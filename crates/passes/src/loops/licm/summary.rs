@@ -19,7 +19,7 @@ pub struct Summary {
     pub writes: bool,
     /// An exception may leave the function from inside the loop.
     pub may_unwind: bool,
-    /// Once entered, it is sure to be left by an exit edge, with nothing that the outside world could see.
+    /// Once entered, it is guaranteed to be left by an exit edge, with nothing that the outside world could see.
     pub always_ends: bool,
 }
 

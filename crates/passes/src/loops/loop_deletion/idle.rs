@@ -1,10 +1,11 @@
 //! Finding that a loop does nothing, and going past it.
 
-use backedge_analysis::progress::{function_must_progress, loop_must_progress};
+use crate::utils::weights;
+use backedge_analysis::progress::{function_must_progress, keeps_loop_alive, loop_must_progress};
 use backedge_analysis::scev::ScalarEvolution;
 use backedge_ir::{
-    Block, DebugLocation, DebugRecord, Edge, Function, Inst, Intrinsic, Loop, LoopForest, Motion, Op, RecordKind,
-    SecondaryMap, Terminator, Value,
+    Block, DebugLocation, DebugRecord, Edge, Function, Inst, Loop, LoopForest, Motion, Op, RecordKind, SecondaryMap,
+    Terminator, Value,
 };
 use rustc_hash::FxHashSet;
 
@@ -14,17 +15,6 @@ const HOIST_BUDGET: usize = 32;
 const SEARCH_BUDGET: usize = 32;
 
 type Refusal = &'static str;
-
-/// Whether the instruction keeps its loop alive, whatever becomes of its result.
-pub fn has_effect(func: &Function, inst: Inst) -> bool {
-    match func.op(inst) {
-        op if op.is_plain_branch() => false,
-        // These may be used outside the loop with no phi to show it.
-        Op::Alloca { .. } => true,
-        _ if func.module.is_token_like(func.ty(inst)) => true,
-        _ => func.has_side_effects(inst) && func.intrinsic(inst) != Some(Intrinsic::Assume),
-    }
-}
 
 pub struct Idleness {
     /// For each loop, why running it might be noticed.
@@ -40,7 +30,7 @@ impl Idleness {
         for id in loops.all().rev() {
             let mut inner = loops.children(id).iter().filter_map(|&child| refusals[child]);
             let mut own = loops.own_blocks(id).flat_map(|block| func.insts(block));
-            refusals[id] = if inner.clone().any(|it| it == EFFECTS) || own.any(|inst| has_effect(func, inst)) {
+            refusals[id] = if inner.clone().any(|it| it == EFFECTS) || own.any(|inst| keeps_loop_alive(func, inst)) {
                 Some(EFFECTS)
             } else if all_must_end {
                 None
@@ -146,7 +136,7 @@ impl Bypass {
         Ok(())
     }
 
-    /// The value reaches every exit, so it is sure to be computed, and from memory that the loop does not change.
+    /// The value reaches every exit, so it is guaranteed to be computed, and from memory that the loop does not change.
     fn plan_moves(&mut self, func: &Function, loops: &LoopForest, id: Loop, value: Value, budget: &mut usize) -> bool {
         let Some(inst) = value.as_inst().filter(|it| !loops.is_invariant(func, id, value) && !self.moves.contains(it))
         else {
@@ -173,7 +163,10 @@ impl Bypass {
                 // It went with a condition that another edit of the batch folded.
                 _ if !func.has_inst(inst) => {}
                 Op::Phi => func.replace(inst, func.operand(inst, 0)),
-                _ => func.move_before(inst, end, Motion::AcrossLoops),
+                _ => {
+                    weights::forget_call_count(func, inst);
+                    func.move_before(inst, end, Motion::AcrossLoops)
+                }
             }
         }
         forget_variables(func, &self.blocks, end);

@@ -1,8 +1,15 @@
 //! `loop-deletion`: removes loops that do nothing or are never entered, and back edges that are never taken.
 //!
-//! A loop does nothing if it has no effect, is sure to end, and always leaves for one place with the same values. It is
-//! sure to end if it has a greatest trip count or `mustprogress` of its own, and the same is true of each loop inside;
-//! or if its function has `mustprogress`. A loop's hints are on its back edge, and go with it.
+//! ```text
+//! entry:  br head                        =>  entry:  br exit
+//! head:   no effect; br c, head, exit
+//!
+//! head:   work; br false, head, exit         head:   work; br exit
+//! ```
+//!
+//! A loop does nothing if it has no effect, is guaranteed to end, and always leaves for one place with the same values.
+//! It is guaranteed to end if it has a greatest trip count or `mustprogress` of its own, and the same is true of each
+//! loop inside; or if its function has `mustprogress`. A loop's hints are on its back edge, and go with it.
 //!
 //! Breaking a back edge can drop blocks out of all enclosing loops, which then have new exits. So all loops are planned
 //! from one analysis and edited together, and LCSSA form is mended once for the batch.
@@ -12,11 +19,10 @@ mod idle;
 
 use backedge_analysis::scev::ScalarEvolution;
 use backedge_ir::{Block, Edge, Function, Loop, Op, SecondaryMap, Terminator, Value};
-pub use idle::has_effect;
 use idle::{Bypass, Idleness};
 
 use crate::context::Context;
-use crate::loops::{lcssa, loop_simplify};
+use crate::utils::loop_form;
 
 /// One batch can expose more to do. This many are run.
 const MAX_ROUNDS: usize = 3;
@@ -49,8 +55,8 @@ pub fn run(func: &mut Function, cx: &mut Context) {
         }
         func.remove_unreachable_blocks();
         func.settle();
-        loop_simplify::simplify_loops(func);
-        lcssa::close_loops(func);
+        loop_form::simplify_loops(func);
+        loop_form::close_loops(func);
     }
 }
 

@@ -1,8 +1,9 @@
 //! The shape of a nest, as segments that several outer iterations can run in lockstep.
 //!
-//! A *segment* is code with one way in, one way out and no loop. Each *lane*, which is one outer iteration, runs a segment
-//! whole before the next lane does, so branches inside it may go differently in each. The branches between segments, which
-//! enter and leave inner loops, are taken once for all lanes, and so must be *uniform*: the same in every outer iteration.
+//! A *segment* is code with one way in, one way out and no loop. Each *lane*, which is one outer iteration, runs a
+//! segment whole before the next lane does, so branches inside it may go differently in each. The branches between
+//! segments, which enter and leave inner loops, are taken once for all lanes, and so must be *uniform*: the same in
+//! every outer iteration.
 
 use backedge_analysis::dependence::Access;
 use backedge_analysis::memory::{AliasAnalysis, Iterations};

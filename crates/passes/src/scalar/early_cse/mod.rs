@@ -10,8 +10,8 @@ mod access;
 mod key;
 mod memory;
 
-use backedge_ir::{Block, DomTree, Function, Inst, Op, Operand, SecondaryMap, Survivor, Type, Value, ValueKind};
 use backedge_analysis::conditions::{Conditions, assumed_condition};
+use backedge_ir::{Block, DomTree, Function, Inst, Op, Operand, SecondaryMap, Survivor, Type, Value, ValueKind};
 
 use self::memory::{Memory, Redundancy};
 use crate::context::Context;

@@ -1,7 +1,8 @@
 //! What branches, switches and assumptions say of values, in the code that they dominate.
 //!
-//! Values that compare equal need not be alike. Two pointers may point into different objects, so one replaces the other
-//! only in comparisons, unless they have one base. A float may be the other zero, or a denormal that counts as zero.
+//! Values that compare equal need not be alike. Two pointers may point into different objects, so one replaces the
+//! other only in comparisons, unless they have one base. A float may be the other zero, or a denormal that counts as
+//! zero.
 
 use backedge_analysis::conditions::Conditions;
 use backedge_analysis::memory::Address;
@@ -193,7 +194,8 @@ impl Numbering<'_, '_, '_> {
         findings.iter().find(|(old, equal)| *old == value && !equal.only_compares).map_or(value, |it| it.1.value)
     }
 
-    /// Returns whether any operand changed. A back edge takes only constants, so that counters still look like counters.
+    /// Returns whether any operand changed. A back edge takes only constants, so that induction variables still look
+    /// like induction variables.
     pub(super) fn substitute_incoming(&mut self, phi: Inst) -> bool {
         let (block, version) = (self.func.block_of(phi), self.func.version());
         for position in 0..self.func.operand_count(phi) {

@@ -90,7 +90,7 @@ impl Numbering<'_, '_, '_> {
         }
     }
 
-    /// An instruction with this key that is at hand at the end of `block`, and may stand for `inst` if memory allows.
+    /// An instruction with this key that is available at the end of `block`, and may stand for `inst` if memory allows.
     /// It may have been replaced since.
     pub(super) fn leader(&self, key: &Key, block: Block, inst: Inst) -> Option<Inst> {
         let func = &*self.func;

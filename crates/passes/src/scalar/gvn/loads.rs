@@ -1,5 +1,12 @@
 //! Replacing a load with what memory is known to hold.
 //!
+//! ```text
+//! a:     store x, p; br join    =>  a:     store x, p; br join
+//! b:     br c, join, other          b:     br c, edge, other
+//! join:  y = load p                 edge:  z = load p; br join
+//!                                   join:  y = phi [x, a], [z, edge]
+//! ```
+//!
 //! If that is known on all ways into the load's block but one, a copy of the load goes on that one. The copy runs only
 //! where the load would have, and so keeps its facts; or else it is proved safe, and is speculated.
 //! A load in the header of a loop may also be repeated after the one side path of the loop that writes its memory.
@@ -125,7 +132,7 @@ impl Numbering<'_, '_, '_> {
                 && can_read(func, pointer, size, access.align, func.terminator(edge.from))
         };
         if !is_anticipated && !is_readable() {
-            return Err("it is not sure to run, and is not safe to run early");
+            return Err("it is not guaranteed to execute, and is not safe to run early");
         }
 
         let edge = self.own_edge(edge);

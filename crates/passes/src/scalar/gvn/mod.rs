@@ -1,9 +1,9 @@
-//! `gvn`: replaces a value with an equal one that is already at hand.
+//! `gvn`: replaces a value with an equal one that is already available.
 //!
 //! Blocks are visited along the dominator tree, each after the blocks that lead to it. An instruction gives way to what
 //! it simplifies to, to a dominating instruction with the same operands ([`expressions`]), or, if it is a load, to what
-//! the memory is known to hold ([`loads`]). Branches and assumptions add [`equalities`]. A value that is at hand on all
-//! ways into its block but one is computed on that one too, and becomes a phi ([`partial`]); no path gets longer.
+//! the memory is known to hold ([`loads`]). Branches and assumptions add [`equalities`]. A value that is available on
+//! all ways into its block but one is computed on that one too, and becomes a phi ([`partial`]); no path gets longer.
 //!
 //! Whatever stands in for an instruction keeps only the facts that hold for the users of both. It is pessimistic about
 //! cycles: two phis of a loop are equal only if their operands already are.
@@ -27,13 +27,15 @@ use expressions::Expressions;
 use search::Searcher;
 
 use crate::context::Context;
+use crate::utils::dead_code::remove_dead_code;
 
 pub const OPTIONS: &[&str] = &["pre", "load-pre", "split-backedge-load-pre", "memdep", "memoryssa"];
 
 /// How often the function is gone through. It is gone through again only if a branch or a loop's phi has folded.
 const ROUND_BUDGET: usize = 4;
 
-/// One round over the function. Its analyses date from its start: edges are only removed or split, which leaves them true.
+/// One round over the function. Its analyses date from its start: edges are only removed or split, which leaves them
+/// true.
 struct Numbering<'a, 'm, 'c> {
     func: &'a mut Function<'m>,
     cx: &'a mut Context<'c>,
@@ -44,7 +46,7 @@ struct Numbering<'a, 'm, 'c> {
     expressions: Expressions,
     equalities: Equalities,
     searcher: Searcher,
-    /// The instructions that are sure to run once their block is entered.
+    /// The instructions that are guaranteed to execute once their block is entered.
     anticipated: EntitySet<Inst>,
     finished: EntitySet<Block>,
     inserts_loads: bool,
@@ -68,7 +70,7 @@ pub fn run(func: &mut Function, cx: &mut Context) {
         }
         func.settle();
     }
-    crate::scalar::dce::run(func, cx);
+    remove_dead_code(func);
 }
 
 fn merge_blocks(func: &mut Function) -> usize {

@@ -1,7 +1,14 @@
-//! Values that are at hand on some ways into their block.
+//! Values that are available on some ways into their block.
 //!
-//! If at most one way lacks the value, it is computed there and a phi takes the instruction's place. Comparisons are left,
-//! since they are best beside their branch, and so are loops, where the phi would keep a register busy throughout.
+//! ```text
+//! a:     x = p + q; br join    =>  a:     x = p + q; br join
+//! b:     br join                   b:     z = p + q; br join
+//! join:  y = p + q                 join:  y = phi [x, a], [z, b]
+//! ```
+//!
+//! If at most one way lacks the value, it is computed there and a phi takes the instruction's place. Comparisons are
+//! left, since they are best beside their branch, and so are loops, where the phi would keep a register busy
+//! throughout.
 
 use backedge_analysis::safety::can_speculate;
 use backedge_analysis::values::simplify_op;
@@ -10,6 +17,7 @@ use smallvec::SmallVec;
 
 use super::Numbering;
 use super::expressions::{key_of, own_key};
+use crate::utils::weights;
 
 /// Blocks with more ways in are left alone.
 const EDGE_BUDGET: usize = 64;
@@ -85,7 +93,7 @@ impl Numbering<'_, '_, '_> {
         Some(())
     }
 
-    /// What `inst` would be with these operands, if that is at hand before the edge.
+    /// What `inst` would be with these operands, if that is available before the edge.
     pub(super) fn find_equal(&self, inst: Inst, edge: Edge, operands: &SmallVec<[Value; 4]>) -> Option<Equal> {
         let func = &*self.func;
         let computed = self.leader(&key_of(func, inst, operands.clone())?, edge.from, inst).map(Equal::Computed);
@@ -138,6 +146,7 @@ impl Numbering<'_, '_, '_> {
         let crosses_loops =
             self.loops.headed_by(to).is_some() || self.loops.innermost(from) != self.loops.innermost(to);
         let motion = Motion::new(!self.anticipated.contains(inst), crosses_loops);
+        weights::forget_call_count(self.func, inst);
         let copy = self.func.duplicate(inst, self.func.terminator(edge.from), &mut ValueMap::default(), motion);
         self.func.name_after(copy, inst, ".pre");
         for (position, &operand) in operands.iter().enumerate() {

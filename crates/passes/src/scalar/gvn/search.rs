@@ -1,7 +1,7 @@
 //! Finding, on each path back from a load, what gave the memory its contents.
 //!
-//! The address is rewritten on each edge, in values that have a meaning before it. So every access that the search meets
-//! is compared with it within one iteration, even after a back edge.
+//! The address is rewritten on each edge, in values that have a meaning before it. So every access that the search
+//! meets is compared with it within one iteration, even after a back edge.
 
 use std::borrow::Cow;
 
@@ -191,7 +191,8 @@ impl Numbering<'_, '_, '_> {
         Some(())
     }
 
-    /// Whether the load is sure to run in each iteration of a loop, from one address of an object that is never freed.
+    /// Whether the load is guaranteed to execute in each iteration of a loop, from one address of an object that is
+    /// never freed.
     fn is_always_readable_in_loop(&self, load: Inst, location: &Location) -> bool {
         let (func, pointer) = (&*self.func, self.func.operand(load, 0));
         let lasts = |object: &Object| match func.definition(object.value) {
@@ -242,7 +243,7 @@ impl Numbering<'_, '_, '_> {
         value.as_inst().is_some_and(|inst| !self.func.has_inst(inst) || self.func.block_of(inst) == block)
     }
 
-    /// A value at hand before the edge that equals what `value` will be after it, unless either is poison.
+    /// A value available before the edge that equals what `value` will be after it, unless either is poison.
     fn translate(&self, value: Value, edge: Edge, depth: u32) -> Option<Value> {
         let (func, value) = (&*self.func, self.func.resolve(value));
         let Some((inst, op)) = func.definition(value).filter(|_| self.is_defined_in(value, func.target(edge))) else {

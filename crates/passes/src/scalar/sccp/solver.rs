@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 /// How often the range of one value may grow before it is given up.
 const WIDENING_BUDGET: u8 = 10;
-/// The same for a phi of a loop's header, which is most often a counter that would grow for ever.
+/// The same for a phi of a loop's header, which is most often an induction variable that would grow for ever.
 const LOOP_WIDENING_BUDGET: u8 = 2;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

@@ -21,8 +21,8 @@ use backedge_ir::Function;
 use objects::Objects;
 
 use crate::context::Context;
-use crate::scalar::mem2reg::variables::Variables;
-use crate::scalar::mem2reg::{accesses, promotable, promote, static_type};
+use crate::utils::mem2reg::variables::Variables;
+use crate::utils::mem2reg::{accesses, promotable, promote, static_type};
 
 pub const OPTIONS: &[&str] = &["modify-cfg", "preserve-cfg"];
 

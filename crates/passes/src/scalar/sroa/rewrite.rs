@@ -1,15 +1,15 @@
 //! Giving each part of an object an `alloca` of its own, and pointing every access at the parts that it touches.
 
+use backedge_analysis::memory::Address;
 use backedge_ir::{
     Access, Align, AllocaRole, Flags, Function, Inst, Intrinsic, Motion, Op, Operand, Type, Value, ValueMap,
 };
-use backedge_analysis::memory::Address;
 
 use super::aggregates::split_access;
 use super::objects::{ObjectId, Objects, Role, Slice};
 use super::partition::{Fate, Part, declared_type, partition};
-use crate::scalar::mem2reg::variables::Variables;
 use crate::utils::convert::{Converter, byte_vector, lane_bytes, read_constant_memory};
+use crate::utils::mem2reg::variables::Variables;
 
 /// Splits one object, if that gains anything. The new allocas that can be promoted are added to `scalars`.
 pub fn split(

@@ -1,4 +1,13 @@
 //! Loads through a phi or a select of addresses, which become a phi or a select of loads so that each address is known.
+//!
+//! ```text
+//! p = select c, a, b    =>  x = select c, (load a), (load b)
+//! x = load p
+//!
+//! p = select c, a, b               br (freeze c), then, else
+//! store x, p                then:  store x, a; br join
+//!                           else:  store x, b; br join
+//! ```
 
 use backedge_analysis::UseIndex;
 use backedge_analysis::safety::can_read;

@@ -7,7 +7,7 @@ use backedge_ir::{
 
 use rustc_hash::FxHashSet;
 
-use crate::loops::{lcssa, loop_simplify};
+use crate::utils::loop_form;
 use crate::utils::scopes::InnerScopes;
 
 /// Remembers which loops have had their turn, by their headers.
@@ -17,8 +17,8 @@ pub struct Rounds {
 }
 
 impl Rounds {
-    /// Calls `plan` for each loop that has not had its turn, inner loops first, unless a loop inside it got a plan in this
-    /// round.
+    /// Calls `plan` for each loop that has not had its turn, inner loops first, unless a loop inside it got a plan in
+    /// this round.
     pub fn plan<T>(&mut self, loops: &LoopForest, mut plan: impl FnMut(Loop) -> Option<T>) -> Vec<(Loop, T)> {
         let mut holds_a_plan: SecondaryMap<Loop, bool> = SecondaryMap::new();
         let mut plans = Vec::new();
@@ -37,10 +37,11 @@ impl Rounds {
         plans
     }
 
-    /// Runs the edits of a round on these loops, folds what they have made constant, and restores the form of all loops.
+    /// Runs the edits of a round on these loops, folds what they have made constant, and restores the form of all
+    /// loops.
     pub fn edit(&mut self, func: &mut Function, loops: &LoopForest, edited: &[Loop], edit: impl FnOnce(&mut Function)) {
         // Counts that were computed for the plans may use values of earlier loops.
-        lcssa::close_loops(func);
+        loop_form::close_loops(func);
         close_debug_uses(func, loops, edited);
         let mut scopes = InnerScopes::default();
         edited.iter().for_each(|&id| loops.blocks(id).iter().for_each(|&block| scopes.add(func, id, block)));
@@ -54,8 +55,8 @@ impl Rounds {
         // Copies of loops have had their turn with the originals.
         (first_new..func.block_capacity()).for_each(|index| _ = self.visited.insert(Block::new(index)));
         func.settle();
-        loop_simplify::simplify_loops(func);
-        lcssa::close_loops(func);
+        loop_form::simplify_loops(func);
+        loop_form::close_loops(func);
     }
 }
 

@@ -1,8 +1,8 @@
-//! Which of a loop's instructions are sure to run once it is entered.
+//! Which of a loop's instructions are guaranteed to execute once it is entered.
 //!
 //! The first iteration is followed through the blocks in order, counting the edges that lead on to blocks yet to come.
-//! A block is sure to run if all those edges lead to it. Nothing is sure after an edge that may leave the loop or go
-//! round it, an instruction that may not pass control on, or an inner cycle that may never end.
+//! A block is guaranteed to execute if all those edges lead to it. Nothing is guaranteed after an edge that may leave
+//! the loop or go round it, an instruction that may not pass control on, or an inner cycle that may never end.
 
 use backedge_analysis::safety::is_quiet;
 use backedge_analysis::values::simplify_op;
@@ -15,25 +15,25 @@ use super::{Current, Motions};
 const CONDITION_DEPTH: u32 = 2;
 
 #[derive(Default)]
-pub struct Certainty {
+pub struct MustExecute {
     open_edges: u32,
     is_lost: bool,
-    /// The first iteration may come to the block at hand, and whether it must.
+    /// The first iteration may come to the current block, and whether it must.
     may_reach: bool,
     must_reach: bool,
     /// Something with a side effect may have run.
     has_acted: bool,
 }
 
-impl Certainty {
-    /// Whether the instruction after those that were passed is sure to run.
-    pub fn is_sure(&self) -> bool {
+impl MustExecute {
+    /// Whether the instruction after those that were passed is guaranteed to execute.
+    pub fn is_guaranteed(&self) -> bool {
         self.must_reach && !self.is_lost
     }
 
     /// Whether it is also the first that could have any effect.
     pub fn is_first(&self) -> bool {
-        self.is_sure() && !self.has_acted
+        self.is_guaranteed() && !self.has_acted
     }
 
     /// Steps over an instruction that stays in the loop.
@@ -46,15 +46,15 @@ impl Certainty {
 }
 
 impl Motions<'_, '_, '_> {
-    pub(super) fn enter(&mut self, current: &Current, certainty: &mut Certainty, block: Block) {
+    pub(super) fn enter(&mut self, current: &Current, must_execute: &mut MustExecute, block: Block) {
         let arrivals = std::mem::take(&mut self.arrivals[block]);
-        certainty.open_edges -= arrivals;
-        certainty.may_reach = arrivals > 0 || block == self.loops.header(current.id);
-        certainty.must_reach = certainty.may_reach && certainty.open_edges == 0;
+        must_execute.open_edges -= arrivals;
+        must_execute.may_reach = arrivals > 0 || block == self.loops.header(current.id);
+        must_execute.must_reach = must_execute.may_reach && must_execute.open_edges == 0;
     }
 
-    pub(super) fn leave(&mut self, current: &Current, certainty: &mut Certainty, block: Block) {
-        if certainty.is_lost || !certainty.may_reach {
+    pub(super) fn leave(&mut self, current: &Current, must_execute: &mut MustExecute, block: Block) {
+        if must_execute.is_lost || !must_execute.may_reach {
             return;
         }
         let end = self.func.terminator(block);
@@ -66,22 +66,22 @@ impl Motions<'_, '_, '_> {
             Some(Value::FALSE) => [Edge::new(block, 1)].into_iter().collect(),
             _ => self.func.out_edges(block).collect(),
         };
-        while let Some(edge) = edges.pop().filter(|_| !certainty.is_lost) {
+        while let Some(edge) = edges.pop().filter(|_| !must_execute.is_lost) {
             let target = self.func.target(edge);
             let goes_on = self.loops.contains(current.id, target)
                 && self.dominators.rank(target) > self.dominators.rank(edge.from);
             match self.loops.innermost(target).filter(|&id| id != current.id) {
-                _ if !goes_on => certainty.is_lost = true,
+                _ if !goes_on => must_execute.is_lost = true,
                 None => {
                     self.arrivals[target] += 1;
-                    certainty.open_edges += 1;
+                    must_execute.open_edges += 1;
                 }
-                Some(_) if edge.from != block => certainty.is_lost = true,
+                Some(_) if edge.from != block => must_execute.is_lost = true,
                 Some(inner) => {
                     let summary = &self.summaries[inner];
                     let exits = summary.exit_edges.as_ref().filter(|exits| summary.always_ends && !exits.is_empty());
-                    certainty.is_lost |= exits.is_none() || self.loops.holds_irreducible_cycle(current.id);
-                    certainty.has_acted = true;
+                    must_execute.is_lost |= exits.is_none() || self.loops.holds_irreducible_cycle(current.id);
+                    must_execute.has_acted = true;
                     edges.extend(exits.into_iter().flatten().copied());
                 }
             }

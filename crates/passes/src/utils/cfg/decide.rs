@@ -10,8 +10,8 @@ use backedge_analysis::values::{is_predictable, simplify, simplify_op};
 use backedge_ir::{BinaryOp, Block, DomTree, Edge, EntitySet, Function, Inst, Op, Type, Value};
 use smallvec::SmallVec;
 
-use crate::cfg::simplifycfg::Change;
-use crate::cfg::simplifycfg::graph::Graph;
+use super::Change;
+use super::graph::Graph;
 use crate::context::Context;
 
 /// How many blocks are walked back for conditions that hold.
@@ -111,7 +111,8 @@ fn folded(func: &Function, condition: Value) -> Value {
     condition.as_inst().filter(is_promising).and_then(|inst| simplify(func, inst)).unwrap_or(condition)
 }
 
-/// Whether no earlier branch can speak of what this tests: the block itself loads or calls for it, or nothing else uses it.
+/// Whether no earlier branch can speak of what this tests: the block itself loads or calls for it, or nothing else uses
+/// it.
 fn is_news(func: &Function, condition: Value, block: Block) -> bool {
     let test = func.definition(condition).filter(|(_, op)| matches!(op, Op::ICmp(_) | Op::Cast(_)));
     let Some((tested, op)) = func.definition(test.map_or(condition, |(test, _)| func.operand(test, 0))) else {

@@ -1,5 +1,12 @@
 //! `jump-threading`: lets an edge skip a branch whose outcome it decides.
 //!
+//! ```text
+//! a:     br join                      =>  a:     work; br yes
+//! b:     br join                          b:     br join
+//! join:  c = phi [true, a], [x, b]        join:  work; br x, yes, no
+//!        work; br c, yes, no
+//! ```
+//!
 //! The block that ends in the branch is copied onto the edge, without the branch, so the path runs the same
 //! instructions with the same operands and they keep all their facts. Phis join each value with its copy.
 //!
@@ -10,19 +17,11 @@
 //! It copies one block at a time and does not unfold selects. A load decides a branch only through an access to the
 //! same address just before the edge; removing partly redundant loads is left to `gvn`.
 
-mod decide;
-mod escapes;
-mod thread;
-
 use backedge_ir::{Attr, Block, Function, Op};
 
-pub(crate) use decide::{Decider, chosen_edge};
-pub(crate) use escapes::escaping_values;
-pub(crate) use thread::{Threading, is_cheap_to_copy};
-
-use crate::cfg::simplifycfg::graph::Graph;
 use crate::context::{Context, RemarkKind};
-use escapes::EscapeSearch;
+use crate::utils::cfg::graph::Graph;
+use crate::utils::cfg::{Decider, EscapeSearch, Threading, is_cheap_to_copy};
 
 pub const OPTIONS: &[&str] = &[];
 

@@ -29,7 +29,7 @@ pub struct Graph<'f, 'm> {
     pub(super) chained: EntitySet<Block>,
     pub(super) blocks_removed: usize,
     /// Whether this round has found a constant, whose users may be anywhere, or has left a block unvisited.
-    pub(super) calls_for_round: bool,
+    pub calls_for_round: bool,
 }
 
 impl<'f, 'm> Graph<'f, 'm> {

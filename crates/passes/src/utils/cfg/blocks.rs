@@ -1,17 +1,20 @@
 //! Removing the blocks and phis that decide nothing. Every path keeps its instructions.
+//!
+//! ```text
+//! a:      br c, empty, other    =>  a:      br c, b, other
+//! empty:  br b
+//! other:  first; br next            other:  first; second
+//! next:   second
+//! ```
 
-use backedge_ir::{Block, Edge, Function, Inst, Op, Survivor, Terminator, Value};
+use backedge_ir::{Block, Edge, Function, Inst, Op, Survivor, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::Change;
 use super::graph::{Graph, MAX_FAN};
-use crate::context::Context;
 
 /// Up to this many phis are compared in pairs, which beats a table.
 const FEW_PHIS: usize = 12;
-
-const EXITS_MERGED: Change = Change("ExitsMerged", "merged the exits of the function", "sets of exits merged");
 
 impl Graph<'_, '_> {
     /// Removes the block's needless phis and merges the straight line that it is part of. Returns the merged block.
@@ -136,36 +139,4 @@ fn phis_only_feed_target(func: &Function, onward: Edge) -> bool {
     let is_own_phi =
         |value| matches!(func.definition(value), Some((phi, Op::Phi)) if func.block_of(phi) == onward.from);
     uses == 0 || uses == func.phis(func.target(onward)).filter(|&phi| is_own_phi(func.phi_value(phi, onward))).count()
-}
-
-/// Leads all returns to one block, and all resumes to another, so that the branches between them can become selects.
-pub fn merge_exits(graph: &mut Graph, cx: &mut Context) {
-    for op in [Op::Return, Op::Resume] {
-        let func = &mut *graph.func;
-        let exits: SmallVec<[Block; 4]> = func
-            .blocks()
-            .filter(|&block| func.op(func.terminator(block)) == op && !func.ends_in_pinned_call(block))
-            .collect();
-        let [first, .., last] = exits[..] else { continue };
-        let result = |func: &Function, exit| func.operands(func.terminator(exit)).next();
-        let ty = result(func, first).map(|value| func.ty(value));
-        let fits = |&exit: &Block| result(func, exit).map(|value| func.ty(value)) == ty;
-        if ty.is_some_and(|ty| !func.module.can_merge_values_of(ty)) || !exits.iter().all(fits) {
-            continue;
-        }
-        let new = func.new_block(last, last, ".common");
-        let common = new.block();
-        let phi = ty.map(|ty| Value::from(func.insert_phi(common, ty, &[])));
-        let mut location = func.location(func.terminator(first));
-        for &exit in &exits {
-            location = func.module.merge_locations(location, func.location(func.terminator(exit)));
-            let route = new.route(result(func, exit).as_slice());
-            func.set_terminator(exit, Terminator::Jump(route));
-        }
-        let end = phi.filter(|_| op == Op::Resume).map_or(Terminator::Return(phi), Terminator::Resume);
-        func.set_terminator(common, end);
-        func.set_location(func.terminator(common), location);
-        EXITS_MERGED.report(cx, func, func.terminator(common));
-        graph.revisit(common);
-    }
 }

@@ -1,9 +1,10 @@
-//! Arithmetic on branch weights. Only the ratios between the weights of one branch mean anything.
+//! Arithmetic on branch weights, and the counts of calls. Only the ratios between the weights of one branch mean
+//! anything.
 
-use backedge_ir::{Block, Edge, Function, MdKind};
+use backedge_ir::{Block, Edge, Function, Inst, MdKind, MdOperand, Op};
 use smallvec::SmallVec;
 
-use super::graph::branch_edges;
+use super::cfg::graph::branch_edges;
 
 /// An edge that is taken at most once in this many times is rare, and its branch is well predicted.
 const RARITY: u128 = 100;
@@ -47,6 +48,21 @@ pub fn set(func: &mut Function, block: Block, weights: Option<&[u128]>) {
 pub fn is_rare(func: &Function, edge: Edge) -> bool {
     let is_predictable = || func.attached(func.terminator(edge.from), MdKind::Unpredictable).is_none();
     of(func, edge.from).is_some_and(|weights| weights[edge.index()] * RARITY < weights.iter().sum() && is_predictable())
+}
+
+/// Whether the weights of the block's branch are the programmer's word, from `llvm.expect`, and not a measurement.
+pub fn are_expected(func: &Function, block: Block) -> bool {
+    let node = func.attached(func.terminator(block), MdKind::Prof);
+    node.is_some_and(|node| matches!(func.module.md_operands(node).get(1), Some(MdOperand::String(_))))
+}
+
+/// Drops the `!prof` of a call that is about to be copied, merged or moved, and will then run a different number of
+/// times.
+#[inline]
+pub fn forget_call_count(func: &mut Function, inst: Inst) {
+    if matches!(func.op(inst), Op::Call(_)) && func.attached(inst, MdKind::Prof).is_some() {
+        func.attach(inst, MdKind::Prof, None);
+    }
 }
 
 #[cfg(test)]

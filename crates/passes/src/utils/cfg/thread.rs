@@ -4,12 +4,12 @@ use backedge_analysis::values::simplify;
 use backedge_ir::{Block, CastOp, Edge, Function, Inst, Intrinsic, Motion, Op, Terminator, Value, ValueMap};
 use smallvec::SmallVec;
 
-use super::Decider;
 use super::escapes::Escape;
-use crate::cfg::simplifycfg::Change;
-use crate::cfg::simplifycfg::graph::{Graph, MAX_FAN};
+use super::graph::{Graph, MAX_FAN};
+use super::{Change, Decider};
 use crate::context::Context;
 use crate::utils::ssa::SsaBuilder;
+use crate::utils::weights;
 
 /// A block with more instructions, phis included, is not copied however cheap they are.
 const MAX_LENGTH: usize = 64;
@@ -38,7 +38,7 @@ pub fn is_cheap_to_copy(func: &Function, block: Block, budget: usize) -> bool {
     true
 }
 
-/// Edges into a block after which it is sure to leave by `exit`.
+/// Edges into a block after which it is guaranteed to leave by `exit`.
 pub struct Threading {
     entries: SmallVec<[Edge; 4]>,
     exit: Edge,
@@ -72,7 +72,7 @@ impl Threading {
         if self.entries.len() == func.in_edges(block).len() {
             return graph.fold_to_edge(self.exit);
         }
-        self.take_from_weight(func);
+        self.update_weights(func);
         let copy = match self.entries[..] {
             [entry] => func.split_edge(entry, ".thread"),
             _ => func.split_predecessors(block, &self.entries, ".thread"),
@@ -102,18 +102,37 @@ impl Threading {
         graph.revisit(graph.func.target(self.exit));
     }
 
-    /// If the weights around the block are counts that add up, the threaded edges take their share from the exit.
-    /// Otherwise nothing says how often they ran, and the weights stay.
-    fn take_from_weight(&self, func: &mut Function) {
-        let count = |edge: Edge| func.weight(edge).or_else(|| func.weight(func.single_in_edge(edge.from)?));
-        let total = |edges: &[Edge]| edges.iter().map(|&edge| count(edge).map(u64::from)).sum::<Option<u64>>();
-        let Some(weight) = func.weight(self.exit) else { return };
-        let out_edges: SmallVec<[Edge; 2]> = func.out_edges(self.exit.from).collect();
-        if let Some(threaded) = total(&self.entries)
-            && total(func.in_edges(self.exit.from)) == total(&out_edges)
-        {
-            func.set_weight(self.exit, Some(u64::from(weight).saturating_sub(threaded) as u32));
+    /// Takes the threaded edges' share from the weight of the exit. If nothing says how large that is, measured weights
+    /// no longer describe the branch, and go.
+    fn update_weights(&self, func: &mut Function) {
+        let block = self.exit.from;
+        let Some(old) = weights::of(func, block) else { return };
+        let total: u128 = old.iter().sum();
+        match self.share_of_entries(func, total) {
+            Some((threaded, all)) => {
+                let (scale, taken) = if all == total { (1, threaded) } else { (all, threaded * total) };
+                let mut new: weights::Weights = old.iter().map(|weight| weight * scale).collect();
+                new[self.exit.index()] = new[self.exit.index()].saturating_sub(taken);
+                weights::set(func, block, Some(&new));
+            }
+            None if weights::are_expected(func, block) => {}
+            None => weights::set(func, block, None),
         }
+    }
+
+    /// The weight of the threaded edges and of all edges into the block, if those can be compared: they are counts that
+    /// add up to the block's own `total`, or they all stem from one branch.
+    fn share_of_entries(&self, func: &Function, total: u128) -> Option<(u128, u128)> {
+        let weighed = |edge: Edge| match func.jump_target(edge.from) {
+            Some(_) => func.single_in_edge(edge.from),
+            None => Some(edge),
+        };
+        let sum =
+            |edges: &[Edge]| edges.iter().map(|&it| func.weight(weighed(it)?).map(u128::from)).sum::<Option<u128>>();
+        let in_edges = func.in_edges(self.exit.from);
+        let (threaded, all) = (sum(&self.entries)?, sum(in_edges).filter(|&all| all > 0)?);
+        let branch = |edge| weighed(edge).map(|it| it.from);
+        (all == total || in_edges.iter().all(|&edge| branch(edge) == branch(in_edges[0]))).then_some((threaded, all))
     }
 }
 
@@ -127,6 +146,7 @@ fn copy_body(func: &mut Function, entry: Edge) -> (ValueMap, SmallVec<[Inst; 8]>
         } else if func.op(inst).is_terminator() {
             func.duplicate_records(inst, at, &copies);
         } else {
+            weights::forget_call_count(func, inst);
             let copy = func.duplicate(inst, at, &mut copies, Motion::Equivalent);
             func.duplicate_records(inst, copy, &copies);
             copies.insert(inst, simplify(func, copy).unwrap_or(copy.into()));
