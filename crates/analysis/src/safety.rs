@@ -5,6 +5,8 @@ use backedge_ir::{
     Intrinsic, Linkage, MdKind, Module, Op, ReadWrite, Value, ValueKind,
 };
 
+use crate::memory::lifetime::{is_still_allocated, may_free, outlives_call};
+
 /// How many steps are taken from an address towards the object that it points into.
 const ADDRESS_BUDGET: u32 = 16;
 /// How many instructions are searched for an access that proves an address readable, or for a call that frees it.
@@ -35,11 +37,12 @@ pub fn can_speculate_after(func: &Function, inst: Inst, at: Inst, moving: &[Inst
         Op::Binary(_) | Op::FNeg | Op::Cast(_) | Op::ICmp(_) | Op::FCmp(_) | Op::Select | Op::Freeze | Op::Gep(_) => {
             true
         }
-        Op::ExtractElement | Op::InsertElement | Op::ShuffleVector | Op::ExtractValue(_) | Op::InsertValue(_) => true,
+        Op::ExtractElement | Op::InsertElement => {
+            func.operand(inst, func.operand_count(inst) - 1).is_constant() || !func.checks_initialization()
+        }
+        Op::ShuffleVector | Op::ExtractValue(_) | Op::InsertValue(_) => true,
         Op::Load(access) => {
-            let sanitizers = [Attr::SanitizeAddress, Attr::SanitizeHwAddress, Attr::SanitizeThread];
             access.is_unordered()
-                && !sanitizers.into_iter().any(|attr| func.has_attr(attr))
                 && module.store_size(func.ty(inst)).is_some_and(|size| {
                     Search::new(func, moving).can_read(func.operand(inst, 0), size, access.align, at)
                 })
@@ -49,7 +52,13 @@ pub fn can_speculate_after(func: &Function, inst: Inst, at: Inst, moving: &[Inst
                 let undefined_if_broken = [Attr::NoUndef, Attr::Dereferenceable, Attr::DereferenceableOrNull];
                 undefined_if_broken.into_iter().any(|attr| module.has_attr(set, attr))
             };
+            // There `noundef` cannot be dropped, and all arguments of a function that it does not model are checked.
+            let may_be_reported = || {
+                let attributes = &call.site.attributes;
+                call.intrinsic().is_none() || attributes.parameters.iter().chain([&attributes.result]).any(demands)
+            };
             call.callee_has(Attr::Speculatable)
+                && !(func.checks_initialization() && may_be_reported())
                 && call.callee_effects().overall() == ReadWrite::empty()
                 && func.memory_access(inst).is_empty()
                 && call.site.bundles.is_empty()
@@ -67,12 +76,13 @@ pub fn is_quiet(func: &Function, inst: Inst) -> bool {
     func.always_continues(inst) && (!func.writes_hidden_state(inst) || func.intrinsic(inst).is_some())
 }
 
-/// Whether `size` bytes at `address` can be read just before `at`, with this alignment.
+/// Whether a load of `size` bytes at `address`, with this alignment, may be added just before `at`.
 pub fn can_read(func: &Function, address: Value, size: u64, align: Align, at: Inst) -> bool {
     Search::new(func, &[]).can_read(address, size, align, at)
 }
 
 /// Whether `size` bytes at `address` lie in an object, or in the part of one that an attribute says can be read.
+/// Whether the object has been freed since is not asked.
 pub fn is_dereferenceable(func: &Function, address: Value, size: u64) -> bool {
     func.module.data_layout().is_known && Search::new(func, &[]).covers(address, 0, size, Align::ONE)
 }
@@ -83,7 +93,9 @@ fn was_just_accessed(func: &Function, address: Value, size: u64, align: Align, a
         let Some(((other, ty), access)) = func.accessed(inst).zip(func.op(inst).access()) else { return false };
         other == address && !access.volatile && access.align >= align && func.module.store_size(ty) >= Some(size)
     };
-    sure_to_have_run(func, at).take_while(|&inst| !may_free(func, inst)).any(proves)
+    sure_to_have_run(func, at)
+        .take_while(|&inst| !may_free(func, inst) && func.intrinsic(inst) != Some(Intrinsic::LifetimeEnd))
+        .any(proves)
 }
 
 /// The instructions just before `at`, nearest first, for as far back as there is only one way.
@@ -94,38 +106,31 @@ fn sure_to_have_run(func: &Function, at: Inst) -> impl Iterator<Item = Inst> {
     std::iter::successors(before(&at), before).take(SCAN_BUDGET)
 }
 
-fn may_free(func: &Function, inst: Inst) -> bool {
-    let synchronizes =
-        matches!(func.op(inst), Op::Fence(..)) || func.op(inst).access().is_some_and(|it| !it.is_unordered());
-    synchronizes
-        || func.call(inst).is_some_and(|call| {
-            call.intrinsic() == Some(Intrinsic::LifetimeEnd)
-                || call.name().starts_with(b"llvm.stackrestore")
-                || (call.intrinsic().is_none()
-                    && func.memory_access(inst).writes()
-                    && !(call.has(Attr::NoFree) && call.has(Attr::NoSync)))
-        })
-}
-
 /// What is known of the memory that a pointer points to.
 struct Extent {
     bytes: u64,
     align: Align,
+    /// The extent is known only where the pointer is defined, and a later call may free the object.
+    can_be_freed: bool,
 }
 
 struct Search<'a> {
     func: &'a Function<'a>,
     moving: &'a [Inst],
     budget: u32,
+    /// Where the object must still be alive, if anywhere.
+    at: Option<Inst>,
 }
 
 impl<'a> Search<'a> {
     fn new(func: &'a Function, moving: &'a [Inst]) -> Self {
-        Self { func, moving, budget: ADDRESS_BUDGET }
+        Self { func, moving, budget: ADDRESS_BUDGET, at: None }
     }
 
     fn can_read(mut self, address: Value, size: u64, align: Align, at: Inst) -> bool {
+        self.at = Some(at);
         self.func.module.data_layout().is_known
+            && !self.func.checks_every_load()
             && (self.covers(address, 0, size, align) || was_just_accessed(self.func, address, size, align, at))
     }
 
@@ -138,7 +143,7 @@ impl<'a> Search<'a> {
             u64::try_from(offset).is_ok_and(|offset| {
                 offset.checked_add(size).is_some_and(|end| end <= extent.bytes)
                     && extent.align.at_offset(offset) >= align
-            })
+            }) && self.at.is_none_or(|at| !extent.can_be_freed || is_still_allocated(func, base, at))
         };
         if self.extent(base).is_some_and(fits) {
             return true;
@@ -170,7 +175,10 @@ impl<'a> Search<'a> {
         let (func, module) = (self.func, self.func.module);
         let inst = match pointer.kind() {
             ValueKind::Constant => return global_extent(module, module.as_global(pointer)?),
-            ValueKind::Argument(position) => return attribute_extent(module, &[func.argument_attributes(position)]),
+            ValueKind::Argument(position) => {
+                let extent = attribute_extent(module, &[func.argument_attributes(position)])?;
+                return Some(Extent { can_be_freed: !outlives_call(func, position), ..extent });
+            }
             ValueKind::Inst(inst) if self.moving.contains(&inst) => return None,
             ValueKind::Inst(inst) => inst,
         };
@@ -179,13 +187,14 @@ impl<'a> Search<'a> {
             Op::Alloca { allocated, align, .. } => {
                 let bytes = module.alloc_size(allocated)?.checked_mul(module.int(func.operand(inst, 0))?.to_u64()?)?;
                 // One outside the entry block may be released by `llvm.stackrestore`.
-                return (func.block_of(inst) == func.entry()).then_some(Extent { bytes, align });
+                return (func.block_of(inst) == func.entry()).then_some(Extent { bytes, align, can_be_freed: false });
             }
             Op::Load(_) | Op::Cast(CastOp::IntToPtr) => {
                 let or_null =
                     number(MdKind::DereferenceableOrNull).filter(|_| func.attached(inst, MdKind::NonNull).is_some());
                 let align = number(MdKind::Align).and_then(Align::from_bytes).unwrap_or(Align::ONE);
-                Extent { bytes: number(MdKind::Dereferenceable).or(or_null)?, align }
+                let bytes = number(MdKind::Dereferenceable).or(or_null)?;
+                Extent { bytes, align, can_be_freed: func.attached(inst, MdKind::NoFree).is_none() }
             }
             _ => attribute_extent(module, &func.call(inst)?.result_attributes())?,
         })
@@ -196,10 +205,9 @@ fn global_extent(module: &Module, id: GlobalId) -> Option<Extent> {
     let global = module.global(id);
     let is_variable = matches!(global.kind, GlobalKind::Variable { .. }) && global.linkage != Linkage::ExternWeak;
     let align = global.align().unwrap_or_else(|| module.abi_align(global.value_type));
-    Some(Extent { bytes: module.store_size(global.value_type).filter(|_| is_variable)?, align })
+    Some(Extent { bytes: module.store_size(global.value_type).filter(|_| is_variable)?, align, can_be_freed: false })
 }
 
-/// As in LLVM, `dereferenceable` is taken to hold for the rest of the function.
 fn attribute_extent(module: &Module, sets: &[AttrSet]) -> Option<Extent> {
     let is_non_null = sets.iter().any(|&set| module.has_attr(set, Attr::NonNull));
     let bytes_of = |&set: &AttrSet| {
@@ -213,5 +221,5 @@ fn attribute_extent(module: &Module, sets: &[AttrSet]) -> Option<Extent> {
         in_memory.into_iter().chain([module.attr_int(set, Attr::Dereferenceable), or_null]).max()?
     };
     let align = sets.iter().filter_map(|&set| module.attr_align(set)).max().unwrap_or(Align::ONE);
-    Some(Extent { bytes: sets.iter().filter_map(bytes_of).max()?, align })
+    Some(Extent { bytes: sets.iter().filter_map(bytes_of).max()?, align, can_be_freed: true })
 }

@@ -3,6 +3,8 @@
 //! Two rules hold for any correct pass on these probes. A fact whose breach is undefined behaviour was only promised
 //! where `%guard` is true, so it must stay there. And nothing that `@see_plain` is given had a fact that can make it
 //! poison, so nothing that it is computed from may have one.
+//!
+//! Other probes carry what is meaning and no fact. That must stay on all that `@see` is given, and reach nothing else.
 
 use backedge_analysis::conditions::implied_condition;
 use backedge_driver::registry::{Kind, O2, PASSES};
@@ -22,6 +24,7 @@ const OPERATIONS: &[(&str, &str, &[&str])] = &[
         "load i64, ptr %p, align 8 FACT",
         &[", !invariant.group !{}", ", !noalias !{!3}", ", !alias.scope !{!3}", ", !mystery !{}"],
     ),
+    ("i64", "load i64, ptr %p, align 8 FACT", &[", !noalias.addrspace !{i32 5, i32 6}", ", !llvm.access.group !5"]),
     (
         "ptr",
         "load ptr, ptr %p, align 8 FACT",
@@ -39,8 +42,45 @@ const OPERATIONS: &[(&str, &str, &[&str])] = &[
 /// How the facts of the second rule, and then those of the first, appear in the text.
 const POISON: &[&str] =
     &["!range", "!nonnull", "!align", "nsw", "nuw", "disjoint", "exact", "inbounds", "nnan", "ninf", "range("];
-const UNDEFINED: &[&str] =
-    &["noundef", "!tbaa", "!invariant", "!noalias", "!alias.scope", "!dereferenceable", "!mystery"];
+const UNDEFINED: &[&str] = &[
+    "noundef",
+    "!tbaa",
+    "!invariant",
+    "!noalias",
+    "!alias.scope",
+    "!dereferenceable",
+    "!mystery",
+    "!llvm.access.group",
+];
+
+/// An attribute of the function, a type, an instruction with a place for meaning, and what fits there.
+const MEANINGS: &[(&str, &str, &str, &[&str])] = &[
+    (
+        "",
+        "i64",
+        "load i64, ptr %p, align 8 FACT",
+        &[", !nosanitize !{}", ", !pcsections !{}", ", !spirv.Decorations !{}"],
+    ),
+    ("", "i64", "add i64 %x, %y FACT", &[", !nosanitize !{}"]),
+    ("", "double", "fadd double %z, 1.0 FACT", &[", !dx.precise !{}"]),
+    (
+        "",
+        "i64",
+        "call i64 @pure(i64 %x) FACT",
+        &[", !llvm.preserve.access.index !{}", ", !heapallocsite !{}", ", !alloc_token !{}"],
+    ),
+    ("", "i64", "call i64 @pure(i64 %x) FACT", &[", !memprof !{}", ", !callsite !{}", ", !callee_type !{}"]),
+    ("", "i64", "call i64 @pure(i64 FACT %x)", &["signext"]),
+    (
+        "",
+        "<2 x i64>",
+        "call <2 x i64> @llvm.vp.load.v2i64.p0(ptr FACT %p, <2 x i1> splat (i1 true), i32 2)",
+        &["align 1"],
+    ),
+    ("sanitize_memory", "i64", "call i64 @pure(i64 FACT %x)", &["noundef"]),
+    ("sanitize_memory", "i64", "call FACT i64 @pure(i64 %x)", &["noundef"]),
+    ("sanitize_type", "i64", "load i64, ptr %p, align 8 FACT", &[", !tbaa !0"]),
+];
 
 /// Bodies in which `MARKED` has the fact and `PLAIN` is the same instruction without it.
 const SHAPES: &[(&str, &str)] = &[
@@ -67,37 +107,36 @@ const SHAPES: &[(&str, &str)] = &[
         br i1 %guard, label %a, label %e  a: %m = MARKED  call void (...) @see(TYPE %m, i64 %i)  %n = add i64 %i, 1  br label %h  e: ret void"),
 ];
 
-fn module_of(bodies: impl Iterator<Item = (String, String)>) -> String {
+fn module_of(attribute: &str, bodies: impl Iterator<Item = (String, String)>) -> String {
     let define = |(name, body)| {
         format!(
-            "define void @\"{name}\"(i1 %guard, i1 %other, ptr align 8 dereferenceable(8) %p, i64 %x, i64 %y, double %z) {{\nentry: {body}\n}}\n"
+            "define void @\"{name}\"(i1 %guard, i1 %other, ptr align 8 dereferenceable(8) %p, i64 %x, i64 %y, double %z) {attribute} {{\nentry: {body}\n}}\n"
         )
     };
     bodies.map(define).collect::<String>()
         + r#"declare void @see(...) memory(inaccessiblemem: write) nounwind willreturn
 declare void @see_plain(...) memory(inaccessiblemem: write) nounwind willreturn
+declare <2 x i64> @llvm.vp.load.v2i64.p0(ptr, <2 x i1>, i32) memory(argmem: read) nounwind willreturn
 declare i64 @pure(i64) speculatable memory(none) nounwind willreturn
 !0 = !{!1, !1, i64 0}
 !1 = !{!"long", !2, i64 0}
 !2 = !{!"root"}
 !3 = distinct !{!3, !4}
 !4 = distinct !{!4}
+!5 = distinct !{}
 "#
 }
 
+fn in_every_shape(ty: &str, code: &str, fact: &str) -> impl Iterator<Item = (String, String)> {
+    let (marked, plain) = (code.replace("FACT", fact), code.replace("FACT", ""));
+    SHAPES.iter().map(move |&(shape, body)| {
+        (format!("{shape}: {marked}"), body.replace("MARKED", &marked).replace("PLAIN", &plain).replace("TYPE", ty))
+    })
+}
+
 fn probes() -> String {
-    let facts = OPERATIONS
-        .iter()
-        .flat_map(|&(ty, code, facts)| facts.iter().map(move |fact| (ty, code.replace("FACT", fact), code)));
-    module_of(facts.flat_map(|(ty, marked, code)| {
-        let fill = move |&(shape, body): &(&str, &str)| {
-            (
-                format!("{shape}: {marked}"),
-                body.replace("MARKED", &marked).replace("PLAIN", &code.replace("FACT", "")).replace("TYPE", ty),
-            )
-        };
-        SHAPES.iter().map(fill)
-    }))
+    let facts = OPERATIONS.iter().flat_map(|&(ty, code, facts)| facts.iter().map(move |&fact| (ty, code, fact)));
+    module_of("", facts.flat_map(|(ty, code, fact)| in_every_shape(ty, code, fact)))
 }
 
 fn optimized(source: &str, passes: &str) -> Vec<u8> {
@@ -153,9 +192,7 @@ fn violations(text: Vec<u8>) -> Vec<String> {
     found
 }
 
-#[test]
-fn no_pass_keeps_a_false_fact() {
-    let source = probes();
+fn pipelines() -> Vec<String> {
     let mut pipelines = vec![O2.to_owned()];
     for pass in PASSES.iter().filter(|pass| pass.kind >= Kind::Function) {
         let flags: Vec<&str> = pass.options.iter().copied().filter(|option| !option.ends_with('=')).collect();
@@ -165,7 +202,13 @@ fn no_pass_keeps_a_false_fact() {
         );
     }
     pipelines.dedup();
-    for passes in pipelines {
+    pipelines
+}
+
+#[test]
+fn no_pass_keeps_a_false_fact() {
+    let source = probes();
+    for passes in pipelines() {
         assert_eq!(violations(optimized(&source, &passes)), Vec::<String>::new(), "after {passes}");
     }
 }
@@ -187,6 +230,82 @@ fn the_rules_catch_false_facts() {
         ("speculated", "%m = load i64, ptr %p, !noundef !{}  ret void"),
         ("merged", "%m = add nsw i64 %x, %y  %u = trunc i64 %m to i8  call void (...) @see_plain(i8 %u)  ret void"),
     ];
-    let text = module_of(wrong.into_iter().map(|(name, body)| (name.into(), body.into())));
+    let text = module_of("", wrong.into_iter().map(|(name, body)| (name.into(), body.into())));
     assert_eq!(violations(text.into()).len(), 2);
+}
+
+/// The text of each instruction in the module that `selects` takes, with the name of its function.
+fn instructions(text: Vec<u8>, selects: impl Fn(&Function) -> Vec<Inst>) -> Vec<(String, String)> {
+    let module = read_module(text).unwrap();
+    let describe = |func: Function| {
+        let names = LocalNames::new(&func);
+        Vec::from_iter(
+            selects(&func).into_iter().map(|it| (describe_inst(&func, &names, it), func.name().into_owned())),
+        )
+    };
+    module.definitions().flat_map(|id| describe(read_function(&module, id).unwrap())).collect()
+}
+
+/// What makes the first argument of each call of `callee`, past phis and selects.
+fn origins_of_arguments(func: &Function, callee: &str) -> Vec<Inst> {
+    let calls = func.all_insts().filter(|&inst| func.call(inst).is_some_and(|it| it.name() == callee.as_bytes()));
+    let mut found: Vec<Inst> = calls.filter_map(|call| func.operand(call, 0).as_inst()).collect();
+    let joins = |inst| matches!(func.op(inst), Op::Phi | Op::Select);
+    let mut next = 0;
+    while let Some(&inst) = found.get(next) {
+        let arms = func.operands(inst).skip(usize::from(func.op(inst) == Op::Select)).filter(|_| joins(inst));
+        found.extend(Vec::from_iter(arms.filter_map(Value::as_inst).filter(|it| !found.contains(it))));
+        next += 1;
+    }
+    found.into_iter().filter(|&inst| !joins(inst)).collect()
+}
+
+#[test]
+fn no_pass_drops_or_spreads_meaning() {
+    for &(attribute, ty, code, marks) in MEANINGS {
+        for (mark, passes) in marks.iter().flat_map(|mark| pipelines().into_iter().map(move |it| (mark, it))) {
+            let word = mark.strip_prefix(", ").and_then(|it| it.split(' ').next()).unwrap_or(mark);
+            // In the first shape `@see` gets both instructions, and in the second `@see_plain` gets part of a load.
+            let is_clear =
+                |(name, _): &(String, _)| !name.starts_with("common_tail") && !name.starts_with("through_a_cast");
+            let text = optimized(&module_of(attribute, in_every_shape(ty, code, mark).filter(is_clear)), &passes);
+            for (callee, is_marked) in [("see", true), ("see_plain", false)] {
+                let origins = instructions(text.clone(), |func| origins_of_arguments(func, callee));
+                assert!(!origins.is_empty());
+                for (inst, function) in origins {
+                    assert_eq!(inst.contains(word), is_marked, "after {passes}: {inst} in '{function}'");
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn no_pass_adds_what_a_sanitizer_would_report() {
+    let load = "load i64, ptr %p, align 8";
+    let cases = [
+        ("sanitize_address", load),
+        ("sanitize_hwaddress", load),
+        ("sanitize_memtag", load),
+        ("sanitize_thread", load),
+        ("sanitize_type", load),
+        ("sanitize_memory", "call i64 @pure(i64 %x)"),
+        ("sanitize_memory", "extractelement <2 x i64> <i64 1, i64 2>, i64 %x"),
+    ];
+    for (sanitizer, code) in cases {
+        let unguarded = |attribute, passes: &str| {
+            let is_guarded_only =
+                |(name, _): &(String, _)| name.starts_with("triangle") || name.starts_with("in_a_loop");
+            let text =
+                optimized(&module_of(attribute, in_every_shape("i64", code, "").filter(is_guarded_only)), passes);
+            let all = instructions(text, |func| {
+                func.all_insts().filter(|&it| !is_guarded(func, func.block_of(it))).collect()
+            });
+            all.iter().filter(|(inst, _)| inst.contains(code)).count()
+        };
+        assert!(unguarded("", O2) > 0, "no pass is tempted by {code}");
+        for passes in pipelines() {
+            assert_eq!(unguarded(sanitizer, &passes), 0, "{code} under {sanitizer}, after {passes}");
+        }
+    }
 }

@@ -44,7 +44,7 @@ impl Tags {
         let mut tags = Self::default();
         for &(kind, node) in func.attachments(inst) {
             match kind {
-                Known(MdKind::Tbaa) => {
+                Known(MdKind::Tbaa) if !func.checks_types() => {
                     (tags.tbaa, tags.is_invariant) = (Some(node), tags.is_invariant || is_immutable(node))
                 }
                 Known(MdKind::AliasScope) => tags.scopes = Some(node),

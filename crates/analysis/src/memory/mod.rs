@@ -8,6 +8,7 @@ mod alias;
 mod escapes;
 mod footprint;
 mod frozen;
+pub(crate) mod lifetime;
 mod location;
 mod objects;
 mod scopes;

@@ -221,6 +221,12 @@ impl Module {
         set != AttrSet::EMPTY && self.attribute_sets.get(set.index()).known >> attr as u32 & 1 == 1
     }
 
+    #[inline]
+    pub fn has_any_attr(&self, set: AttrSet, attrs: &[Attr]) -> bool {
+        let wanted = attrs.iter().fold(0, |bits, &attr| bits | 1 << attr as u32);
+        self.attribute_sets.get(set.index()).known & wanted != 0
+    }
+
     pub fn attr_value(&self, set: AttrSet, attr: Attr) -> Option<AttrValue> {
         self.has_attr(set, attr).then_some(())?;
         self.attributes(set).iter().find_map(|attribute| match *attribute {

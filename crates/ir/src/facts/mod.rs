@@ -10,11 +10,9 @@ mod table;
 pub mod tbaa;
 
 use smallvec::SmallVec;
-use table::Class;
+use table::{CallContext, Class};
 
-use crate::{
-    Attachment, Attr, AttrSet, AttrValue, Attribute, CallSite, CallSiteData, Function, Inst, MdKind, Module, Op,
-};
+use crate::{Attachment, Attr, AttrSet, AttrValue, Attribute, CallSite, CallSiteData, Function, Inst, MdKind, Op};
 
 /// What becomes of the instruction that will stand for two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,11 +49,36 @@ impl Function<'_> {
         let same_op = match (self.op(a), self.op(b)) {
             (Op::Call(x), Op::Call(y)) | (Op::Invoke(x), Op::Invoke(y)) => {
                 let may_merge = |inst| self.call(inst).is_some_and(|call| !call.has(Attr::NoMerge));
-                may_merge(a) && may_merge(b) && merge_sites(self.module, x, y, Survivor::StaysPut).is_some()
+                may_merge(a)
+                    && may_merge(b)
+                    && merge_sites(CallContext::of(self, a), x, y, Survivor::StaysPut).is_some()
             }
             (x, y) => without_align(x) == without_align(y),
         };
-        same_op && self.ty(a) == self.ty(b) && self.operand_count(a) == self.operand_count(b)
+        same_op && self.ty(a) == self.ty(b) && self.operand_count(a) == self.operand_count(b) && self.same_meaning(a, b)
+    }
+
+    /// Whether the two agree in the metadata that is part of their meaning. Only then may one stand for the other.
+    #[inline]
+    pub fn same_meaning(&self, a: Inst, b: Inst) -> bool {
+        self.notes[a].attachments == self.notes[b].attachments
+            || (self.has_meaning_of(a, b) && self.has_meaning_of(b, a))
+    }
+
+    fn has_meaning_of(&self, inst: Inst, model: Inst) -> bool {
+        self.meaning(model)
+            .all(|(kind, node)| self.attached(inst, kind).is_some_and(|own| self.module.same_node(own, node)))
+    }
+
+    fn meaning(&self, inst: Inst) -> impl Iterator<Item = Attachment> {
+        self.attachments(inst).iter().copied().filter(|&(kind, _)| table::metadata_class(self, kind) == Class::Meaning)
+    }
+
+    /// Gives a new instruction, which does the work of `model`, the metadata that is part of that one's meaning.
+    pub fn inherit_meaning(&mut self, new: Inst, model: Inst) {
+        for (kind, node) in self.meaning(model).collect::<SmallVec<[_; 2]>>() {
+            self.notes[new].attachments = self.module.with_attachment(self.notes[new].attachments, kind, Some(node));
+        }
     }
 
     /// Replaces `replaced` with `survivor`, which computes the same value, leaving the facts that hold for both.
@@ -69,10 +92,12 @@ impl Function<'_> {
     pub fn merge_facts(&mut self, survivor: Inst, other: Inst, fate: Survivor) {
         let module = self.module;
         let (other_op, other_flags) = (self.op(other), self.flags(other));
-        let data = &mut self.insts[survivor];
-        data.flags &= other_flags;
-        if let (Some(site), Some(other_site)) = (data.call_site_mut(), other_op.call_site()) {
-            *site = merge_sites(module, *site, other_site, fate).expect("the calls are the same operation");
+        self.insts[survivor].flags &= other_flags;
+        if let Some(other_site) = other_op.call_site() {
+            let context = CallContext::of(self, survivor);
+            if let Some(site) = self.insts[survivor].call_site_mut() {
+                *site = merge_sites(context, *site, other_site, fate).expect("the calls are the same operation");
+            }
         }
         if fate == Survivor::Moves {
             if let (Some(own), Some(theirs)) = (self.op(survivor).access(), other_op.access())
@@ -82,8 +107,8 @@ impl Function<'_> {
             }
             self.notes[survivor].location = module.merge_locations(self.location(survivor), self.location(other));
         }
-        let merge = |&(kind, own): &Attachment| match (table::metadata_class(kind), fate) {
-            (Class::Undefined | Class::Note, Survivor::StaysPut) => Some((kind, own)),
+        let merge = |&(kind, own): &Attachment| match (table::metadata_class(self, kind), fate) {
+            (Class::Meaning, _) | (Class::Undefined | Class::Note, Survivor::StaysPut) => Some((kind, own)),
             (Class::Note, _) if kind != MdKind::Prof.into() => Some((kind, own)),
             _ => Some((kind, table::weaker_metadata(module, kind, own, self.attached(other, kind)?)?)),
         };
@@ -117,7 +142,7 @@ impl Function<'_> {
         let is_poison =
             |&set: &AttrSet| module.attributes(set).iter().any(|&it| table::attribute_class(it) == Class::Poison);
         self.flags(inst).intersects(table::POISON_FLAGS)
-            || self.attachments(inst).iter().any(|&(kind, _)| table::metadata_class(kind) == Class::Poison)
+            || self.attachments(inst).iter().any(|&(kind, _)| table::metadata_class(self, kind) == Class::Poison)
             || self.call(inst).is_some_and(|call| {
                 call.result_attributes().iter().chain(&call.site.attributes.parameters).any(is_poison)
             })
@@ -125,23 +150,28 @@ impl Function<'_> {
 
     /// Gives a new access to part of what `whole` touched those facts of it that hold for any part.
     pub fn inherit_access_facts(&mut self, part: Inst, whole: Inst) {
-        use MdKind::{AccessGroup, AliasScope, NoAlias, NoSanitize, NonTemporal, ParallelLoopAccess};
-        for kind in [AliasScope, NoAlias, AccessGroup, ParallelLoopAccess, NonTemporal, NoSanitize] {
+        use MdKind::{AccessGroup, AliasScope, NoAlias, NoSanitize, NonTemporal, ParallelLoopAccess, PcSections};
+        for kind in [AliasScope, NoAlias, AccessGroup, ParallelLoopAccess, NonTemporal, NoSanitize, PcSections] {
             self.set_attachment(part, kind, self.attached(whole, kind));
         }
     }
 
     fn drop_classes(&mut self, inst: Inst, classes: &[Class], function_attributes_too: bool) {
         let module = self.module;
-        self.retain_metadata(inst, |(kind, _)| !classes.contains(&table::metadata_class(kind)));
-        if let Some(site) = self.insts[inst].call_site_mut() {
-            let mut data = module.call_site(*site).clone();
-            let attributes = &mut data.attributes;
-            let function = function_attributes_too.then_some(&mut attributes.function);
-            for set in attributes.parameters.iter_mut().chain([&mut attributes.result]).chain(function) {
-                let kept =
-                    module.attributes(*set).iter().filter(|&&it| !classes.contains(&class_within(module, *set, it)));
+        let is_kept = |&(kind, _): &Attachment| !classes.contains(&table::metadata_class(self, kind));
+        let kept: SmallVec<[Attachment; 4]> = self.attachments(inst).iter().copied().filter(is_kept).collect();
+        self.notes[inst].attachments = module.intern_attachments(&kept);
+        let context = self.op(inst).call_site().map(|_| CallContext::of(self, inst));
+        if let (Some(context), Some(site)) = (context, self.insts[inst].call_site_mut()) {
+            let weaken = |context: CallContext, set: &mut AttrSet| {
+                let kept = module.attributes(*set).iter().filter(|&&it| !classes.contains(&context.class(*set, it)));
                 *set = module.intern_attributes(&kept.copied().collect::<SmallVec<[_; 8]>>());
+            };
+            let mut data = module.call_site(*site).clone();
+            data.attributes.parameters.iter_mut().for_each(|set| weaken(context, set));
+            weaken(context.outside_arguments(), &mut data.attributes.result);
+            if function_attributes_too {
+                weaken(context.outside_arguments(), &mut data.attributes.function);
             }
             *site = module.intern_call_site(&data);
         }
@@ -160,19 +190,11 @@ impl Function<'_> {
     }
 }
 
-/// The alignment of an argument that is passed in memory is part of the ABI.
-fn class_within(module: &Module, set: AttrSet, attribute: Attribute) -> Class {
-    let in_memory = [Attr::ByVal, Attr::ByRef, Attr::InAlloca, Attr::Preallocated];
-    match attribute {
-        Attribute::Known(Attr::Align, _) if in_memory.iter().any(|&attr| module.has_attr(set, attr)) => Class::Meaning,
-        _ => table::attribute_class(attribute),
-    }
-}
-
-fn merge_sites(module: &Module, own: CallSite, other: CallSite, fate: Survivor) -> Option<CallSite> {
+fn merge_sites(context: CallContext, own: CallSite, other: CallSite, fate: Survivor) -> Option<CallSite> {
     if own == other {
         return Some(own);
     }
+    let module = context.module;
     let (a, b) = (module.call_site(own), module.call_site(other));
     let shape = |site: &CallSiteData| (site.function_type, site.calling_convention, site.attributes.parameters.len());
     let may_be_tail = |site: &CallSiteData| site.tail.is_none_or(|tail| tail == crate::Tail::May);
@@ -184,22 +206,24 @@ fn merge_sites(module: &Module, own: CallSite, other: CallSite, fate: Survivor) 
         merged.tail = None;
     }
     let (mine, theirs) = (&mut merged.attributes, &b.attributes);
-    let own_sets = [&mut mine.function, &mut mine.result].into_iter().chain(&mut mine.parameters);
-    for (own, &other) in own_sets.zip([&theirs.function, &theirs.result].into_iter().chain(&theirs.parameters)) {
-        *own = merge_sets(module, *own, other, fate)?;
+    mine.function = merge_sets(context.outside_arguments(), mine.function, theirs.function, fate)?;
+    mine.result = merge_sets(context.outside_arguments(), mine.result, theirs.result, fate)?;
+    for (own, &other) in mine.parameters.iter_mut().zip(&theirs.parameters) {
+        *own = merge_sets(context, *own, other, fate)?;
     }
     Some(module.intern_call_site(&merged))
 }
 
-fn merge_sets(module: &Module, own: AttrSet, other: AttrSet, fate: Survivor) -> Option<AttrSet> {
+fn merge_sets(context: CallContext, own: AttrSet, other: AttrSet, fate: Survivor) -> Option<AttrSet> {
+    let module = context.module;
     let meaning_within = |a: AttrSet, b: AttrSet| {
-        let mut meaning = module.attributes(a).iter().filter(|&&it| class_within(module, a, it) == Class::Meaning);
+        let mut meaning = module.attributes(a).iter().filter(|&&it| context.class(a, it) == Class::Meaning);
         meaning.all(|attribute| module.attributes(b).contains(attribute))
     };
     if !meaning_within(own, other) || !meaning_within(other, own) {
         return None;
     }
-    let merge = |&attribute: &Attribute| match (class_within(module, own, attribute), attribute) {
+    let merge = |&attribute: &Attribute| match (context.class(own, attribute), attribute) {
         (Class::Meaning, _) => Some(attribute),
         (Class::Undefined | Class::Note, _) if fate == Survivor::StaysPut => Some(attribute),
         (_, Attribute::Known(attr, value)) => {

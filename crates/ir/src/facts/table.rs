@@ -1,7 +1,9 @@
 //! The table of facts: for each metadata kind, attribute and flag, what breaking it gives and how two of them merge.
 
 use super::ranges;
-use crate::{AttachmentKind, Attr, AttrValue, Attribute, Flags, Md, MdKind, MdOperand, Module, tbaa};
+use crate::{
+    AttachmentKind, Attr, AttrSet, AttrValue, Attribute, Flags, Function, Inst, Md, MdKind, MdOperand, Module, tbaa,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Class {
@@ -22,22 +24,31 @@ pub(super) enum Class {
 /// Flags whose breach gives poison. All others are licences.
 pub(super) const POISON_FLAGS: Flags = Flags::FAST.complement().union(Flags::NNAN).union(Flags::NINF);
 
-pub(super) fn metadata_class(kind: AttachmentKind) -> Class {
+#[inline]
+pub(super) fn metadata_class(func: &Function, kind: AttachmentKind) -> Class {
     use MdKind::*;
     let AttachmentKind::Known(kind) = kind else { return Class::Unknown };
     match kind {
         Range | NonNull | Align | NoFpClass => Class::Poison,
-        NoUndef | Dereferenceable | DereferenceableOrNull | InvariantGroup | InvariantLoad => Class::Undefined,
-        Tbaa | TbaaStruct | AliasScope | NoAlias | NoAliasAddrSpace | Callees | Captures | NoFree => Class::Undefined,
-        AbsoluteSymbol | AllocToken | CalleeType | CallSite | CoroOutsideFrame | HeapAllocSite | MakeImplicit
-        | MemProf | PcSections | Precise | PreserveAccessIndex | SpirvDecorations | StackProtector => Class::Unknown,
-        FpMath | AccessGroup | ParallelLoopAccess | NonTemporal | Mmra | NoSanitize => Class::Licence,
+        Tbaa if func.checks_types() => Class::Meaning,
+        NoUndef | Dereferenceable | DereferenceableOrNull | NoFree | Callees | Captures => Class::Undefined,
+        Tbaa | TbaaStruct | AliasScope | NoAlias | NoAliasAddrSpace | InvariantGroup | InvariantLoad => {
+            Class::Undefined
+        }
+        FpMath | AccessGroup | ParallelLoopAccess | NonTemporal | Mmra | MakeImplicit | StackProtector => {
+            Class::Licence
+        }
         Annotation | Prof | Dbg | AssignId | SrcLoc | Unpredictable => Class::Note,
+        // What instrumentation and profiles know an instruction by.
+        NoSanitize | PcSections | AllocToken | MemProf | CallSite | HeapAllocSite | CalleeType => Class::Meaning,
+        // What a later stage needs to generate the right code.
+        PreserveAccessIndex | CoroOutsideFrame | Precise | SpirvDecorations | AbsoluteSymbol => Class::Meaning,
         Loop | LoopWitness => Class::Unknown,
     }
 }
 
-/// Whether a licence speaks of the iterations of the loops around the instruction, and so is void outside them.
+/// Whether a licence speaks of the iterations of the loops around the instruction, and so is void outside them, and
+/// in an iteration where the instruction would not have run.
 pub(super) fn is_tied_to_loop(kind: AttachmentKind) -> bool {
     matches!(kind, AttachmentKind::Known(MdKind::AccessGroup | MdKind::ParallelLoopAccess))
 }
@@ -80,7 +91,45 @@ fn accuracy(module: &Module, node: Md) -> Option<u128> {
     if let Some(&crate::Constant::Float(bits)) = module.constant(value) { Some(bits) } else { None }
 }
 
-/// The class of an attribute of a call, its result or an argument.
+/// What makes some facts of one call part of its meaning.
+#[derive(Clone, Copy)]
+pub(super) struct CallContext<'m> {
+    pub module: &'m Module,
+    /// MemorySanitizer passes no shadow for a `noundef` value, so the caller and the callee must agree on it.
+    no_undef_is_abi: bool,
+    /// Some intrinsics require the `align` of an argument, and some take a larger one where it is missing.
+    align_is_operand: bool,
+}
+
+impl<'m> CallContext<'m> {
+    pub fn of(func: &Function<'m>, call: Inst) -> Self {
+        Self {
+            module: func.module,
+            no_undef_is_abi: func.checks_initialization(),
+            align_is_operand: func.is_unknown_intrinsic(call),
+        }
+    }
+
+    /// For the attributes of the call itself and of its result.
+    pub fn outside_arguments(self) -> Self {
+        Self { align_is_operand: false, ..self }
+    }
+
+    /// The class of one of the attributes in `set`.
+    pub fn class(self, set: AttrSet, attribute: Attribute) -> Class {
+        // The alignment of an argument that is passed in memory is part of the ABI.
+        let in_memory = [Attr::ByVal, Attr::ByRef, Attr::InAlloca, Attr::Preallocated];
+        match attribute {
+            Attribute::Known(Attr::Align, _) if self.align_is_operand || self.module.has_any_attr(set, &in_memory) => {
+                Class::Meaning
+            }
+            Attribute::Known(Attr::NoUndef, _) if self.no_undef_is_abi => Class::Meaning,
+            _ => attribute_class(attribute),
+        }
+    }
+}
+
+/// The usual class of an attribute of a call, its result or an argument.
 pub(super) fn attribute_class(attribute: Attribute) -> Class {
     use Attr::*;
     let Attribute::Known(attr, _) = attribute else { return Class::Meaning };

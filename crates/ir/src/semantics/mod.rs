@@ -2,3 +2,4 @@
 
 mod effects;
 pub mod eval;
+mod sanitizers;

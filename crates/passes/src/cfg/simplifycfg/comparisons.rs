@@ -6,7 +6,8 @@
 //! ```
 //!
 //! Each value reaches the block that it reached before. If the value is poison, the first comparison was already
-//! undefined behaviour.
+//! undefined behaviour. MemorySanitizer checks all bits of a switch's value, and only those that decide a comparison, so
+//! under it comparisons stay.
 
 use backedge_analysis::values::logical_operands;
 use backedge_ir::{BinaryOp, Block, Edge, Function, Int, IntPredicate, Op, Route, Terminator, Value};
@@ -40,7 +41,7 @@ fn compared_value(func: &Function, block: Block) -> Option<Value> {
         Op::Switch => (func.successor_count(block) <= MAX_CASES).then(|| func.operand(end, 0)),
         Op::Branch => {
             let (compare, Op::ICmp(predicate)) = func.definition(func.operand(end, 0))? else { return None };
-            (predicate.is_equality() && func.use_count(compare) == 1).then_some(())?;
+            (predicate.is_equality() && func.use_count(compare) == 1 && !func.checks_initialization()).then_some(())?;
             func.module.int(func.operand(compare, 1)).map(|_| func.operand(compare, 0))
         }
         _ => None,
@@ -159,6 +160,9 @@ pub fn chain_to_switch(graph: &mut Graph, cx: &mut Context, block: Block) -> boo
         logical_operands(func, condition, !truth).and_then(|_| Some((truth, chain(func, condition, truth)?)))
     };
     let Some((truth, (value, constants))) = chain(true).or_else(|| chain(false)) else { return false };
+    if func.checks_initialization() {
+        return false;
+    }
     let [mut listed, mut other] = branch_edges(block);
     if !truth {
         std::mem::swap(&mut listed, &mut other);

@@ -130,6 +130,9 @@ impl Motions<'_, '_, '_> {
         if candidate.members.iter().any(|&inst| self.access_of(inst).ordering != model.ordering) {
             return Err("only some of its accesses are atomic");
         }
+        if candidate.members.iter().any(|&inst| !func.same_meaning(inst, candidate.members[0])) {
+            return Err("its accesses differ in metadata that must stay");
+        }
         let obstacle = self.check_other_accesses(current, candidate)?;
         let precedes_exits = |&inst: &Inst| self.guaranteed.contains(inst) || self.dominates_exits(current, inst);
         let guaranteed_store = self.stores(candidate).find(precedes_exits);
@@ -363,6 +366,7 @@ impl Motions<'_, '_, '_> {
         for (kind, node) in [(MdKind::Tbaa, tbaa), (MdKind::AliasScope, scopes), (MdKind::NoAlias, no_alias)] {
             self.func.attach(access, kind, node);
         }
+        self.func.inherit_meaning(access, candidate.members[0]);
         self.drop_inner_scopes(current, access);
         self.aliases.forget(access);
     }

@@ -77,6 +77,9 @@ impl Transfer {
             && self.covers(module, later)
             && later.filler.is_none_or(fills_alike)
             && later.stored.is_none_or(|value| value == func.resolve(self.stored.unwrap_or(self.inst.into())))
+            && func.same_meaning(self.inst, later.inst)
+            // A store of the same pointer lifts the limits that `!captures` put on the copy in memory.
+            && (later.stored.is_none() || func.attached(self.inst, MdKind::Captures).is_none())
     }
 
     /// Whether every load that the `!tbaa` tag of `store` would allow is allowed by the tag that the bytes have after

@@ -26,7 +26,10 @@ pub fn can_stand_for(func: &Function, earlier: Inst, later: Inst) -> bool {
     let is_with_same_threads = || {
         func.block_of(earlier) == func.block_of(later) || !(func.is_convergent(later) || may_be_convergent(func, later))
     };
-    func.op(later).call_site().is_none() || (func.same_operation(earlier, later) && is_with_same_threads())
+    match func.op(later).call_site() {
+        None => func.same_meaning(earlier, later),
+        Some(_) => func.same_operation(earlier, later) && is_with_same_threads(),
+    }
 }
 
 /// An intrinsic that we do not know may be convergent without saying so, unless it is one of the floating-point operations.

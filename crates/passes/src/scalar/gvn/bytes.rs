@@ -55,6 +55,7 @@ fn contents_after(
         ((fits() == Some(true) || is_same()) && (is_atomic(inst) || !is_atomic(load))).then_some(offset)
     };
     match func.op(inst) {
+        Op::Load(_) | Op::Store(_) if !func.same_meaning(inst, load) => None,
         Op::Load(access) if access.ordering <= AtomicOrdering::Unordered => {
             let offset = offset_within()?;
             // One poison byte spoils all of a lane, which then says nothing of its other bytes.

@@ -111,7 +111,11 @@ fn reads_nothing(func: &Function, inst: Inst) -> bool {
 }
 
 fn can_stand_for(func: &Function, leader: Inst, inst: Inst) -> bool {
-    leader != inst && (func.op(inst).call_site().is_none() || func.same_operation(leader, inst))
+    leader != inst
+        && match func.op(inst).call_site() {
+            None => func.same_meaning(leader, inst),
+            Some(_) => func.same_operation(leader, inst),
+        }
 }
 
 /// What has replaced `removed`, if it may stand for `inst` too. Its facts can be weakened no further.

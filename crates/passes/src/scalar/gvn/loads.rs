@@ -126,8 +126,7 @@ impl Numbering<'_, '_, '_> {
                 return false;
             };
             let pointer = func.translate(pointer, edge);
-            !func.has_attr(Attr::SanitizeThread)
-                && func.op(func.terminator(edge.from)).is_plain_branch()
+            func.op(func.terminator(edge.from)).is_plain_branch()
                 && !self.is_defined_in(pointer, block)
                 && can_read(func, pointer, size, access.align, func.terminator(edge.from))
         };

@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 
 use backedge_analysis::memory::{Address, Iterations, Location, Object, ObjectKind, Tags, visible_access};
-use backedge_ir::{Attr, Block, Edge, EntitySet, Function, Inst, Op, SecondaryMap, Value};
+use backedge_ir::{Block, Edge, EntitySet, Function, Inst, Op, SecondaryMap, Value};
 use smallvec::SmallVec;
 
 use super::Numbering;
@@ -204,9 +204,7 @@ impl Numbering<'_, '_, '_> {
         let is_outside = |inst| self.dominators.strictly_dominates(func.block_of(inst), func.block_of(load));
         self.loops.headed_by(func.block_of(load)).is_some()
             && self.anticipated.contains(load)
-            && ![Attr::SanitizeAddress, Attr::SanitizeHwAddress, Attr::SanitizeThread]
-                .iter()
-                .any(|&it| func.has_attr(it))
+            && !func.checks_every_load()
             && pointer.as_inst().is_none_or(is_outside)
             && location.objects().iter().all(lasts)
     }

@@ -52,6 +52,7 @@ pub fn split(
         let op = Op::Alloca { allocated, align: align.at_offset(part.start), role: AllocaRole::Plain };
         let home = func.insert(alloca, op, Flags::empty(), func.ty(alloca), &[module.const_signed(Type::I32, 1)]);
         func.name_after(home, alloca, if size == whole_size { "" } else { ".sroa" });
+        func.inherit_meaning(home, alloca);
         variables.declare_part(func, &declarations, home, part.start, size);
         if part.fate == Fate::Memory {
             objects.track(func, home)

@@ -110,6 +110,8 @@ fn can_branch(func: &Function, merge: Inst, user: Inst) -> bool {
     let mut moved = std::iter::successors(Some(user), |&inst| func.next(inst));
     func.op(merge) == Op::Select
         && is_simple_access
+        // The `freeze` of the condition would hide an uninitialized one.
+        && !func.checks_initialization()
         && func.operands(user).position(|operand| operand == merge) == Some(func.operand_count(user) - 1)
         && moved.by_ref().take(MAX_MOVED_BY_BRANCH).all(|inst| func.can_duplicate(inst))
         && moved.next().is_none()
