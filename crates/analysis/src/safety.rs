@@ -13,7 +13,7 @@ const ADDRESS_BUDGET: u32 = 16;
 const SCAN_BUDGET: usize = 32;
 
 /// Whether running `inst` just before `at` can have no effect and no undefined behaviour, given that its operands are
-/// available there and that [`Function::speculate`] drops its facts. Whether a load reads the same there is not asked.
+/// available there and that it loses its facts. Whether a load reads the same there is not asked.
 ///
 /// The answer may rest on facts of the operands, which speculating *them* drops. So ask only once they have moved, or
 /// use [`can_speculate_after`].

@@ -74,8 +74,10 @@ pub(crate) fn read(module: &Module, attr: Attr, text: &[u8]) -> Option<AttrValue
             let words = text.strip_prefix('"')?.strip_suffix('"')?.split(',');
             read_set(ALLOC_KINDS, words).map(AttrValue::AllocKind)
         }
-        Attr::AllocSize => Some(match text.split_once(", ").or_else(|| text.split_once(',')) {
-            Some((size, count)) => AttrValue::AllocSize { size: size.parse().ok()?, count: Some(count.parse().ok()?) },
+        Attr::AllocSize => Some(match text.split_once(',') {
+            Some((size, count)) => {
+                AttrValue::AllocSize { size: size.parse().ok()?, count: Some(count.trim_ascii().parse().ok()?) }
+            }
             None => AttrValue::AllocSize { size: text.parse().ok()?, count: None },
         }),
         Attr::Initializes => Some(AttrValue::ByteRanges(module.intern_byte_ranges(&read_byte_ranges(text)?))),
@@ -131,13 +133,14 @@ fn read_captures(text: &str) -> Option<Captures> {
         "none" => Some(CaptureParts::empty()),
         list => read_set(CAPTURE_PARTS, list.split(',').map(str::trim_ascii)),
     };
-    Some(match text.split_once("ret:") {
-        None => parts(text).map(|parts| Captures { by_result: parts, otherwise: parts })?,
-        Some(("", by_result)) => Captures { by_result: parts(by_result)?, otherwise: CaptureParts::empty() },
-        Some((otherwise, by_result)) => {
-            Captures { by_result: parts(by_result)?, otherwise: parts(otherwise.trim_ascii().strip_suffix(',')?)? }
-        }
-    })
+    let Some((before, by_result)) = text.split_once(':') else {
+        return parts(text).map(|parts| Captures { by_result: parts, otherwise: parts });
+    };
+    let otherwise = match before.strip_suffix("ret")?.trim_ascii() {
+        "" => CaptureParts::empty(),
+        list => parts(list.strip_suffix(',')?)?,
+    };
+    Some(Captures { by_result: parts(by_result)?, otherwise })
 }
 
 pub(crate) fn spell_captures(Captures { by_result, otherwise }: Captures) -> String {

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 
-use crate::support::intern::hash_of;
+use crate::support::intern::hash_of_numbers;
 use crate::{Align, EntityRef, FloatClasses, MemoryAttribute, MemoryEffects, Module, Symbol, Type, Value};
 
 /// The attributes that the optimizer understands. All others are [`Attribute::Unknown`], and pass through.
@@ -202,7 +202,7 @@ impl Module {
                 spelling: OnceLock::new(),
             }
         };
-        AttrSet::new(self.attribute_sets.intern_with(hash_of(list), |data| *data.list == *list, make))
+        AttrSet::new(self.attribute_sets.intern_with(hash_of_numbers(list), |data| *data.list == *list, make))
     }
 
     #[inline]
@@ -257,7 +257,7 @@ impl Module {
     }
 
     pub fn intern_byte_ranges(&self, ranges: &[Range<i64>]) -> ByteRanges {
-        ByteRanges::new(self.byte_ranges.intern_slice(ranges))
+        ByteRanges::new(self.byte_ranges.intern_with(hash_of_numbers(ranges), |it| **it == *ranges, || ranges.into()))
     }
 
     pub fn byte_ranges(&self, ranges: ByteRanges) -> &[Range<i64>] {

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
+use crate::support::intern::hash_of_numbers;
 use crate::{Int, Module, Span, Symbol, Value};
 
 /// A node: one of the input, by its number there, or one that was made since.
@@ -164,7 +165,11 @@ impl Module {
 
     /// Adds a node. One that is not distinct is shared with the equal nodes that were added before.
     pub fn add_node(&self, node: MdNode) -> Md {
-        let index = if node.distinct { self.new_nodes.push_distinct(node) } else { self.new_nodes.intern(&node) };
+        let index = if node.distinct {
+            self.new_nodes.push_distinct(node)
+        } else {
+            self.new_nodes.intern_with(hash_of_numbers(&node), |other| *other == node, || node.clone())
+        };
         Md::numbered(Md::NUMBER_LIMIT + index as u32)
     }
 

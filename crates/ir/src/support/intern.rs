@@ -8,6 +8,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 
 const SHARDS: usize = 16;
 const PAGE_ITEMS: usize = 128;
@@ -26,9 +27,15 @@ pub(crate) struct Interner<T> {
     shards: [Mutex<HashTable<(u32, u32)>>; SHARDS],
 }
 
-/// A hash whose low bits also depend on the key's high bits, in which alone round floats and shifted integers differ.
+/// For text, and for what is made of ids.
 #[inline]
 pub(crate) fn hash_of(key: impl Hash) -> u64 {
+    FxBuildHasher.hash_one(key)
+}
+
+/// A hash whose low bits also depend on the key's high bits, in which alone round floats and shifted integers differ.
+#[inline]
+pub(crate) fn hash_of_numbers(key: impl Hash) -> u64 {
     FixedState::default().hash_one(key)
 }
 
@@ -110,7 +117,7 @@ impl<T: Hash + Eq + Clone> Interner<Box<[T]>> {
 
 #[cfg(test)]
 mod tests {
-    use rustc_hash::{FxBuildHasher, FxHashSet};
+    use rustc_hash::FxHashSet;
 
     use super::*;
     use crate::{Constant, Int, Type};
@@ -127,10 +134,10 @@ mod tests {
     fn numbers_that_differ_only_in_high_bits_are_spread() {
         for shift in 0..=128 - KEYS.ilog2() {
             let int = |key| Int::new(128, key << shift);
-            assert!(are_spread(|key| hash_of((Type::I64, Constant::Float(key << shift)))), "floats, {shift}");
-            assert!(are_spread(|key| hash_of((Type::I64, Constant::Int(int(key))))), "integers, {shift}");
+            assert!(are_spread(|key| hash_of_numbers((Type::I64, Constant::Float(key << shift)))), "floats, {shift}");
+            assert!(are_spread(|key| hash_of_numbers((Type::I64, Constant::Int(int(key))))), "integers, {shift}");
             let wide = |key| Constant::WideInt(num_bigint::BigUint::from(key) << (3 * shift));
-            assert!(are_spread(|key| hash_of((Type::I64, wide(key)))), "wide integers, {shift}");
+            assert!(are_spread(|key| hash_of_numbers((Type::I64, wide(key)))), "wide integers, {shift}");
             assert!(are_spread(|key| FxBuildHasher.hash_one(int(key))), "integers in a pass's table, {shift}");
         }
     }

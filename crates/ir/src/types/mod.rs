@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 
-use crate::support::intern::hash_of;
+use crate::support::intern::hash_of_numbers;
 use crate::types::layout::TypeLayout;
 use crate::{EntityRef, Identifier, Module, Symbol};
 
@@ -129,7 +129,7 @@ impl Type {
 impl Module {
     pub fn intern_type(&self, data: &TypeData) -> Type {
         let make = || TypeEntry { data: data.clone(), definition: OnceLock::new(), layout: OnceLock::new() };
-        Type::new(self.types.intern_with(hash_of(data), |entry| entry.data == *data, make))
+        Type::new(self.types.intern_with(hash_of_numbers(data), |entry| entry.data == *data, make))
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use num_bigint::{BigInt, BigUint};
 
-use crate::support::intern::hash_of;
+use crate::support::intern::hash_of_numbers;
 use crate::{EntityRef, Flags, GlobalId, Identifier, Int, MdOperand, Module, Op, Symbol, Type, TypeData, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -113,7 +113,7 @@ impl Module {
             return *self.globals.get(id.index()).address.get_or_init(add);
         }
         let matches = |entry: &(Type, Constant)| entry.0 == ty && entry.1 == *constant;
-        let index = self.constants.intern_with(hash_of((ty, constant)), matches, || (ty, constant.clone()));
+        let index = self.constants.intern_with(hash_of_numbers((ty, constant)), matches, || (ty, constant.clone()));
         Value::of_constant(constant, index)
     }
 

@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::ops;
 
 use crate::IntPredicate;
-use crate::support::intern::hash_of;
+use crate::support::intern::hash_of_numbers;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Int {
@@ -16,7 +16,7 @@ pub struct Int {
 impl Hash for Int {
     #[inline]
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        hasher.write_u64(hash_of(self.bits) ^ u64::from(self.width));
+        hasher.write_u64(hash_of_numbers(self.bits) ^ u64::from(self.width));
     }
 }
 
