@@ -43,20 +43,20 @@ pub enum Origin {
 pub struct Allocation {
     pub base: u64,
     pub align: u64,
-    pub generation: u32,
+    pub(crate) generation: u32,
     pub origin: Origin,
     pub constant: bool,
     /// On the stack, but outside its lifetime markers.
     pub dormant: bool,
     pub contents: Contents,
     /// The `!tbaa` tag that each byte was stored with. Empty while there is none, like the tables below.
-    pub tags: Vec<TagId>,
+    pub(crate) tags: Vec<TagId>,
     /// In a run that tracks nondeterminism: the tag that each byte was last read with.
-    pub read_tags: Vec<TagId>,
+    pub(crate) read_tags: Vec<TagId>,
     /// What has happened to each byte, for promises of invariance.
-    pub history: Vec<u8>,
+    pub(crate) history: Vec<u8>,
     /// The guards on arguments that point here, by their positions, outermost first.
-    pub guards: Vec<u32>,
+    pub(crate) guards: Vec<u32>,
 }
 
 impl Allocation {
@@ -75,11 +75,11 @@ impl Allocation {
     /// Whether the program has made it since this [watermark](Memory::watermark). Globals and the like have always been
     /// there, though they get their place only when they are first named.
     #[inline]
-    pub fn is_newer_than(&self, watermark: u64) -> bool {
+    pub(crate) fn is_newer_than(&self, watermark: u64) -> bool {
         matches!(self.origin, Origin::Stack | Origin::Heap) && self.base >= watermark
     }
 
-    pub fn renew(&mut self, size: usize, undef: bool) {
+    pub(crate) fn renew(&mut self, size: usize, undef: bool) {
         self.contents.reset(size, undef);
         self.tags.clear();
         self.read_tags.clear();
