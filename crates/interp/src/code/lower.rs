@@ -2,7 +2,7 @@
 
 use backedge_ir::{
     Block, CastOp, Constant, Edge as IrEdge, EntitySet, Flags, Function, Inst, Intrinsic, Md, MdKind, MdOperand, Op,
-    SecondaryMap, Type, TypeData, Value,
+    Promise, SecondaryMap, Type, TypeData, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -63,7 +63,7 @@ impl Lowering<'_, '_> {
             }
         }
         for id in func.loops().all().filter(|_| self.program.checks(Check::Parallel)) {
-            let promises = loop_promises(func, id, "llvm.loop.parallel_accesses");
+            let promises = loop_promises(func, id, Promise::ParallelAccesses);
             let groups: Vec<Md> = promises.into_iter().flat_map(|promise| nodes(module, promise)).collect();
             if !groups.is_empty() {
                 self.code.parallel_loops.insert(id, groups);

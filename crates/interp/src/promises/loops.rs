@@ -1,6 +1,6 @@
 //! The promises of loops, and the check of `llvm.loop.parallel_accesses`.
 
-use backedge_ir::{Function, Hints, Loop, Md, MdKind, ReadWrite};
+use backedge_ir::{Function, Hints, Loop, Md, MdKind, Promise, ReadWrite};
 
 use super::innermost;
 use super::ledger::{Ledger, Relation};
@@ -16,16 +16,14 @@ pub struct ParallelLoop<'p> {
     pub ledger: Ledger,
 }
 
-/// The properties of this name that every latch of a loop carries. A branch that closes two loops speaks for both.
-pub fn loop_promises(func: &Function, id: Loop, name: &str) -> Vec<Md> {
+/// The promises of this kind that every latch of a loop carries. A branch that closes two loops speaks for both.
+pub fn loop_promises(func: &Function, id: Loop, promise: Promise) -> Vec<Md> {
     let module = func.module;
     let hints_of = |latch| Hints::from_id(module, func.attached(func.terminator(latch), MdKind::Loop)?);
     let all: Vec<Hints> =
         func.loops().latches(func, id).into_iter().map(hints_of).collect::<Option<_>>().unwrap_or_default();
-    let properties = all.first().into_iter().flat_map(Hints::nodes);
-    properties
-        .filter(|&it| module.md_tag(it) == Some(name.as_bytes()) && all.iter().all(|hints| hints.holds(module, it)))
-        .collect()
+    let made = all.first().into_iter().flat_map(|hints| hints.promises(module, promise));
+    made.filter(|&it| all.iter().all(|hints| hints.holds(module, it))).collect()
 }
 
 impl<'p> Machine<'p, '_> {

@@ -3,7 +3,8 @@
 //! Now and then a loop's state is noted: its registers, and the old contents of the few places that it goes on to write.
 //! If that state comes back with no effect in between, it always will. The waits double, so any cycle is found in the end.
 
-use backedge_ir::{Attr, Block, Loop};
+use backedge_analysis::progress::function_must_progress;
+use backedge_ir::{Block, Loop, Promise};
 
 use super::loop_promises;
 use crate::code::Edge;
@@ -126,23 +127,23 @@ impl Machine<'_, '_> {
     /// The run goes round for ever, in the innermost function, through this block.
     fn spin(&self, header: Block) -> Run {
         let (func, loops) = (self.func(), self.func().loops());
-        let promises = |id: Loop| !loop_promises(func, id, "llvm.loop.mustprogress").is_empty();
+        let promises = |id: Loop| !loop_promises(func, id, Promise::MustProgress).is_empty();
         let will_return = self
             .frames
             .iter()
             .any(|it| it.callee.contract.will_return || it.call.is_some_and(|it| it.contract.will_return));
         let broken_promise = match () {
             () if loops.headed_by(header).is_some_and(promises) => Some("a loop with llvm.loop.mustprogress"),
-            () if func.has_attr(Attr::MustProgress) => Some("a loop in a `mustprogress` function"),
-            () => will_return.then_some("a loop under a `willreturn` call"),
+            () if will_return => Some("a loop under a `willreturn` call"),
+            () => function_must_progress(func).then_some("a loop in a `mustprogress` function"),
         };
         if let Some(what) = broken_promise.filter(|_| self.program.checks(Check::MustProgress)) {
             return broken(Check::MustProgress, format!("{what} repeats its state with no effect"));
         }
         let is_promised_outside = |frame: &Frame| {
             let func = &self.program.functions[frame.code.position];
-            let is_marked = |id| !loop_promises(func, id, "llvm.loop.mustprogress").is_empty();
-            func.has_attr(Attr::MustProgress) || func.loops().all().any(is_marked)
+            let is_marked = |id| !loop_promises(func, id, Promise::MustProgress).is_empty();
+            function_must_progress(func) || func.loops().all().any(is_marked)
         };
         let callers = &self.frames[..self.frames.len() - 1];
         if self.tracks_nondeterminism
