@@ -4,91 +4,10 @@ mod support;
 
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use support::{Ran, cc_command, run};
-
-const JAMMED: &str = "void rows(int n, int m, const float *a, float *y) {\n#pragma unroll_and_jam(2)\n  \
-    for (int i = 0; i < n; i++) {\n    float s = 0;\n    for (int j = 0; j < m; j++) s += a[i * m + j];\n    y[i] = s;\n  }\n}\n";
-const REFUSED: &str = "int total(const int *a, int n) {\n  int s = 0;\n#pragma clang loop unroll(full)\n  \
-    for (int i = 0; i < n; i++) s += a[i];\n  return s;\n}\n";
-const MAIN: &str = "#include <stdio.h>\nvoid rows(int, int, const float *, float *);\nint main(void) {\n  \
-    float a[6] = {1, 2, 3, 4, 5, 6}, y[3];\n  rows(3, 2, a, y);\n  printf(\"%g %g %g\\n\", y[0], y[1], y[2]);\n}\n";
-const APPLIED: &str = "#pragma unroll_and_jam(2): applied: jammed 2";
-
-/// A folder to work in, and another for temporary files, which must stay empty.
-struct Project {
-    folder: tempfile::TempDir,
-    temporary: tempfile::TempDir,
-}
-
-impl Project {
-    fn new() -> Self {
-        let project = Self { folder: tempfile::tempdir().unwrap(), temporary: tempfile::tempdir().unwrap() };
-        for (name, text) in [("jammed.c", JAMMED), ("refused.c", REFUSED), ("main.c", MAIN)] {
-            project.write(name, text);
-        }
-        project
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.folder.path().join(name)
-    }
-
-    fn write(&self, name: &str, text: impl AsRef<[u8]>) {
-        fs::write(self.path(name), text).unwrap();
-    }
-
-    fn read(&self, name: &str) -> Vec<u8> {
-        fs::read(self.path(name)).unwrap()
-    }
-
-    fn script(&self, name: &str, text: &str) {
-        // A shell writes it, as a file that this process has open for writing may be too busy to run.
-        self.run(Command::new("sh").args(["-c", "cat >\"$0\"", name]), &format!("#!/bin/sh\n{text}\n")).success();
-        fs::set_permissions(self.path(name), fs::Permissions::from_mode(0o755)).unwrap();
-    }
-
-    fn prepare<'a>(&self, command: &'a mut Command) -> &'a mut Command {
-        command.current_dir(&self.folder).env("TMPDIR", self.temporary.path())
-    }
-
-    fn run(&self, command: &mut Command, input: &str) -> Ran {
-        let ran = run(self.prepare(command), input);
-        assert_eq!(names_in(self.temporary.path()), [""; 0], "{command:?} has left temporary files");
-        ran
-    }
-
-    fn cc(&self, line: &str) -> Ran {
-        self.run(cc_command().args(line.split(' ')), "")
-    }
-
-    fn plain(&self, line: &str) -> Ran {
-        self.run(Command::new("env").args(line.split(' ')), "")
-    }
-
-    #[track_caller]
-    fn jams(&self, line: &str) -> String {
-        let ran = self.cc(&format!("--strict --report-hints {line}"));
-        assert!(ran.err.contains(APPLIED), "{line}: {}", ran.err);
-        ran.success()
-    }
-
-    #[track_caller]
-    fn expect_right_sums(&self, program: &str) {
-        assert_eq!(self.run(&mut Command::new(self.path(program)), "").success(), "3 7 11\n");
-    }
-}
-
-fn names_in(folder: &Path) -> Vec<String> {
-    let mut names: Vec<_> =
-        fs::read_dir(folder).unwrap().map(|it| it.unwrap().file_name().into_string().unwrap()).collect();
-    names.sort();
-    names
-}
+use support::project::{APPLIED, JAMMED, MAIN, Project, REFUSED, names_in};
+use support::{cc_command, run};
 
 #[test]
 fn another_compiler_gets_its_arguments_and_gives_its_status() {
@@ -98,38 +17,6 @@ fn another_compiler_gets_its_arguments_and_gives_its_status() {
     assert_eq!((ran.status, &*ran.out, &*ran.err), (3, "-O2 --help -c jammed.c\n", ""));
     let missing = project.cc("./no-clang -O2 -c jammed.c");
     assert!(missing.status == 1 && missing.err.contains("cannot run ./no-clang"), "{missing:?}");
-}
-
-#[test]
-fn a_clang_that_we_cannot_use_does_the_work_itself_and_we_say_so() {
-    let project = Project::new();
-    project.script("clang", "case \"$*\" in *'-###'*) echo 'error: no plan' >&2; exit 1;; esac; echo done");
-    let ran = project.cc("./clang -O2 -c jammed.c");
-    assert_eq!((ran.status, &*ran.out), (0, "done\n"));
-    assert_eq!(ran.err, "backedge: warning: loop pragmas are left to plain clang: error: no plan\n");
-    assert_eq!(project.cc("--strict ./clang -O2 -c jammed.c").status, 1);
-}
-
-#[test]
-fn an_interruption_stops_the_compiler_and_leaves_no_files() {
-    let project = Project::new();
-    project.script("clang", "touch \"$TMPDIR/half\"; sleep 600 & echo $! >sleeper; kill -TERM $PPID; wait");
-    let output = project.prepare(cc_command().args(["./clang", "-O2", "-c", "main.c"])).output().unwrap();
-    assert_eq!((output.status.signal(), names_in(project.temporary.path()).len()), (Some(15), 0));
-    let sleeper = String::from_utf8(project.read("sleeper")).unwrap();
-    let is_running =
-        || fs::read_to_string(format!("/proc/{}/stat", sleeper.trim())).is_ok_and(|it| !it.contains(") Z "));
-    let pause = || std::thread::sleep(std::time::Duration::from_millis(10));
-    assert!(!std::iter::repeat_with(pause).take(3000).all(|()| is_running()), "the compiler's child still runs");
-}
-
-#[test]
-fn a_signal_that_is_ignored_stays_so() {
-    let project = Project::new();
-    project.script("clang", "kill -HUP $PPID; sleep 0.2; echo done");
-    let mut command = Command::new("nohup");
-    command.args([env!("CARGO_BIN_EXE_backedge"), "cc", "./clang", "-O2", "-c", "main.c"]);
-    assert_eq!(project.run(&mut command, "").success(), "done\n");
 }
 
 #[test]
@@ -214,8 +101,8 @@ fn warnings_follow_clangs_form_and_flags() {
     let project = Project::new();
     let ran = project.cc("clang-22 -O2 -c refused.c");
     let expected = "refused.c:4:3: warning: '#pragma clang loop unroll(full)' is not obeyed on this loop: its number of \
-        iterations is not known, and may be as large as 2147483647 [-Wpass-failed]\n    \
-        4 |   for (int i = 0; i < n; i++) s += a[i];\n      |   ^\n";
+        iterations is not known at compile time; give a count, as in '#pragma unroll 8' [-Wpass-failed]\n    \
+        4 |   for (int i = 0; i < n; i++) s += a[i];\n      |   ^\n1 warning generated.\n";
     assert_eq!((ran.status, &*ran.err), (0, expected));
     for flags in ["clang-22 -w", "--strict clang-22 -Werror -Wno-pass-failed"] {
         assert_eq!(project.cc(&format!("{flags} -O2 -c refused.c")).err, "");
@@ -291,43 +178,6 @@ fn llvms_refusal_is_seen_whatever_happens_to_its_remarks() {
 }
 
 #[test]
-#[ignore = "needs clang 22"]
-fn a_request_does_not_take_a_frame_past_its_limit_in_silence() {
-    let project = Project::new();
-    project.write("wide.c", JAMMED.replace("jam(2)", "jam(32)"));
-    let frame =
-        || String::from_utf8(project.read("wide.su")).unwrap().split('\t').nth(1).unwrap().parse::<u32>().unwrap();
-    project.cc("--strict clang-22 -O2 -fstack-usage -c wide.c").success();
-    let limit = frame() - 40;
-    let ran = project.cc(&format!("clang-22 -O2 -fstack-usage -Wframe-larger-than={limit} -c wide.c"));
-    assert!(ran.err.contains("left to plain clang: with them, a function would pass") && frame() < limit, "{ran:?}");
-}
-
-#[test]
-#[ignore = "needs clang 22"]
-fn the_files_for_a_report_of_clangs_crash_are_kept() {
-    let project = Project::new();
-    project.write("crash.c", "#pragma clang __debug crash\n");
-    let ran = run(project.prepare(cc_command().args(["clang-22", "-O2", "-c", "crash.c"])), "");
-    let kept = names_in(project.temporary.path());
-    assert!(ran.status != 0 && kept.len() == 2 && kept.iter().all(|name| ran.err.contains(name)), "{ran:?}");
-}
-
-#[test]
-#[ignore = "needs clang 22"]
-fn an_unsupported_mode_is_left_to_plain_clang() {
-    let project = Project::new();
-    let line = "clang-22 -O2 -w -fprofile-generate -c jammed.c";
-    project.plain(line).success();
-    let plain = project.read("jammed.o");
-    let ran = project.cc(line);
-    assert_eq!(ran.err, "backedge: warning: loop pragmas are left to plain clang: profiling is not supported\n");
-    assert!(ran.status == 0 && project.read("jammed.o") == plain);
-    assert!(project.cc(&format!("--strict {line}")).status == 1 && !project.path("jammed.o").exists());
-    assert_eq!(project.cc("--strict clang-22 -O2 -fprofile-generate -c main.c").status, 0);
-}
-
-#[test]
 #[ignore = "needs clang 22, make, CMake and ccache"]
 fn build_tools_can_use_it() {
     let (project, backedge) = (Project::new(), env!("CARGO_BIN_EXE_backedge"));
@@ -358,25 +208,4 @@ fn build_tools_can_use_it() {
     builds(&mut cached, 0);
     builds(cached.env("CCACHE_PREFIX", backedge).env("CCACHE_NAMESPACE", "backedge"), 0);
     assert!(project.read("cached.o") == project.read("jammed.o"));
-}
-
-#[test]
-#[ignore = "needs clang 22"]
-fn many_short_loops_get_their_verdicts_from_a_trial_and_their_code_from_the_real_run() {
-    let project = Project::new();
-    let function = |name: &str, step| {
-        format!(
-            "unsigned {name}(unsigned *restrict a, unsigned s) {{\n#pragma clang loop vectorize_width(2) interleave_count(1)\n  \
-            for (int i = 0; i < 16; i++) {step};\n  return s;\n}}\n"
-        )
-    };
-    let willing = ["f", "g", "h", "k"].map(|name| function(name, "a[i] += s")).concat();
-    for (last, refusals) in [(String::new(), 0), (function("serial", "s = s * s + a[i]"), 1)] {
-        project.write("short.c", format!("{willing}{last}"));
-        let ran = project.cc("--report-hints clang-22 -O2 -c -fsave-optimization-record short.c");
-        let count = |verdict| ran.err.matches(&format!("vectorize_width(2): {verdict}")).count();
-        assert_eq!((ran.status, count("applied"), count("refused")), (0, 4, refusals), "{}", ran.err);
-        assert!(project.read("short.o").starts_with(b"\x7fELF"));
-        assert!(String::from_utf8(project.read("short.opt.yaml")).unwrap().contains("asm-printer"));
-    }
 }

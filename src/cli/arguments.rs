@@ -26,6 +26,14 @@ pub enum Command {
     Run(super::run::RunArguments),
     /// Run clang so that each loop pragma is obeyed, or gets a warning that says why not
     Cc(super::cc::CcArguments),
+    /// Print the path of the pass plug-in that does the same inside clang, opt, lld, flang or rustc
+    Plugin {
+        /// The program that is to load it
+        compiler: OsString,
+    },
+    /// What the plug-in starts, and talks to
+    #[command(name = "serve-plugin", hide = true)]
+    ServePlugin { protocol: String },
     /// Run a clang or opt command, and name the passes that mishandle loop hints
     Audit(super::audit::AuditArguments),
     /// Print the script that completes these commands in a shell

@@ -1,4 +1,4 @@
-//! `backedge cc`.
+//! `backedge cc` and `backedge plugin`.
 
 use std::ffi::{OsStr, OsString};
 use std::process::ExitCode;
@@ -10,7 +10,7 @@ use super::Failure;
 
 #[derive(Args)]
 pub struct CcArguments {
-    /// Fail where a pragma is not obeyed, or where plain clang would have to compile a file that has one
+    /// Fail where a pragma is not obeyed, or where plain clang would have to compile without the plug-in
     #[arg(long)]
     strict: bool,
     /// Say what became of each loop pragma
@@ -32,4 +32,11 @@ pub fn run(arguments: &CcArguments) -> Result<ExitCode, Failure> {
     let compiler = &arguments.command[0];
     let failure = |error| Failure::new(format!("cannot run {}: {error}", compiler.display()));
     launch(options, compiler, &arguments.command[1..]).map(ExitCode::from).map_err(failure)
+}
+
+pub fn print_plugin(compiler: &OsStr) -> Result<(), Failure> {
+    let path = backedge_cc::plugin_for(compiler).map_err(Failure::new)?;
+    super::output::write_whole("-".as_ref(), |out| {
+        out.write_all(&[path.as_os_str().as_encoded_bytes(), b"\n"].concat())
+    })
 }

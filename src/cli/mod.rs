@@ -25,6 +25,8 @@ pub fn run() -> Result<ExitCode, Failure> {
                 .map(|()| ExitCode::SUCCESS)
         }
         Command::Opt(arguments) => opt::run(&arguments).map(|()| ExitCode::SUCCESS),
+        Command::Plugin { compiler } => cc::print_plugin(&compiler).map(|()| ExitCode::SUCCESS),
+        Command::ServePlugin { protocol } => Ok(backedge_cc::serve(&protocol).map(|()| ExitCode::SUCCESS)?),
         Command::Run(arguments) => run::run(&arguments),
     }
 }

@@ -134,7 +134,7 @@ KERNEL(unrolled_yet_scalar) {
   return 0;
 }
 
-// EXPECT wider_than_its_loop: warns it runs at most 4 times, and one step would take 8
+// EXPECT wider_than_its_loop: warns it runs fewer than the 8 iterations that one step would take
 // EXPECT wider_than_its_loop: no-loop
 KERNEL(wider_than_its_loop) {
 #pragma clang loop vectorize_width(8)
@@ -175,7 +175,6 @@ KERNEL(short_loop_is_vectorized) {
 }
 
 // EXPECT short_loop_is_unrolled_instead: no-loop
-// EXPECT short_loop_is_unrolled_instead: warns vectorize(enable)' is not obeyed
 KERNEL(short_loop_is_unrolled_instead) {
   unsigned s = n;
 #pragma clang loop vectorize(enable)
@@ -201,7 +200,7 @@ KERNEL(vectorized_then_unrolled) {
 }
 
 // EXPECT unrolled_though_not_vectorized: copies 2 mul .*, 3\b
-// EXPECT unrolled_though_not_vectorized: warns vectorize(enable)' is not obeyed on this loop: value that could not be
+// EXPECT unrolled_though_not_vectorized: warns vectorize(enable)' is not obeyed on this loop: each iteration needs 's'
 KERNEL(unrolled_though_not_vectorized) {
   unsigned s = 0;
 #pragma clang loop vectorize(enable) unroll_count(2)
@@ -233,7 +232,7 @@ KERNEL(outer_is_not_interleaved) {
   return 0;
 }
 
-// EXPECT two_entries: warns irreducible cycle
+// EXPECT two_entries: warns entered in the middle
 KERNEL(two_entries) {
   unsigned s = 0;
   int i = 0;

@@ -4,6 +4,7 @@
 pub mod check;
 pub mod generate;
 pub mod pointer_nests;
+pub mod project;
 
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -43,8 +44,13 @@ pub fn opt_command() -> Command {
 
 pub fn cc_command() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_backedge"));
-    command.arg("cc");
+    with_shared_cache(&mut command).arg("cc");
     command
+}
+
+/// Each plug-in is built once for all tests, and not in the user's home.
+pub fn with_shared_cache(command: &mut Command) -> &mut Command {
+    command.env("XDG_CACHE_HOME", concat!(env!("CARGO_TARGET_TMPDIR"), "/cache"))
 }
 
 /// `backedge opt -S`, with every check on.

@@ -11,7 +11,7 @@ pub use backedge_passes::context::{Context, PassFilter, PassSettings, Remark, Re
 pub use backedge_text::STACK_BYTES;
 pub use module::{Outcome, optimize_module};
 pub use parse::{Pipeline, Step};
-pub use run::optimize_function;
+pub use run::{optimize_function, optimize_function_with};
 
 /// How a pipeline is run and watched.
 #[derive(Default)]

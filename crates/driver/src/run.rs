@@ -15,8 +15,16 @@ use backedge_passes::pragmas::loopify;
 
 /// Runs a pipeline, which must not be empty, on one function of the writer's module, and makes it ready to print.
 pub fn optimize_function(func: &mut Function, writer: &Writer, pipeline: &Pipeline) -> Report {
-    let runner = Runner { pipeline, settings: &Settings::default(), writer };
-    runner.run(&mut [(func, 0)]).swap_remove(0)
+    optimize_function_with(func, writer, pipeline, &Settings::default())
+}
+
+pub fn optimize_function_with(
+    func: &mut Function,
+    writer: &Writer,
+    pipeline: &Pipeline,
+    settings: &Settings,
+) -> Report {
+    Runner { pipeline, settings, writer }.run(&mut [(func, 0)]).swap_remove(0)
 }
 
 pub(super) struct Runner<'a> {

@@ -2,5 +2,7 @@
 
 pub mod clang;
 pub mod excerpt;
+pub mod pragmas;
 pub mod process;
+pub mod remarks;
 pub mod response_files;

@@ -8,7 +8,7 @@ use std::{fs, io};
 /// How many response files one command may read. They can name each other.
 const MAX_FILES: usize = 1000;
 
-/// Fails on a file whose quotes are not paired, of which LLVM makes something all the same.
+/// Fails on a file in UTF-16, or one whose quotes are not paired, of which LLVM makes something all the same.
 pub fn expand(arguments: &[OsString], directory: &Path) -> io::Result<Vec<OsString>> {
     let (mut words, mut pending): (Vec<OsString>, Vec<_>) = (Vec::new(), arguments.iter().rev().cloned().collect());
     let mut files = 0..MAX_FILES;
@@ -18,6 +18,9 @@ pub fn expand(arguments: &[OsString], directory: &Path) -> io::Result<Vec<OsStri
             Some(file) => {
                 // LLVM's quoting is near enough to a shell's, but a carriage return is a space to it.
                 let text = String::from_utf8_lossy(&fs::read(&file)?).replace(['\r', '\u{feff}'], " ");
+                if text.contains('\0') {
+                    return Err(io::Error::other(format!("{}: it is not in UTF-8", file.display())));
+                }
                 let inner =
                     shell_words::split(&text).map_err(|it| io::Error::other(format!("{}: {it}", file.display())));
                 pending.extend(inner?.into_iter().rev().map(OsString::from));

@@ -2,13 +2,7 @@
 
 use super::source::SourceLoop;
 use backedge_ir::{Factor, Request};
-
-const CLANG_LOOP: &str = "#pragma clang loop";
-const LOOP_PRAGMAS: [&str; 5] =
-    [CLANG_LOOP, "#pragma unroll", "#pragma nounroll", "#pragma GCC unroll", "#pragma GCC nounroll"];
-/// Clang drops what would come after `unroll(full)`, since it expects no loop to remain.
-const DROPPED_OPTIONS: [&str; 5] =
-    ["vectorize(enable)", "vectorize(assume_safety)", "vectorize_width(", "interleave(enable)", "interleave_count("];
+use backedge_toolchain::pragmas::{self, CLANG_LOOP, Dialect};
 
 /// The loop's requests as they are written, or else as the shortest pragmas that make them.
 pub fn hint_words(source: &SourceLoop) -> Option<String> {
@@ -25,12 +19,8 @@ pub fn hint_words(source: &SourceLoop) -> Option<String> {
 
 /// A pragma with the options that are written, but that the front end has left out of the IR.
 pub fn dropped_options(source: &SourceLoop) -> Option<String> {
-    let pragmas = (source.requests == [Request::Unroll(Factor::Full)]).then(|| written_pragmas(source))?;
-    let options = pragmas.iter().filter_map(|it| it.strip_prefix(CLANG_LOOP)).collect::<String>().replace(' ', "");
-    let is_dropped =
-        |option: &&str| DROPPED_OPTIONS.iter().any(|it| option.starts_with(it)) && !option.ends_with("(1)");
-    let dropped: Vec<&str> = options.split_inclusive(')').filter(is_dropped).collect();
-    (!dropped.is_empty()).then(|| format!("{CLANG_LOOP} {}", dropped.join(" ")))
+    let written = (source.requests == [Request::Unroll(Factor::Full)]).then(|| written_pragmas(source))?;
+    pragmas::dropped_beside_full_unrolling(&written)
 }
 
 fn written_pragmas(source: &SourceLoop) -> Vec<String> {
@@ -42,10 +32,7 @@ fn written_pragmas(source: &SourceLoop) -> Vec<String> {
 fn pragmas_above(text: &str, line: u64, column: u64) -> Vec<String> {
     let mut lines: Vec<&str> = text.lines().take(line as usize).collect();
     let indent = lines.pop().map(|own| own.len() - own.trim_start().len());
-    let pragma = |line: &&str| {
-        let words: Vec<&str> = line.split("//").next()?.split("/*").next()?.split_whitespace().collect();
-        Some(words.join(" ").replacen("# ", "#", 1)).filter(|line| LOOP_PRAGMAS.iter().any(|it| line.starts_with(it)))
-    };
+    let pragma = |line: &&str| pragmas::directive(line).filter(|it| Dialect::of(it) == Some(Dialect::Clang));
     // They belong to the statement that starts the line.
     let is_first = indent.is_some_and(|indent| indent as u64 + 1 == column);
     let mut pragmas: Vec<String> = lines.iter().rev().filter(|_| is_first).map_while(pragma).collect();

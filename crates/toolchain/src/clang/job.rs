@@ -1,4 +1,4 @@
-//! One command of the driver's plan, and the variations of a `clang -cc1` command that split a compilation in parts.
+//! One command of the driver's plan, and the variations of a `clang -cc1` command that run a part of it.
 
 use std::ffi::{OsStr, OsString};
 use std::process::Command;
@@ -7,7 +7,8 @@ use std::process::Command;
 const ACTIONS: [&str; 4] = ["-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"];
 
 /// Flags whose next word is their value, and could be mistaken for a flag or must go when they do.
-const TAKES_VALUE: [&str; 30] = [
+const TAKES_VALUE: [&str; 31] = [
+    "-fcuda-include-gpubinary",
     "-mfloat-abi",
     "-mrelocation-model",
     "-target-abi",
@@ -117,12 +118,6 @@ impl Job {
         Some(&self.flags().skip_while(|flag| flag[0] != "-x").nth(1)?[0])
     }
 
-    /// A build tool must not take what a failed command has left for its result.
-    pub fn remove_output(&self) -> std::io::Result<()> {
-        let is_file = |name: &&OsStr| *name != "-" && std::fs::symlink_metadata(name).is_ok_and(|it| it.is_file());
-        self.value("-o").filter(is_file).map_or(Ok(()), std::fs::remove_file)
-    }
-
     /// Without the flags that start with any of these.
     pub fn without(&self, prefixes: &[&str]) -> Self {
         let is_unwanted = |flag: &OsStr| prefixes.iter().any(|it| flag.as_encoded_bytes().starts_with(it.as_bytes()));
@@ -147,6 +142,11 @@ impl Job {
     /// Like [`printing`](Self::printing), with IR for a result.
     pub fn printing_ir(&self) -> Self {
         self.printing().filtered(|flag| ACTIONS.iter().all(|action| flag[0] != *action)).with(["-emit-llvm"])
+    }
+
+    /// Like [`printing`](Self::printing), with the preprocessed source for a result.
+    pub fn preprocessing(&self) -> Self {
+        self.printing_ir().filtered(|flag| flag[0] != "-emit-llvm").with(["-E"])
     }
 
     /// Writes none of the files that the front end would, such as the list of headers.

@@ -2,8 +2,6 @@
 
 mod job;
 mod plan;
-mod remarks;
 
 pub use job::Job;
 pub use plan::Plan;
-pub use remarks::Remark;
