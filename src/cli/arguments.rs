@@ -80,6 +80,9 @@ pub struct OptArguments {
     /// Jam nests that have no pragma by this count
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..), help_heading = "Loops")]
     pub unroll_and_jam_count: Option<u32>,
+    /// Say what `loop-nest` makes of each nest, or what stands in the way
+    #[arg(long, help_heading = "Loops")]
+    pub explain: bool,
     /// Say what became of each loop hint in the input
     #[arg(long, help_heading = "Loops")]
     pub report_hints: bool,

@@ -99,6 +99,8 @@ fn settings(arguments: &OptArguments) -> Result<Settings, Failure> {
             unroll_count: arguments.unroll_count,
             allow_unroll_and_jam: arguments.allow_unroll_and_jam,
             unroll_and_jam_count: arguments.unroll_and_jam_count,
+            explain_nests: arguments.explain,
+            ..PassSettings::default()
         },
         discard_output: arguments.disable_output,
     })

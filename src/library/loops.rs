@@ -1,9 +1,11 @@
 //! A function's loops, how often they run, and which of their accesses meet.
 
-use backedge_analysis::dependence::{Dependences, Level};
 use backedge_analysis::memory::AliasAnalysis;
 use backedge_analysis::scev::ScalarEvolution;
-use backedge_ir::{self as ir, Op, PropertyKind};
+use backedge_ir::PropertyKind;
+use backedge_nest::lift::Source;
+use backedge_nest::query::{self, Level};
+use backedge_passes::inspect::dependences::in_loop_form;
 use backedge_passes::inspect::scalar_evolution::describe_expression;
 use backedge_text::{LocalNames, describe_node};
 
@@ -98,24 +100,22 @@ impl Function<'_> {
     ///
     /// What cannot be shown not to meet is listed. The time grows with the square of the number of accesses.
     pub fn dependences(&self, of: &Loop) -> Vec<Dependence> {
-        let (func, forest) = (&self.0, self.0.loops());
-        let Some(nest) = forest.headed_by(of.header.0) else { return Vec::new() };
-        let is_store = |inst: ir::Inst| matches!(func.op(inst), Op::Store(_));
-        let insts = forest.blocks(nest).iter().flat_map(|&block| func.insts(block));
-        let accesses: Vec<ir::Inst> = insts.filter(|&it| is_store(it) || matches!(func.op(it), Op::Load(_))).collect();
-        let (mut evolution, alias) = (ScalarEvolution::new(func), AliasAnalysis::new(func));
-        let mut analysis = Dependences { func, evolution: &mut evolution, alias: &alias, nest };
         let distance = |Level { directions: [may_be_positive, may_be_zero, may_be_negative], distance }| Distance {
             constant: distance,
             may_be_positive,
             may_be_zero,
             may_be_negative,
         };
-        let dependence = |(first, second)| {
-            let distances = analysis.levels(first, second)?.into_iter().map(distance).collect();
+        let dependence = |(first, second, found): (_, _, Option<query::Dependence>)| {
+            let distances = found?.levels.into_iter().map(distance).collect();
             Some(Dependence { first: Instruction(first), second: Instruction(second), distances })
         };
-        let pairs = accesses.iter().enumerate().flat_map(|(index, &a)| accesses[index..].iter().map(move |&b| (a, b)));
-        on_large_stack(|| pairs.filter(|&(a, b)| is_store(a) || is_store(b)).filter_map(dependence).collect())
+        let func = in_loop_form(&self.0);
+        on_large_stack(move || {
+            let (loops, alias) = (func.loops(), AliasAnalysis::new(&func));
+            let source = Source { func: &func, loops: &loops, alias: &alias };
+            let all = loops.headed_by(of.header.0).into_iter().flat_map(|nest| query::dependences(source, nest));
+            all.filter_map(dependence).collect()
+        })
     }
 }

@@ -1,7 +1,6 @@
 //! Analyses that read IR and never edit it. Dominators and loops are in `backedge-ir`, because the editor needs them.
 
 pub mod conditions;
-pub mod dependence;
 pub mod memory;
 pub mod numbers;
 pub mod progress;

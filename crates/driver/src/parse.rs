@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use backedge_ir::Function;
 
-use crate::registry::{Kind, O1, O2, PASSES, Pass};
+use crate::registry::{Kind, O1, O2, O3, PASSES, Pass};
 
 /// A pass with its options.
 #[derive(Clone)]
@@ -79,7 +79,8 @@ impl Pipeline {
                 Some("")
             }
             ("default", "O1") if !in_loop => Some(O1),
-            ("default", "O2" | "O3" | "Os" | "Oz") if !in_loop => Some(O2),
+            ("default", "O2" | "Os" | "Oz") if !in_loop => Some(O2),
+            ("default", "O3") if !in_loop => Some(O3),
             ("default", _) => return Err("'default' stands outside loops, and takes O0, O1, O2, O3, Os or Oz".into()),
             _ => None,
         };
@@ -108,6 +109,7 @@ fn split_options(element: &str) -> (&str, &str) {
 fn accepts(pass: &Pass, option: &str) -> bool {
     match option.split_once('=') {
         Some((name, number)) => pass.options.contains(&&option[..=name.len()]) && number.parse::<u64>().is_ok(),
+        None if pass.options.contains(&"N") => option.parse::<std::num::NonZeroU64>().is_ok(),
         None => pass.options.contains(&option.strip_prefix("no-").unwrap_or(option)),
     }
 }

@@ -3,7 +3,7 @@
 use backedge_ir::Function;
 
 use backedge_passes::context::Context;
-use backedge_passes::{cfg, inspect, loops, pragmas, scalar};
+use backedge_passes::{cfg, inspect, loops, nests, pragmas, scalar};
 
 /// What the pipeline sees to before it runs a pass. Each kind gets all that the ones before it get.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,7 +23,8 @@ pub struct Pass {
     pub name: &'static str,
     pub kind: Kind,
     pub run: fn(&mut Function, &mut Context),
-    /// What may stand in `name<…>`. A flag may be negated with `no-`; one that ends in `=` takes a number.
+    /// What may stand in `name<…>`. A flag may be negated with `no-`; one that ends in `=` takes a number, and
+    /// `N` is a positive number.
     pub options: &'static [&'static str],
     pub summary: &'static str,
 }
@@ -67,18 +68,26 @@ pub const PASSES: &[Pass] = &[
     Pass::new("licm", Kind::Loop, loops::licm::run, "hoists, sinks and promotes what does not change in a loop")
         .with_options(loops::licm::OPTIONS),
     Pass::new("loop-deletion", Kind::Loop, loops::loop_deletion::run, "removes loops that do nothing, and back edges never taken"),
+    Pass::new("loop-distribute", Kind::Loop, nests::distribute::run, "splits loops into as many as their dependences allow"),
+    Pass::new("loop-fusion", Kind::Loop, nests::fusion::run, "joins loops that follow each other and run equally often"),
+    Pass::new("loop-interchange", Kind::Loop, nests::reorder::interchange, "puts the loops of a nest in the best order"),
+    Pass::new("loop-nest", Kind::Loop, nests::auto::run, "interchanges, tiles, jams and vectorizes nests where that is a clear gain"),
     Pass::new("loop-rotate", Kind::Loop, loops::loop_rotate::run, "moves a loop's test from its top to its bottom")
         .with_options(loops::loop_rotate::OPTIONS),
     Pass::new("loop-simplify", Kind::Function, loops::loop_simplify::run, "gives loops a preheader, one latch and exits of their own"),
+    Pass::new("loop-tile", Kind::Loop, nests::reorder::tile, "tiles each nest, with N iterations of each loop to a tile")
+        .with_options(nests::reorder::TILE_OPTIONS),
     Pass::new("loop-unroll", Kind::Loop, pragmas::unroll::run, "unrolls loops as their pragmas ask, and small ones fully")
         .with_options(pragmas::unroll::OPTIONS),
-    Pass::new("loop-unroll-and-jam", Kind::Loop, pragmas::jam::run, "runs several outer iterations through the inner loops together"),
+    Pass::new("loop-unroll-and-jam", Kind::Loop, nests::lanes::jam, "runs several outer iterations through the inner loops together"),
     Pass::new("loop-unroll-full", Kind::Loop, pragmas::unroll::run_full, "unrolls only where no loop is left"),
+    Pass::new("loop-vectorize-outer", Kind::Loop, nests::lanes::vectorize, "vectorizes the outer loops whose pragmas ask for it"),
     Pass::new("loopify", Kind::Annotate, pragmas::loopify::stamp, "gives every loop a numbered stamp"),
     Pass::new("mem2reg", Kind::Function, scalar::mem2reg::run, "turns allocas that are only loaded and stored into SSA values"),
     Pass::new("print<da>", Kind::Inspect, inspect::dependences::run, "prints the dependences in each loop nest"),
     Pass::new("print<domtree>", Kind::Inspect, inspect::print_dominators, "prints the dominator tree"),
     Pass::new("print<loops>", Kind::Inspect, inspect::print_loops, "prints the loops, with their exits and hints"),
+    Pass::new("print<nest>", Kind::Inspect, inspect::nests::run, "prints each nest as a tree, with its dependences and assumptions"),
     Pass::new("print<scalar-evolution>", Kind::Inspect, inspect::scalar_evolution::print, "prints recurrences and trip counts"),
     Pass::new("repair-loop-hints", Kind::Annotate, |_, _| {}, "moves misplaced loop hints to where LLVM looks for them"),
     Pass::new("sccp", Kind::Function, scalar::sccp::run, "propagates constants and ranges along the edges that can run")
@@ -93,7 +102,10 @@ pub const PASSES: &[Pass] = &[
 /// What `default<O1>` stands for. These pipelines are our own, and not LLVM's.
 pub const O1: &str = "sroa,early-cse,simplifycfg,instsimplify,loop-mssa(loop-rotate,licm),adce,simplifycfg";
 
-/// What `default<O2>`, `default<O3>`, `default<Os>` and `default<Oz>` stand for.
+/// What `default<O2>`, `default<Os>` and `default<Oz>` stand for.
 pub const O2: &str = "sroa,early-cse<memssa>,simplifycfg,instsimplify,jump-threading,loop-mssa(loop-rotate,licm),\
-    loop(indvars,loop-deletion),early-cse<memssa>,simplifycfg,loop(loop-unroll-and-jam,loop-unroll),\
+    loop(indvars,loop-deletion),early-cse<memssa>,simplifycfg,loop(loop-unroll-and-jam,loop-vectorize-outer,loop-unroll),\
     sroa,gvn,sccp,loop-mssa(licm),adce,simplifycfg<hoist-common-insts;sink-common-insts>";
+
+/// What `default<O3>` stands for.
+pub const O3: &str = "default<O2>,loop(loop-nest)";

@@ -6,6 +6,7 @@ pub mod cfg;
 pub mod context;
 pub mod inspect;
 pub mod loops;
+pub mod nests;
 pub mod pragmas;
 pub mod scalar;
 mod utils;

@@ -67,6 +67,7 @@ spellings! {
         NoDuplicate = b"noduplicate",
         NoFpClass = b"nofpclass",
         NoFree = b"nofree",
+        NoImplicitFloat = b"noimplicitfloat",
         NoInline = b"noinline",
         NoMerge = b"nomerge",
         NonNull = b"nonnull",

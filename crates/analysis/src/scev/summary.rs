@@ -2,7 +2,6 @@
 
 use backedge_ir::{Function, Loop, LoopForest, Op, SecondaryMap};
 
-use super::ScalarEvolution;
 use crate::progress::loop_must_progress;
 
 #[derive(Clone, Copy, Default)]
@@ -54,17 +53,4 @@ pub(super) fn summarize(func: &Function, loops: &LoopForest) -> SecondaryMap<Loo
         summaries[id] = summary;
     }
     summaries
-}
-
-impl ScalarEvolution {
-    /// Makes the loop's counts true also of a run that is cut short, and that would have undefined behaviour if it went
-    /// on. It must come before any question.
-    pub fn allow_interruption(&mut self, id: Loop) {
-        self.summaries[id].iterations_end = false;
-    }
-
-    /// Whether nothing in the loop throws, halts or runs for ever, apart from the loop itself.
-    pub(crate) fn iterations_end(&self, id: Loop) -> bool {
-        self.summaries[id].iterations_end
-    }
 }

@@ -47,6 +47,7 @@ pub enum Attr {
     NoDuplicate,
     NoFpClass,
     NoFree,
+    NoImplicitFloat,
     NoInline,
     NoMerge,
     NonNull,

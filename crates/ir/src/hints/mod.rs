@@ -104,6 +104,10 @@ impl Function<'_> {
         self.hints.unowned.clear();
     }
 
+    pub(crate) fn tag_without_hints(&mut self) -> LoopTag {
+        self.hints.loops.push(Hints::EMPTY)
+    }
+
     pub(crate) fn tag_for_copy(&mut self, tag: LoopTag) -> LoopTag {
         self.hints.loops.push(self.hints.loops[tag].for_copy())
     }

@@ -242,12 +242,17 @@ impl Property {
         }
     }
 
+    /// Whether it says how the user wants the loop compiled, so that no other shape may be chosen for it.
+    pub fn is_pin(&self) -> bool {
+        self.is_asked() && self.is_llvms()
+    }
+
     /// Whether a transformation that nobody asked for could get in its way.
     pub(super) fn is_plan(&self) -> bool {
         match self {
             Self::Request(Request::Unroll(Factor::Never) | Request::Jam(Factor::Never)) => false,
             Self::Request(Request::Other(name)) if name.ends_with(".disable") => false,
-            _ => self.is_asked() && self.is_llvms(),
+            _ => self.is_pin(),
         }
     }
 

@@ -122,6 +122,12 @@ impl Module {
         })
     }
 
+    /// The first part of the target triple.
+    pub fn architecture(&self) -> Option<&[u8]> {
+        let triple = self.items.iter().find_map(|item| if let Item::Triple(it) = item { Some(*it) } else { None })?;
+        self.bytes(triple).split(|&byte| byte == b'-').next()
+    }
+
     /// Whether the module was compiled with `-fsemantic-interposition`.
     pub(crate) fn allows_interposition(&self) -> bool {
         let setting = || self.md_int(self.flag(b"SemanticInterposition")?, 2);

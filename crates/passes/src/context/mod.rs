@@ -1,6 +1,5 @@
 //! What a pass is given besides its function: its options, and ways to say what it did.
 
-mod obstacle;
 mod progress;
 mod remarks;
 mod report;
@@ -9,7 +8,7 @@ mod verdicts;
 use std::fmt::Display;
 
 use backedge_ir::{Function, Hints, Inst, SourceLocation};
-pub use obstacle::{Mention, Obstacle};
+pub use backedge_nest::obstacle::{Mention, Obstacle};
 pub use progress::Progress;
 pub use remarks::{Remark, RemarkKind};
 pub use report::Report;
@@ -32,6 +31,10 @@ pub struct PassSettings {
     pub allow_unroll_and_jam: bool,
     /// Jams nests that have no request by this count, shared loads or not.
     pub unroll_and_jam_count: Option<u32>,
+    /// Prints what `loop-nest` has made of each nest, or what stands in the way.
+    pub explain_nests: bool,
+    /// Keeps `loop-nest` from making vector code.
+    pub no_vectors: bool,
 }
 
 pub struct Context<'a> {

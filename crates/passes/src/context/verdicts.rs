@@ -31,6 +31,12 @@ pub enum Deed {
         count: u32,
         is_guarded: bool,
     },
+    Distributed,
+    /// An outer loop.
+    Vectorized {
+        width: u32,
+        is_guarded: bool,
+    },
 }
 
 impl Verdict {
@@ -45,6 +51,8 @@ impl Verdict {
                 Deed::Withheld(transform) => transform,
                 Deed::UnrolledFully { .. } | Deed::Unrolled { .. } => Transform::Unroll,
                 Deed::Jammed { .. } => Transform::Jam,
+                Deed::Distributed => Transform::Distribute,
+                Deed::Vectorized { .. } => Transform::Vectorize,
             },
         }
     }
@@ -62,18 +70,18 @@ impl fmt::Display for Verdict {
 
 impl fmt::Display for Deed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let guard = |is_guarded| if is_guarded { ", behind a check at run time" } else { "" };
         match *self {
             Self::Withheld(Transform::Unroll) => f.write_str("not unrolled"),
             Self::Withheld(Transform::Jam) => f.write_str("not jammed"),
             Self::Withheld(Transform::Vectorize) => f.write_str("not vectorized"),
             Self::Withheld(Transform::Distribute) => f.write_str("not distributed"),
+            Self::Distributed => f.write_str("distributed"),
             Self::UnrolledFully { iterations } => write!(f, "unrolled fully, {iterations} times"),
             Self::Unrolled { count, has_remainder: false } => write!(f, "unrolled {count} times"),
             Self::Unrolled { count, has_remainder: true } => write!(f, "unrolled {count} times, with a remainder loop"),
-            Self::Jammed { count, is_guarded: false } => write!(f, "jammed {count} iterations"),
-            Self::Jammed { count, is_guarded: true } => {
-                write!(f, "jammed {count} iterations, behind a check at run time")
-            }
+            Self::Jammed { count, is_guarded } => write!(f, "jammed {count} iterations{}", guard(is_guarded)),
+            Self::Vectorized { width, is_guarded } => write!(f, "vectorized with {width} lanes{}", guard(is_guarded)),
         }
     }
 }

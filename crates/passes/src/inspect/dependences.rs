@@ -1,50 +1,51 @@
 //! `print<da>`: the dependences between the loads and stores of each loop nest.
 
-use backedge_analysis::dependence::{Answer, Dependences, Level};
 use backedge_analysis::memory::AliasAnalysis;
-use backedge_analysis::scev::ScalarEvolution;
-use backedge_ir::{Function, Inst, Op};
+use backedge_ir::{Function, Op};
+use backedge_nest::lift::{MAX_ACCESSES, Source};
+use backedge_nest::query::{Level, dependences};
 use backedge_text::{LocalNames, describe_inst};
 
 use crate::context::Context;
+use crate::utils::loop_form;
 
-/// The number of pairs grows with the square of this.
-const MAX_ACCESSES: usize = 200;
-
-pub fn run(func: &mut Function, cx: &mut Context) {
-    let mut func = func.clone();
-    func.lift_edge_data();
-    let (func, loops, names) = (&func, func.loops(), LocalNames::new(&func));
-    let (mut evolution, alias) = (ScalarEvolution::new(func), AliasAnalysis::new(func));
+pub fn run(original: &mut Function, cx: &mut Context) {
+    let (func, names) = (&in_loop_form(original), LocalNames::new(original));
+    let (loops, alias) = (func.loops(), AliasAnalysis::new(func));
     cx.print(format!("Dependences in function '{}':", func.name()));
     for &nest in loops.outermost() {
         let insts = loops.blocks(nest).iter().flat_map(|&block| func.insts(block));
-        let accesses: Vec<Inst> = insts.filter(|&inst| matches!(func.op(inst), Op::Load(_) | Op::Store(_))).collect();
-        if accesses.len() > MAX_ACCESSES {
-            cx.print(format!("The nest at {} has more than {MAX_ACCESSES} accesses.", names.block(loops.header(nest))));
+        if insts.filter(|&inst| matches!(func.op(inst), Op::Load(_) | Op::Store(_))).count() > MAX_ACCESSES {
+            let header = LocalNames::new(func).block(loops.header(nest));
+            cx.print(format!("The nest at {header} has more than {MAX_ACCESSES} accesses."));
             continue;
         }
-        let mut dependences = Dependences { func, evolution: &mut evolution, alias: &alias, nest };
-        for (first, second) in
-            accesses.iter().enumerate().flat_map(|(index, &first)| accesses[index..].iter().map(move |&it| (first, it)))
-        {
+        for (first, second, dependence) in dependences(Source { func, loops: &loops, alias: &alias }, nest) {
             let kind = match [first, second].map(|inst| matches!(func.op(inst), Op::Store(_))) {
                 [true, true] => "output",
                 [true, false] => "flow",
-                [false, true] => "anti",
-                [false, false] => continue,
+                [false, _] => "anti",
             };
-            let result = match dependences.levels(first, second) {
+            let result = match dependence {
                 None => "none".into(),
-                Some(_) if matches!(dependences.test(first.into(), second.into(), &[]), Answer::Unknown(_)) => {
-                    "confused".into()
-                }
-                Some(levels) => format!("{kind} [{}]", levels.iter().map(spelling).collect::<Vec<_>>().join(" ")),
+                Some(it) if it.is_confused => "confused".into(),
+                Some(it) => format!("{kind} [{}]", it.levels.iter().map(spelling).collect::<Vec<_>>().join(" ")),
             };
-            let [source, destination] = [first, second].map(|inst| describe_inst(func, &names, inst));
+            let [source, destination] = [first, second].map(|inst| describe_inst(original, &names, inst));
             cx.print(format!("Src: {source} --> Dst: {destination}\n  da analyze - {result}!"));
         }
     }
+}
+
+/// A copy whose nests can be lifted. Its instructions and blocks are the original's, with some more.
+pub fn in_loop_form<'m>(original: &Function<'m>) -> Function<'m> {
+    let mut func = original.clone();
+    func.lift_edge_data();
+    func.remove_unreachable_blocks();
+    func.settle();
+    loop_form::simplify_loops(&mut func);
+    loop_form::close_loops(&mut func);
+    func
 }
 
 fn spelling(level: &Level) -> String {

@@ -1,6 +1,7 @@
 //! Passes that only look: `verify`, `print<domtree>`, `print<loops>` and `dot-cfg`.
 
 pub mod dependences;
+pub mod nests;
 pub mod scalar_evolution;
 
 use backedge_ir::{Block, Function, Loop, LoopForest, Op, PropertyKind};

@@ -1,5 +1,4 @@
 //! Passes that carry out the requests on loops, and that check on their hints.
 
-pub mod jam;
 pub mod loopify;
 pub mod unroll;

@@ -3,6 +3,7 @@
 pub mod cfg;
 pub mod convert;
 pub mod dead_code;
+pub mod emit;
 pub mod expander;
 pub mod key;
 pub mod loop_form;

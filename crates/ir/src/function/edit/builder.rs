@@ -110,11 +110,17 @@ impl Builder<'_, '_> {
                 ref other => panic!("no intrinsic that we add is overloaded on {other:?}"),
             };
         }
+        self.call_named(&name, result, arguments)
+    }
+
+    /// Calls an intrinsic by its full name, declaring it if need be.
+    pub fn call_named(&mut self, name: &str, result: Type, arguments: &[Value]) -> Inst {
+        let module = self.func.module;
         let parameters: SmallVec<[Type; 4]> = arguments.iter().map(|&value| self.func.ty(value)).collect();
         let function_type = module.function_type(result, &parameters, false);
         let site = module.intern_call_site(&CallSiteData::plain(function_type, arguments.len()));
         let mut operands: SmallVec<[Value; 8]> = arguments.into();
-        operands.push(module.declare_intrinsic(&name, function_type));
+        operands.push(module.declare_intrinsic(name, function_type));
         self.func.insert(self.at, Op::Call(site), Flags::empty(), result, &operands)
     }
 }

@@ -54,4 +54,9 @@ impl Function<'_> {
         let header = self.new_block(after, ancestor, suffix).block();
         NewLoop { header, tag: self.tag_for_copy(self.loop_tag(ancestor)) }
     }
+
+    /// Like [`new_loop`](Self::new_loop), with no hints. It is for a loop beside or around the heir, such as one over tiles.
+    pub fn new_auxiliary_loop(&mut self, after: Block, model: Block, suffix: &'static str) -> NewLoop {
+        NewLoop { header: self.new_block(after, model, suffix).block(), tag: self.tag_without_hints() }
+    }
 }

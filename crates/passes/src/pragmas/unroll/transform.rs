@@ -57,7 +57,7 @@ pub fn in_place(func: &mut Function, old: &SimpleLoop, count: u32, exits: &[Know
 
 /// Adds a loop of `count` iterations at a time without the counted exit, and leaves the rest to the old loop.
 pub fn with_remainder(func: &mut Function, old: &SimpleLoop, count: u32, exit: CountedExit) {
-    let main = MainLoop::begin(func, old, exit, count, None);
+    let main = MainLoop::begin(func, old, exit, count);
     let chain = old.chain(func, &main.values, count.into(), main.header());
     func.set_terminator(main.header(), Terminator::Jump(chain[0].entry.route(&[])));
     for (iteration, _) in chain.iter().zip(1..).filter(|&(_, number)| main.drops_exit(number == count)) {

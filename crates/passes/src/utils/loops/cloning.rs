@@ -1,4 +1,4 @@
-//! Copies of a loop, and of single iterations.
+//! Copies of single iterations of a loop.
 
 use backedge_ir::{Block, CodeCopy, Edge, Function, Inst, Loop, LoopForest, NewBlock, Route, Terminator, Value};
 
@@ -21,13 +21,6 @@ pub struct Iteration {
     pub entry: NewBlock,
     pub back: Edge,
     pub copy: CodeCopy,
-}
-
-/// A copy of a whole loop, which nothing enters yet.
-pub struct LoopClone {
-    pub preheader: NewBlock,
-    pub header: Block,
-    pub body: CodeCopy,
 }
 
 impl Iteration {
@@ -75,18 +68,6 @@ impl SimpleLoop {
         let mut twins: Vec<Value> = self.phis.iter().rev().map(twin).collect();
         twins.reverse();
         twins
-    }
-
-    /// Adds a copy with the same hints, which starts from the same values and has the same exits.
-    pub fn clone_loop(&self, func: &mut Function, suffix: &'static str) -> LoopClone {
-        let preheader = func.new_block(self.blocks[self.blocks.len() - 1], self.header, suffix);
-        let new = func.new_loop(preheader.block(), self.header, suffix);
-        let phis = self.copy_phis(func, new.header(), suffix);
-        func.set_terminator(preheader.block(), Terminator::Jump(new.entry(&self.values_on(func, self.entry))));
-        let iteration = self.copy_iteration(func, &phis, new.header());
-        func.set_terminator(new.header(), Terminator::Jump(iteration.entry.route(&[])));
-        func.redirect(iteration.back, new.back_edge(&self.values_on(func, iteration.back)));
-        LoopClone { preheader, header: new.header(), body: iteration.copy }
     }
 
     /// Adds a copy of the body in which the header's phis have these values, and writes it after `after`.

@@ -72,8 +72,8 @@ pub struct MainLoop {
 }
 
 impl MainLoop {
-    /// Adds the header, which is entered if there is at least one group and `allowed`, if given, is true.
-    pub fn begin(func: &mut Function, old: &SimpleLoop, exit: CountedExit, group: u32, allowed: Option<Value>) -> Self {
+    /// Adds the header, which is entered if there is at least one group.
+    pub fn begin(func: &mut Function, old: &SimpleLoop, exit: CountedExit, group: u32) -> Self {
         let (module, preheader, initial) = (func.module, old.entry.from, old.values_on(func, old.entry));
         let resume = func.split_edge(old.entry, ".resume");
         for (&phi, &value) in old.phis.iter().zip(&initial).rev() {
@@ -91,11 +91,8 @@ impl MainLoop {
         }
         let (ty, back_edges_needed) = (builder.func.ty(count), group - u32::from(exits_at_latch));
         let needed = module.const_signed(ty, back_edges_needed.into());
-        let (mut condition, first_spare) =
+        let (condition, first_spare) =
             (builder.icmp(IntPredicate::Uge, count, needed), builder.binary(BinaryOp::Sub, count, needed));
-        if let Some(allowed) = allowed {
-            condition = builder.binary(BinaryOp::And, condition, allowed);
-        }
 
         let new = func.new_loop(preheader, old.header, ".main");
         let spare = func.insert_phi(new.header(), ty, &[]);
@@ -112,11 +109,6 @@ impl MainLoop {
     /// It holds the phis, and ends in `unreachable` until the caller leads it on.
     pub fn header(&self) -> Block {
         self.new.header()
-    }
-
-    /// The way to the old loop from a group that has had no effect yet.
-    pub fn give_up(&self) -> Route {
-        self.resume.clone().with_values(&self.values)
     }
 
     /// Whether the counted exit is to be taken out of this iteration of a group.
@@ -151,7 +143,7 @@ impl MainLoop {
         }
     }
 
-    /// Divides the old loop's iterations between the two, on the assumption that a guard passes.
+    /// Divides the old loop's iterations between the two.
     fn share_out_profile(&self, func: &mut Function, old: &SimpleLoop, back: Edge, to_remainder: Option<Edge>) {
         let stay = other_edge(self.exit.edge);
         if let Some(stays) = Chance::of(func, stay) {
