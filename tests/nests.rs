@@ -10,6 +10,9 @@ use support::{cc_command, check_each, llvm, opt, run};
 
 const SOURCE: &str = "tests/data/nests.c";
 
+/// These have one array or write none, so their guards test only sizes.
+const ALWAYS_ENTERED: [&str; 1] = ["jam_sum_of_sums"];
+
 /// Checks that each nest is jammed or refused as its name says.
 fn check_verdicts(messages: &str) {
     let verdicts: Vec<&str> = messages.lines().filter(|line| line.starts_with("hint:")).collect();
@@ -51,8 +54,7 @@ fn nests_are_jammed_where_that_is_legal_and_give_the_same_bits() {
         // A check must let some runs through and, since the arrays overlap in some, hold others back.
         for line in output.lines().filter(|line| line.starts_with("jam_")) {
             let [name, _, fallen_back, entered] = line.split(' ').collect::<Vec<_>>()[..] else { panic!("{line}") };
-            let verdict = optimized.err.lines().find(|it| it.contains(&format!("'{name}'"))).unwrap();
-            assert!(entered != "0" && (fallen_back != "0" || !verdict.contains("check")), "{line}");
+            assert!(entered != "0" && (fallen_back != "0" || ALWAYS_ENTERED.contains(&name)), "{line}");
         }
         Ok(())
     });
@@ -65,7 +67,7 @@ fn scopes_hold_whether_or_not_the_check_passes() {
     let jammed = opt(&["-passes=loop-unroll-and-jam"], source).success();
     let interpret = |ir: &str| run(Command::new(env!("CARGO_BIN_EXE_backedge")).args(["run", "-"]), ir);
     assert_eq!(interpret(&jammed).success(), interpret(source).success());
-    let unchecked = interpret(&jammed.replace("icmp sge", "icmp ne"));
+    let unchecked = interpret(&jammed.replace("icmp uge", "icmp ne"));
     assert!(unchecked.status != 0 && unchecked.err.contains("alias"), "{}", unchecked.err);
 }
 

@@ -24,7 +24,10 @@ fn random_source(seed: u64) -> String {
 }
 
 fn transforming_passes() -> impl Iterator<Item = &'static Pass> {
-    PASSES.iter().filter(|pass| pass.kind >= Kind::Function)
+    // These have nests of their own in `schedules.rs`.
+    let on_nests =
+        ["loop-distribute", "loop-fusion", "loop-interchange", "loop-nest", "loop-tile", "loop-vectorize-outer"];
+    PASSES.iter().filter(move |pass| pass.kind >= Kind::Function && !on_nests.contains(&pass.name))
 }
 
 fn with_random_options(pass: &Pass, random: &mut fastrand::Rng) -> String {

@@ -62,7 +62,7 @@ NEST(keep_from_above_right) {
   return 0;
 }
 
-NEST(keep_triangle) {
+NEST(jam_triangle) {
   JAM for (int i = 0; i < n; i++)
     for (int j = 0; j < i; j++) c[i] += a[j];
   return 0;
@@ -209,7 +209,7 @@ int main(void) {
     double (*volatile run)(int, int, double *, double *, double *);
   } nests[] = {
       ENTRY(jam_row_sums), ENTRY(jam_sum_of_sums), ENTRY(jam_early_exit), ENTRY(jam_three_deep),
-      ENTRY(jam_from_the_row_above), ENTRY(jam_by_columns), ENTRY(keep_from_above_right), ENTRY(keep_triangle),
+      ENTRY(jam_from_the_row_above), ENTRY(jam_by_columns), ENTRY(keep_from_above_right), ENTRY(jam_triangle),
       ENTRY(keep_one_running_sum), ENTRY(jam_two_inner_loops), ENTRY(keep_second_loop_feeds_first),
       ENTRY(jam_unsigned), ENTRY(jam_unless_the_index_wraps), ENTRY(jam_counter_that_could_wrap),
       ENTRY(jam_step_at_run_time), ENTRY(jam_bumped_pointers), ENTRY(jam_to_the_end_of_a_row),

@@ -1,6 +1,7 @@
 //! Running the product and LLVM's tools from tests.
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
+pub mod affine_nests;
 pub mod check;
 pub mod generate;
 pub mod pointer_nests;

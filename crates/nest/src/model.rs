@@ -53,6 +53,8 @@ pub enum GuardStep {
     Compute(Inst),
     /// A branch of the nest that always takes this edge.
     Require(Edge),
+    /// The first value of a phi that is taken not to change, and what it gets in each later iteration.
+    Equal(Value, Value),
 }
 
 /// The bytes from `start` up to `end`, counted from an array's base.

@@ -76,6 +76,7 @@ pub enum Obstacle {
     InnerLoopMayNotEnd,
     VaryingInnerBounds,
     CarriedThroughInnerLoop(Mention),
+    ExitDependsOnInnerLoop,
 
     ConvergentCall,
     SharedLocal,
@@ -179,6 +180,7 @@ impl fmt::Display for Obstacle {
             Self::CarriedThroughInnerLoop(value) => {
                 write!(f, "an iteration needs {value}, which the one before computes in or after its inner loop")
             }
+            Self::ExitDependsOnInnerLoop => write!(f, "an early exit depends on the inner loop"),
             Self::ConvergentCall => write!(f, "it has a convergent call"),
             Self::SharedLocal => write!(f, "its iterations would share a local variable that lives in memory"),
             Self::OrderedAccess => write!(f, "it has a volatile or atomic access"),
@@ -228,6 +230,9 @@ impl Refusal {
             Self::NotAffine(branch) => Obstacle::NotAffine(name(branch)),
             Self::UnboundedScalar(value) => Obstacle::UnboundedScalar(name(value)),
             Self::Clobbered { load, writer } => Obstacle::Clobbered { load: name(load), writer: name(writer) },
+            Self::Violation(Violation { first, is_scalar: true, .. }) if func.op(first).is_terminator() => {
+                Obstacle::ExitDependsOnInnerLoop
+            }
             Self::Violation(Violation { first, is_scalar: true, .. }) => Obstacle::CarriedThroughInnerLoop(name(first)),
             Self::Violation(Violation { first, second, not_affine, .. }) => {
                 let (call, other) = if is_plain_call(first) { (first, second) } else { (second, first) };
@@ -262,7 +267,7 @@ fn mention(func: &Function, names: &LocalNames, inst: Inst) -> Mention {
         (_, Some(object)) => format!("load from '{}'", own_name(object)),
         _ if func.op(inst).is_terminator() => "branch".into(),
         _ if func.accessed(inst).is_some() => func.op(inst).name().into(),
-        _ if let Some(name) = func.value_name(inst) => {
+        _ if let Some(name) = func.value_name(inst).filter(|it| it.stem.first().is_some_and(|&it| it != b'.')) => {
             format!(
                 "variable '{}'",
                 String::from_utf8_lossy(name.stem).split('.').next().unwrap_or_default().escape_debug()

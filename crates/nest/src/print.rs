@@ -282,6 +282,7 @@ impl Printer<'_, '_> {
         match &self.nest.model.symbols[symbol] {
             SymbolKind::Index(name) => name.clone(),
             SymbolKind::Integer(value) | SymbolKind::Pointer(value) => self.value(*value),
+            SymbolKind::Quotient(dividend, divisor) if divisor.as_constant() == Some(1) => self.factor(dividend),
             SymbolKind::Quotient(dividend, divisor) => format!("({}/{})", self.factor(dividend), self.factor(divisor)),
             SymbolKind::Distance(to, from) => format!("({} - {})", self.value(*to), self.value(*from)),
             SymbolKind::Opaque(..) | SymbolKind::Extremum(..) => "?".into(),

@@ -5,14 +5,11 @@
 ; PRINTS: 16 32 16 720 1440 720
 ; CHECK: noalias.scope.decl(metadata [[OUT:![0-9]+]])
 ; CHECK-NEXT: noalias.scope.decl(metadata [[COPY:![0-9]+]])
-; CHECK: load i32, ptr %from.1, !noalias [[BOTH:![0-9]+]]{{$}}
-; CHECK-NEXT: load i32, ptr %to.1, !noalias [[COPY]]{{$}}
-; CHECK: store i32 %sum.1, ptr %to.1, !alias.scope [[OUT]], !noalias [[COPY]]{{$}}
-; CHECK-NEXT: store i32 %sum.1, ptr %also.1, !noalias [[OUT]], !alias.scope [[COPY]]{{$}}
-; CHECK: load i32, ptr %from.2, !noalias [[BOTH]]{{$}}
-; CHECK-NEXT: load i32, ptr %to.2, !noalias [[COPY]]{{$}}
-; CHECK: store i32 %sum.2, ptr %to.2, !alias.scope [[OUT]], !noalias [[COPY]]{{$}}
-; CHECK-NEXT: store i32 %sum.2, ptr %also.2, !noalias [[OUT]], !alias.scope [[COPY]]{{$}}
+; CHECK: load i32, ptr {{%[0-9]+}}, align 4, !noalias [[BOTH:![0-9]+]]{{$}}
+; CHECK: load i32, ptr {{%[0-9]+}}, align 4, !noalias [[COPY]]{{$}}
+; CHECK: store i32 {{.*}}, !alias.scope [[OUT]], !noalias [[COPY]]{{$}}
+; CHECK: store i32 {{.*}}, !alias.scope [[COPY]], !noalias [[OUT]]{{$}}
+; CHECK: {{^}}row:
 ; CHECK-NOT: alias
 ; CHECK: define i32 @main
 target datalayout = "e-m:e-i64:64-n8:16:32:64-S128"

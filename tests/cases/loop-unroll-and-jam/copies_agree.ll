@@ -1,11 +1,11 @@
 ; ARGS: -passes=loop-unroll-and-jam
 target datalayout = "e-m:e-i64:64-n8:16:32:64-S128"
 
-; A second freeze could pick another value, so the next iteration cannot be given this one's result early.
-; STDERR: 'frozen_step': the loop is not jammed: an iteration starts from a value
+; A second freeze could pick another value, so the next iteration must start from this one's very result.
 ; CHECK-LABEL: @frozen_step(
-; CHECK-NOT: .jam
-; CHECK: ret void
+; CHECK: [[NEXT:%[a-z.0-9]+]] = freeze i32 %sum
+; CHECK-NEXT: add i32 [[NEXT]], %step
+; CHECK: store i32 [[NEXT]],
 define void @frozen_step(ptr noalias %out, i32 %step) {
 entry:
   br label %row
@@ -32,12 +32,11 @@ done:
   ret void
 }
 
-; Each lane has its own scope, also where the access stands before the declaration.
+; A scope that is declared in an iteration says nothing of the lanes, which mix iterations.
 ; CHECK-LABEL: @late_declaration(
-; CHECK: store i32 1, {{.*}} !alias.scope [[FIRST:![0-9]+]]
-; CHECK: store i32 1, {{.*}} !alias.scope [[SECOND:![0-9]+]]
-; CHECK: scope.decl(metadata [[FIRST]])
-; CHECK: scope.decl(metadata [[SECOND]])
+; CHECK: phi
+; CHECK-NOT: !alias.scope
+; CHECK: ret void
 define void @late_declaration(ptr noalias %out) {
 entry:
   br label %row

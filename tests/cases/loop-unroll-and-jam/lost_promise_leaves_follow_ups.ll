@@ -2,7 +2,7 @@
 ; Right: the jammed loop's follow-ups keep their requests and mustprogress, and lose parallel_accesses.
 ; Wrong: LLVM's vectorizer hands the promise to the loops that it makes.
 ; ARGS: -passes=loop-unroll-and-jam
-; CHECK: label %col.jam, label %row.end.jam, !llvm.loop [[JAMMED:![0-9]+]]
+; CHECK: label %col.jam, label %{{.*}}, !llvm.loop [[JAMMED:![0-9]+]]
 ; CHECK: [[JAMMED]] = distinct !{[[JAMMED]], [[VECTORIZED:![0-9]+]], [[EPILOGUE:![0-9]+]]}
 ; CHECK: [[VECTORIZED]] = !{!"llvm.loop.vectorize.followup_vectorized", !7, !8}
 ; CHECK: [[EPILOGUE]] = !{!"llvm.loop.vectorize.followup_epilogue", [[ID:![0-9]+]]}

@@ -1,6 +1,6 @@
 ; The outer loop has no exit: the nest is left whole, with the reason.
 ; ARGS: -passes=loop(loop-unroll-and-jam) -allow-unroll-and-jam -unroll-and-jam-count=4 -pass-remarks-missed=loop-unroll-and-jam
-; STDERR: the loop is not jammed: it has no exit
+; STDERR: the loop is not jammed: a loop of the nest may never end
 define void @f(ptr noalias %out, ptr noalias %in) {
 entry:
   br label %outer

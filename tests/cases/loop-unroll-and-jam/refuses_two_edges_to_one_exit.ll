@@ -1,6 +1,6 @@
 ; One exiting block and one exit block, but two exit edges: the nest is left whole, with the reason.
 ; ARGS: -passes=loop(loop-unroll-and-jam) -allow-unroll-and-jam -unroll-and-jam-count=4 -pass-remarks-missed=loop-unroll-and-jam
-; STDERR: the loop is not jammed: it has two edges from one block to the same exit
+; STDERR: the loop is not jammed: a loop of the nest may never end
 define void @f(ptr noalias %out, ptr noalias %in) {
 entry:
   br label %outer

@@ -57,4 +57,4 @@ define i32 @main() {
   %n = call i32 (ptr, ...) @printf(ptr @fmt, i32 %r)
   ret i32 0
 }
-; STDERR: not jammed: the store through %to and, in a later iteration, the store through %to may touch the same memory
+; STDERR: not jammed: the store to 'm' and, in a later iteration, the store to 'm' may touch the same memory

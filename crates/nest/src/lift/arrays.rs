@@ -71,10 +71,11 @@ impl Lifter<'_, '_> {
         let is_written = group.iter().any(|site| site.writes);
         if is_written && !is_in_bounds {
             let ArrayKind::Memory { base, .. } = self.model.arrays[group[0].access.array].kind else { return None };
-            let half_of_memory = 1 << (self.width_of(base)? - 1);
+            // With no guard it must be proved, in numbers that the solver takes.
+            let half_of_memory = 1 << (self.width_of(base)? - 1).min(if self.model.is_guarded { 63 } else { 61 });
             self.fit_within(group, offsets.iter().copied().cloned().collect(), &half_of_memory.into()).then_some(())?;
         }
-        [true, false].into_iter().find_map(|splits_constants| {
+        let split = [true, false].into_iter().find_map(|splits_constants| {
             let strides = self.strides(group, splits_constants)?;
             let subscripts: Vec<Vec<Poly>> =
                 offsets.iter().map(|offset| self.split(offset, &strides)).collect::<Option<_>>()?;
@@ -84,7 +85,8 @@ impl Lifter<'_, '_> {
                 below.iter_mut().zip(&subscripts).for_each(|(sum, all)| *sum = &all[dimension] * stride + &*sum);
             }
             Some(subscripts)
-        })
+        });
+        split.or_else(|| (!is_written).then(|| offsets.iter().map(|&offset| vec![offset.clone()]).collect()))
     }
 
     /// Makes sure that all the bytes at these offsets, one for each access, lie in one run of `room` bytes.
@@ -133,7 +135,12 @@ impl Lifter<'_, '_> {
         let mut strides: Vec<Poly> = Vec::new();
         let mut unit = group.iter().map(|site| site.access.size).max()?;
         for (step, _) in steps {
-            let rest = strides.iter().rev().fold(step, |rest, stride| self.divide(&rest, stride).1);
+            // A step along a diagonal is a sum of known strides, and one to the next plane a product with them.
+            let beyond = |rest: Poly, stride: &Poly| match self.divide(&rest, stride) {
+                (times, remainder) if times.as_constant().is_some() => remainder,
+                _ => rest,
+            };
+            let rest = strides.iter().rev().fold(step, beyond);
             let varying = rest.filtered(|it| !it.is_empty());
             match rest.as_constant() {
                 None if rest.terms().len() == 2 && rest.constant_term() != 0 && !splits_constants => {

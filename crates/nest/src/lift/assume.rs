@@ -1,7 +1,7 @@
 //! Making sure of a constraint over a nest's iterations: by proof, or by a condition on the parameters that the guard tests.
 
-use backedge_analysis::conditions::Conditions;
-use backedge_ir::{Block, Edge};
+use backedge_analysis::conditions::{Comparison, Conditions};
+use backedge_ir::{Block, Edge, Function, IntPredicate};
 
 use super::Lifter;
 use super::forms::{Relation, RelationKind};
@@ -13,7 +13,8 @@ impl Lifter<'_, '_> {
     pub(super) fn learn_dominating_conditions(&mut self, header: Block) {
         let func = self.func;
         let above = Conditions::default().above(func, &func.dominators(), header, |_| true);
-        let known: Vec<Relation> = above.comparisons(func).filter_map(|it| self.relation(it, header)).collect();
+        let comparisons = above.comparisons(func).flat_map(|it| as_signed(func, it));
+        let known: Vec<Relation> = comparisons.filter_map(|it| self.relation(it, header)).collect();
         // The needs of one may follow from another, nearer or farther.
         for Relation { poly, kind, needs } in known.iter().rev().chain(&known) {
             if self.model.is_invariant(poly) && needs.iter().all(|need| self.model.implies(&[], need)) {
@@ -177,4 +178,17 @@ impl Lifter<'_, '_> {
         conditions.push(if is_positive { coefficient } else { -coefficient });
         conditions.last().is_some_and(|it| self.model.is_invariant(it)).then_some(is_positive)
     }
+}
+
+/// To be below a small number as unsigned is to lie between zero and that as signed.
+fn as_signed(func: &Function, comparison: Comparison) -> Vec<Comparison> {
+    let Comparison { predicate, left, right } = comparison;
+    if predicate != IntPredicate::Ult || func.module.int(right).is_none_or(|it| it.is_negative()) {
+        return vec![comparison];
+    }
+    let zero = func.module.const_zero(func.ty(right));
+    vec![
+        Comparison { predicate: IntPredicate::Slt, left, right },
+        Comparison { predicate: IntPredicate::Sge, left, right: zero },
+    ]
 }

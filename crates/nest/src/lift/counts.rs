@@ -94,14 +94,19 @@ impl Lifter<'_, '_> {
         let saved = self.known.clone();
         let stand_in = |lifter: &mut Self, phi: Inst| lifter.model.symbol(SymbolKind::Opaque(phi.into(), None));
         for &(phi, _) in &starts {
-            let form = Form::exact(stand_in(self, phi), true, true);
+            let symbol = stand_in(self, phi);
+            self.known.stand_ins.push(symbol);
+            let form = Form::exact(symbol, true, true);
             self.known.forms.insert(phi.into(), form);
         }
         let mut found = Vec::new();
         for (phi, start) in starts {
             let Some(next) = self.form_in(func.phi_value(phi, back), back.from) else { continue };
             let step = next.poly - stand_in(self, phi);
-            let is_opaque = start.poly.symbols().any(|it| matches!(self.model.symbols[it], SymbolKind::Opaque(..)));
+            let is_opaque = start
+                .poly
+                .symbols()
+                .any(|it| matches!(self.model.symbols[it], SymbolKind::Opaque(..)) && !saved.stand_ins.contains(&it));
             // The step may rest on an inner loop's count, but not on the phi's own range, which is not known yet.
             let is_settled = next.needs.iter().all(|need| self.model.is_invariant(need));
             if self.model.is_invariant(&step) && !is_opaque && is_settled {

@@ -35,6 +35,8 @@ pub struct Form {
 pub struct Known {
     pub forms: FxHashMap<Value, Form>,
     pub loops: FxHashMap<Loop, Counting>,
+    /// The phis of the loops around whose steps are being sought. They do not change in the loops inside.
+    pub stand_ins: Vec<Symbol>,
     depth: u32,
 }
 
@@ -104,7 +106,9 @@ impl Lifter<'_, '_> {
             if self.is_in_terms_of(&form.poly, variable)
                 || form.needs.iter().any(|it| self.is_in_terms_of(it, variable))
             {
-                let (last, needs) = last.filter(|_| form.poly.symbols().all(|it| !self.is_derived(it)))?;
+                let (last, needs) = last.filter(|_| {
+                    form.poly.symbols().all(|it| !self.is_derived(it) || self.known.stand_ins.contains(&it))
+                })?;
                 self.counts_in_use.push(id);
                 form.poly = form.poly.substitute(variable, &last);
                 form.needs = form.needs.iter().map(|it| it.substitute(variable, &last)).chain(needs).collect();
@@ -238,7 +242,13 @@ impl Lifter<'_, '_> {
         match op {
             BinaryOp::Add => both().map(|(a, b)| a.combine(b, flags, |a, b| a + b)),
             BinaryOp::Sub => both().map(|(a, b)| a.combine(b, flags, |a, b| a - b)),
-            BinaryOp::Mul => both().map(|(a, b)| a.combine(b, flags, |a, b| a * b)),
+            BinaryOp::Mul => {
+                let (a, b) = both()?;
+                let is_scaling = a.poly.degree() == 0 || b.poly.degree() == 0;
+                let [a, b] =
+                    [a, b].map(|it| if is_scaling { it } else { Form { poly: self.as_one_factor(it.poly), ..it } });
+                Some(a.combine(b, flags, |a, b| a * b))
+            }
             BinaryOp::Or if flags.contains(Flags::DISJOINT) => {
                 both().map(|(a, b)| a.combine(b, Flags::NSW | Flags::NUW, |a, b| a + b))
             }
@@ -263,6 +273,18 @@ impl Lifter<'_, '_> {
             }
             _ => None,
         }
+    }
+
+    /// A difference of parameters, such as the width of an image less that of a filter, gets a name of its own. The
+    /// products that it is part of then show their signs.
+    fn as_one_factor(&mut self, poly: Poly) -> Poly {
+        let has_sign = |sign: i128| poly.terms().iter().any(|term| !term.0.is_empty() && term.1.signum() == sign);
+        if !(self.model.is_guarded && self.model.is_invariant(&poly) && has_sign(1) && has_sign(-1)) {
+            return poly;
+        }
+        let name = Poly::from(self.model.symbol(SymbolKind::Quotient(poly.clone(), 1.into())));
+        self.model.facts.extend([&name - &poly, poly - &name]);
+        name
     }
 
     /// A value that is not affine, but whose range is known.

@@ -4,10 +4,11 @@
 //! 2. [`forms`] and [`counts`] read integers and pointers as polynomials, and exit tests as bounds.
 //! 3. [`statements`] turns branches into [conditions](paths), phis into scalars, and effects into statements.
 //! 4. [`arrays`] delinearizes addresses, and [`overlap`] finds which arrays must be tested for overlap.
-//! 5. [`simplify`] folds the scalars back into the statements that use them.
+//! 5. [`simplify`] folds the scalars back into the statements that use them, and [`accumulators`] undoes copies.
 //!
 //! Whatever a step must take for granted, such as that an `int` does not wrap, is proved or [joins the guard](assume).
 
+mod accumulators;
 mod arrays;
 mod assume;
 mod calls;
@@ -17,6 +18,7 @@ mod loops;
 mod overlap;
 mod paths;
 mod region;
+mod reloads;
 mod simplify;
 mod statements;
 
@@ -121,13 +123,17 @@ fn lift_once(
     lifter.delinearize(&mut body);
     lifter.separate_arrays(&body, &exits)?;
     lifter.note_parallel_loop(roots, &body);
-    let Lifter { model, guard, region, .. } = lifter;
+    let Lifter { mut model, guard, region, .. } = lifter;
     if purpose == Purpose::RunInLanes {
         simplify::hoist_recurrences(&model, &mut body);
     }
     if purpose != Purpose::Inspect {
         simplify::forward_scalars(func, &model, &mut body, &exits);
         simplify::drop_implied_conditions(&model, &Default::default(), &mut body);
+        accumulators::coalesce_copies(&model, 0, &mut body);
+        accumulators::drop_mirrors(&mut model, &Default::default(), &mut body);
+        simplify::remove_dead_scalars(&model, &mut body, &exits);
+        simplify::forward_scalars(func, &model, &mut body, &exits);
     }
     Ok(Nest { model, body, guard, blocks: region.blocks, entry: Edge::new(preheader, 0), exits })
 }

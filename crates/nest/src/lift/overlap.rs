@@ -81,6 +81,12 @@ impl Lifter<'_, '_> {
             if let GuardStep::Require(edge) = step { Some(func.operand(func.terminator(edge.from), 0)) } else { None }
         };
         pending.extend(self.region.steps.iter().filter_map(condition));
+        pending.extend(
+            self.region
+                .steps
+                .iter()
+                .flat_map(|step| if let GuardStep::Equal(a, b) = *step { vec![a, b] } else { Vec::new() }),
+        );
         let mut needed: FxHashSet<Inst> = FxHashSet::default();
         while let Some(value) = pending.pop() {
             let inst = self.region.invariant(func, value).and_then(Value::as_inst);

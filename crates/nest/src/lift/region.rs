@@ -5,6 +5,7 @@ use backedge_analysis::safety::can_speculate_after;
 use backedge_ir::{Block, Edge, Function, Inst, Loop, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::reloads::is_reloaded;
 use super::{MAX_ACCESSES, MAX_DEPTH, MAX_LOOPS, MAX_SIZE, Purpose, Source};
 use crate::model::GuardStep;
 use crate::obstacle::Obstacle;
@@ -64,10 +65,19 @@ impl Region {
         let (inside, parent) = (blocks.iter().copied().collect(), loops.parent(roots[0]));
         let region = Self { blocks, inside, parent, iterations, live_edges, invariants, steps, clobbers };
         let (passed, doubtful) = Default::default();
-        let mut scan =
-            Scan { source, region, purpose, trusts_loads, writers, passed, doubtful, is_on_doubtful_path: false };
+        let mut scan = Scan {
+            source,
+            region,
+            purpose,
+            trusts_loads,
+            writers,
+            passed,
+            doubtful,
+            is_on_doubtful_path: false,
+            has_guessed_wrong: false,
+        };
         scan.level(parent, true);
-        Ok(scan.region)
+        if scan.has_guessed_wrong { Self::of(source, roots, purpose, false) } else { Ok(scan.region) }
     }
 
     pub fn contains(&self, block: Block) -> bool {
@@ -140,6 +150,8 @@ struct Scan<'a, 'm> {
     /// What would be loaded ahead of a write that may change it. Until the guard has passed, it is only a guess.
     doubtful: FxHashSet<Value>,
     is_on_doubtful_path: bool,
+    /// Whether a phi that was taken not to change does.
+    has_guessed_wrong: bool,
 }
 
 impl Scan<'_, '_> {
@@ -159,7 +171,10 @@ impl Scan<'_, '_> {
             }
             let is_guaranteed = is_guaranteed && open.is_empty();
             match item {
-                Item::Loop(inner) => open.extend(self.level(Some(inner), is_guaranteed)),
+                Item::Loop(inner) => {
+                    open.extend(self.level(Some(inner), is_guaranteed));
+                    self.confirm_reloads(inner);
+                }
                 Item::Block(block) => open.extend(self.block(block, is_guaranteed)),
             }
         }
@@ -167,6 +182,18 @@ impl Scan<'_, '_> {
             level.is_none_or(|id| func.target(edge) != loops.header(id)) || level == self.region.parent
         });
         open
+    }
+
+    fn confirm_reloads(&mut self, id: Loop) {
+        let Source { func, loops, .. } = self.source;
+        let back = loops.back_edge(func, id).expect("the loop is in simple form");
+        for phi in func.phis(loops.header(id)) {
+            match [phi.into(), func.phi_value(phi, back)].map(|it| self.region.invariant(func, it)) {
+                [Some(first), Some(later)] if first != later => self.region.steps.push(GuardStep::Equal(first, later)),
+                [Some(_), None] => self.has_guessed_wrong = true,
+                _ => {}
+            }
+        }
     }
 
     fn block(&mut self, block: Block, is_guaranteed: bool) -> Vec<Edge> {
@@ -206,7 +233,13 @@ impl Scan<'_, '_> {
     fn note_if_invariant(&mut self, inst: Inst, is_guaranteed: bool) -> Option<()> {
         let (Source { func, loops, alias }, region) = (self.source, &self.region);
         if func.op(inst) == Op::Phi {
-            loops.headed_by(func.block_of(inst)).is_none().then_some(())?;
+            if let Some(id) = loops.headed_by(func.block_of(inst)) {
+                let entry =
+                    loops.entry_edges(func, id).next().filter(|_| self.trusts_loads && is_reloaded(func, inst))?;
+                let first = region.invariant(func, func.phi_value(inst, entry))?;
+                self.region.invariants.insert(inst, first);
+                return Some(());
+            }
             let mut values =
                 func.incoming(inst).filter(|it| region.is_live(it.0)).map(|it| region.invariant(func, it.1));
             let value = values.next()?.filter(|&first| values.all(|other| other == Some(first)))?;

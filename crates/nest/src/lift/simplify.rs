@@ -31,7 +31,7 @@ pub fn remove_dead_scalars(model: &Model, body: &mut Vec<Node>, exits: &[Exit]) 
     retain(body, &|statement| is_needed(statement, &live));
 }
 
-fn retain(nodes: &mut Vec<Node>, keep: &impl Fn(&Statement) -> bool) {
+pub fn retain(nodes: &mut Vec<Node>, keep: &impl Fn(&Statement) -> bool) {
     nodes.retain_mut(|node| match node {
         Node::Loop(inner) => {
             retain(&mut inner.body, keep);

@@ -1,7 +1,7 @@
 //! The schedules that are worth scoring for a kernel, without those that its direction vectors rule out.
 
 use super::cost::{Estimator, LaneCount, Schedule, Step};
-use super::kernel::Stride;
+use super::kernel::{Loops, Stride};
 
 const JAM_COUNTS: [f64; 5] = [2.0, 3.0, 4.0, 6.0, 8.0];
 const VECTORS_PER_GROUP: [f64; 4] = [1.0, 2.0, 4.0, 8.0];
@@ -17,6 +17,8 @@ pub struct Search<'a> {
     pub directions: &'a [Vec<i8>],
     /// How many bytes of the stack one buffer may take.
     pub buffer_bytes: f64,
+    /// The loops that are too short for lanes, for all that is known.
+    pub short: Loops,
 }
 
 /// A schedule by its parts: tiles outside, then each variable once, then the lanes.
@@ -83,7 +85,7 @@ impl Search<'_> {
     /// With their costs, cheapest first.
     pub fn recipes(&self) -> Vec<(f64, Recipe)> {
         let (depth, mut all) = (self.estimator.extents.len(), Vec::new());
-        let choices = || (0..depth).map(Some).chain([None]);
+        let choices = || (0..depth).filter(|it| self.short >> it & 1 == 0).map(Some).chain([None]);
         for order in orders(depth) {
             for (vector, jam) in choices().flat_map(|vector| choices().map(move |jam| (vector, jam))) {
                 let plain = Recipe {
@@ -139,6 +141,7 @@ impl Search<'_> {
                     order[order.len().saturating_sub(3)..].iter().filter(|&&it| reference.varies >> it & 1 == 1);
                 is_far
                     && !is_written
+                    && !reference.is_scalar
                     && reference.has_own_lines
                     && reference.access.is_affine()
                     && inner.copied().eq(loops)
@@ -178,6 +181,7 @@ impl Search<'_> {
         let (jams, vectors) = (counts(recipe.jam, &JAM_COUNTS, 1.0), counts(recipe.vector, &VECTORS_PER_GROUP, lanes));
         let sized = jams.iter().flat_map(|&jam| vectors.iter().map(move |&vector| (jam, vector)));
         let rated = sized.map(|(jam, vector)| self.with_tile_sizes(Recipe { jam, vector, ..recipe.clone() }));
+        let rated = rated.filter(|it| self.estimator.buffer_bytes(&it.schedule()) <= 1.2 * self.buffer_bytes);
         rated.map(|it| (self.estimator.cycles(&it.schedule()) * it.handicap(), it)).min_by(|a, b| a.0.total_cmp(&b.0))
     }
 

@@ -9,6 +9,10 @@ use super::target::Target;
 const LOADS_PER_CYCLE: f64 = 2.0;
 const OPERATIONS_PER_CYCLE: f64 = 2.0;
 const INSTRUCTIONS_PER_CYCLE: f64 = 4.5;
+/// A wide access that may be unaligned often touches two lines.
+const UNALIGNED_FACTOR: f64 = 1.4;
+/// The instructions at which a block would take twice its time, for want of registers and decoded instructions.
+const LONG_BLOCK: f64 = 1000.0;
 /// For entering and leaving an inner loop, with its mispredicted last branch.
 const LOOP_CYCLES: f64 = 10.0;
 /// For a line that a prefetcher brings into the first and into the second level.
@@ -16,7 +20,7 @@ const LINE_CYCLES: [f64; 2] = [1.5, 4.0];
 /// How much dearer a line is that lies on a page of its own.
 const SCATTER_FACTOR: f64 = 3.0;
 /// What a short run of bytes takes of each level at the least, as strides map such runs to few sets and many pages.
-const LEAST_RUN_BYTES: [f64; 2] = [256.0, 512.0];
+const LEAST_RUN_BYTES: [f64; 2] = [512.0, 1024.0];
 /// How many vectors one iteration of a loop handles that LLVM has vectorized.
 const LLVM_INTERLEAVING: f64 = 4.0;
 
@@ -129,7 +133,9 @@ impl Estimator<'_> {
                     let is_interleaved = !is_ours && matches!(reference.strides[depth], Stride::Near(_));
                     let held = registers(width, kernel.widest);
                     if is_dense {
-                        (whole, 0.0, held)
+                        let is_aligned =
+                            reference.is_scalar || schedule.packed.contains(&index) || target.vector_bits < 256;
+                        (if is_aligned { whole } else { whole * UNALIGNED_FACTOR }, 0.0, held)
                     } else if is_interleaved {
                         (whole, 2.0 * whole, held)
                     } else {
@@ -155,15 +161,15 @@ impl Estimator<'_> {
         let instructions = loads + stores + arithmetic + 2.0;
         let throughput =
             [loads / LOADS_PER_CYCLE, stores, arithmetic / OPERATIONS_PER_CYCLE, instructions / INSTRUCTIONS_PER_CYCLE];
+        // No unit is kept busy in every cycle.
+        let contention = (loads + 2.0 * stores) / 10.0 + instructions / 50.0;
         let (latency, trips) = self.innermost(schedule).map_or((0.0, 1.0), |inner| {
             let repeats = if schedule.jam.is_some_and(|it| it.0 == inner.depth) { copies } else { 1.0 };
             (kernel.latencies[inner.depth] * repeats, self.reuse(schedule, !(1 << inner.depth)))
         });
-        let cycles = throughput.into_iter().fold(latency, f64::max)
-            + instructions / 50.0
-            + spills
-            + branches
-            + LOOP_CYCLES / trips;
+        let cycles =
+            throughput.into_iter().fold(latency, f64::max) + contention + spills + branches + LOOP_CYCLES / trips;
+        let cycles = cycles * (1.0 + instructions / LONG_BLOCK);
         cycles / (width * copies) + self.packing_cycles(schedule)
     }
 
@@ -182,6 +188,16 @@ impl Estimator<'_> {
     /// The runs of adjacent bytes that a reference touches in the loops from this position on: their number and length.
     fn runs(&self, schedule: &Schedule, position: usize, reference: &Reference) -> (f64, f64) {
         let (mut dimensions, mut bytes) = ([1.0; 16], f64::from(reference.bits / 8));
+        if reference.is_scalar {
+            let varying = (0..self.extents.len()).filter(|&depth| reference.varies >> depth & 1 == 1);
+            return (
+                1.0,
+                varying
+                    .map(|depth| self.extent(schedule, position.max(self.buffered_from(schedule, reference)), depth))
+                    .product::<f64>()
+                    * bytes,
+            );
+        }
         for (depth, stride) in reference.strides.iter().enumerate() {
             let further = self.extent(schedule, position, depth) - 1.0;
             match *stride {
@@ -191,6 +207,17 @@ impl Estimator<'_> {
             }
         }
         (dimensions.iter().product(), bytes)
+    }
+
+    /// The position of the outermost loop across whose iterations an expanded scalar is kept.
+    fn buffered_from(&self, schedule: &Schedule, reference: &Reference) -> usize {
+        schedule.steps.iter().position(|step| reference.varies >> step.depth & 1 == 0).unwrap_or(schedule.steps.len())
+    }
+
+    /// What the expanded scalars take of the stack.
+    pub fn buffer_bytes(&self, schedule: &Schedule) -> f64 {
+        let scalars = self.kernel.references.iter().filter(|it| it.is_scalar && it.has_own_lines);
+        scalars.map(|it| self.runs(schedule, 0, it).1).sum()
     }
 
     fn memory_cycles(&self, schedule: &Schedule) -> f64 {
@@ -211,6 +238,9 @@ impl Estimator<'_> {
             let cycles = |(index, reference): (usize, &Reference)| {
                 let is_packed = schedule.packed.contains(&index);
                 let position = fitting.saturating_sub(1);
+                if reference.is_scalar && (level > 0 || position < self.buffered_from(schedule, reference)) {
+                    return 0.0;
+                }
                 let repeats: f64 = (0..position).map(|outer| self.trips(schedule, outer)).product();
                 let (runs, bytes) = self.runs(schedule, position, reference);
                 let run_bytes = if is_packed {

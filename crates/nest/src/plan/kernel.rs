@@ -42,7 +42,9 @@ pub struct Reference {
     pub bits: u32,
     /// How the address moves with each loop.
     pub strides: Vec<Stride>,
-    /// Whether it is to memory, and no earlier one touches nearly the same lines.
+    /// Whether it is to a temporary, which is laid out to suit the schedule.
+    pub is_scalar: bool,
+    /// Whether no earlier one touches nearly the same lines.
     pub has_own_lines: bool,
 }
 
@@ -138,10 +140,18 @@ impl<'a> Builder<'a, '_> {
         let strides: Vec<Stride> =
             self.kernel.variables.clone().into_iter().map(|it| self.stride(access, it, bits)).collect();
         let is_near = |it: &Reference| it.access.array == access.array && it.strides == strides;
-        let has_own_lines = !is_scalar && !self.kernel.references.iter().any(is_near);
+        let has_own_lines = !self.kernel.references.iter().any(is_near);
         let varies = self.loops(|variable| access.mentions(variable));
         self.kernel.widest = self.kernel.widest.max(bits);
-        self.kernel.references.push(Reference { access: access.clone(), writes, varies, bits, strides, has_own_lines });
+        self.kernel.references.push(Reference {
+            access: access.clone(),
+            writes,
+            varies,
+            bits,
+            strides,
+            is_scalar,
+            has_own_lines,
+        });
     }
 
     fn stride(&mut self, access: &Access, variable: Symbol, bits: u32) -> Stride {
@@ -241,7 +251,7 @@ fn timing(func: &Function, inst: backedge_ir::Inst) -> (f64, f64) {
         (Op::Call(_), None) if is_sqrt(func, inst) => (division.0 * 1.7, division.1 * 1.5),
         (Op::Binary(op), _) if op.can_trap() && func.operand(inst, 1).is_constant() => (5.0, 8.0),
         (Op::Binary(op), _) if op.can_trap() => (16.0, 20.0),
-        (_, Some(Intrinsic::FMulAdd | Intrinsic::Fma)) => (1.0, 4.0),
+        (_, Some(Intrinsic::FMulAdd | Intrinsic::Fma)) => (1.0, 4.5),
         (Op::Binary(BinaryOp::Mul), _) => (1.5, 3.0),
         (Op::Binary(op), _) if op.is_float() => (1.0, 3.5),
         (Op::Cast(CastOp::Trunc | CastOp::ZExt | CastOp::SExt | CastOp::BitCast) | Op::Gep(_) | Op::Freeze, _) => {

@@ -36,6 +36,8 @@ const NEST_BUDGET: usize = 40;
 pub const MAX_CODE_SIZE: usize = 6000;
 /// A nest with fewer runs of its dearest statement than this stays with the fallback.
 const MIN_WORK: i128 = 1024;
+/// The same for the iterations of a loop that has become the innermost, or whose reads are packed.
+const MIN_EXTENT: i128 = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Freedom {
@@ -118,8 +120,11 @@ impl Planner<'_, '_> {
         let (estimator, buffer_bytes) =
             (Estimator { target: self.meter.target, kernel: &kernel, extents: &extents }, stack_bytes as f64 * 0.45);
         let limit = estimator.cycles(&Recipe::unchanged(extents.len()).schedule()) / least_gain;
+        let is_short =
+            |depth: usize| extents[depth] < MIN_EXTENT as f64 && leaf.loops[depth].constant_extent().is_none();
+        let short = (0..extents.len()).map(|depth| u32::from(is_short(depth)) << depth).sum();
         let directions = self.directions(model, scope, &before, leaf);
-        let mut recipes = Search { estimator, directions: &directions, buffer_bytes }.recipes();
+        let mut recipes = Search { estimator, directions: &directions, buffer_bytes, short }.recipes();
         let is_plain = |it: &Recipe| it.tiles.is_empty() && it.jam.is_none() && it.vector.is_none();
         recipes.retain(|(cycles, recipe)| *cycles < limit && (self.freedom != Freedom::Order || is_plain(recipe)));
 
@@ -306,9 +311,12 @@ fn least_sizes(model: &Model, leaf: &Leaf, recipe: &Recipe) -> Vec<Poly> {
         };
         let has_moved_in = recipe.order.last() == Some(&depth) && depth + 1 != leaf.loops.len();
         let is_packed_for = !recipe.packed.is_empty() && recipe.tiles.iter().any(|tile| tile.depth == depth);
-        let of_lanes =
-            [recipe.jam.map(|it| (it.0, 2.0 * it.1)), recipe.vector].into_iter().flatten().find(|it| it.0 == depth);
-        let least = of_lanes.map_or(1, |it| it.1 as i128).max(if has_moved_in || is_packed_for { 16 } else { 1 });
+        let of_lanes = [recipe.jam, recipe.vector.map(|it| (it.0, it.1.min(8.0).max(it.1 / 4.0)))]
+            .into_iter()
+            .flatten()
+            .find(|it| it.0 == depth);
+        let least =
+            of_lanes.map_or(1, |it| it.1 as i128).max(if has_moved_in || is_packed_for { MIN_EXTENT } else { 1 });
         let extent = lower + upper + 1;
         sizes.extend((least > 1).then(|| &extent - least));
         work = work * extent;

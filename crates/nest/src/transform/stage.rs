@@ -46,6 +46,20 @@ fn replace_within(
                 continue;
             }
             let Some(loops) = loops_over(model, scope, &whole, site, &lanes) else { continue };
+            // The copy exists only where this site runs, so no other may run without it.
+            let is_covered = |other: &Site| {
+                let known: Vec<Poly> = scope
+                    .constraints
+                    .iter()
+                    .chain(other.loops.iter().flat_map(|it| &it.bounds))
+                    .chain(other.when)
+                    .cloned()
+                    .collect();
+                loops.1.iter().all(|condition| model.implies(&known, condition))
+            };
+            if !all.iter().filter(|it| it.access.is_same_cell(&cell)).all(is_covered) {
+                continue;
+            }
             let is_read = all.iter().any(|it| !it.writes && it.access.is_same_cell(&cell));
             let copy = substitute_copy(model, &mut whole[0], &cell, &loops.0);
             ahead.extend(is_read.then(|| copying(model, &loops, copy.clone(), cell.clone())));

@@ -16,11 +16,11 @@ use backedge_nest::obstacle::{Obstacle, Refusal};
 use backedge_text::LocalNames;
 
 use crate::context::{Context, RemarkKind};
-use crate::utils::emit::{Emittable, Emitted};
+pub use crate::utils::emit::{Emittable, Emitted};
 use crate::utils::loops::rounds::Rounds;
 
 /// A function as it is before any nest is changed. All are planned on it.
-pub(crate) struct Snapshot<'a, 'm> {
+pub struct Snapshot<'a, 'm> {
     pub func: &'a Function<'m>,
     pub loops: &'a LoopForest,
     alias: OnceCell<AliasAnalysis>,

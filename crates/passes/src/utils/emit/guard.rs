@@ -68,6 +68,12 @@ impl Emitter<'_, '_, '_> {
                     self.code.func.leave_scopes(copy);
                     adopt_twins(&mut self.invariants, &|value| value == inst);
                 }
+                GuardStep::Equal(first, later) => {
+                    let is_equal =
+                        self.code.compare(IntPredicate::Eq, self.invariants.get(first), self.invariants.get(later));
+                    let is_equal = self.code.freeze(is_equal);
+                    self.require(is_equal);
+                }
                 GuardStep::Require(edge) => {
                     let tested = self.code.func.operand(self.code.func.terminator(edge.from), 0);
                     let tested = self.code.freeze(self.invariants.get(tested));

@@ -129,6 +129,8 @@ impl Emitter<'_, '_, '_> {
         self.code.enter(Some(preheader));
         self.code.move_to(new.header());
         let variable = self.code.phi(&[first]);
+        let old_phi = self.code.func.phis(inner.source).last();
+        old_phi.into_iter().for_each(|old| self.code.func.name_after(variable, old, self.code.suffix));
         let carried = self.enter_iteration(inner);
         self.symbols.insert(inner.variable, variable.into());
         self.nodes(&inner.body);

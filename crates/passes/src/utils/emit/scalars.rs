@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use backedge_ir::{Align, AllocaRole, Flags, Op, SecondaryMap, Type, Value};
+use backedge_nest::dependence::{Site, sites};
 use backedge_nest::model::ArrayId;
-use backedge_nest::poly::{Poly, Symbol};
+use backedge_nest::poly::Poly;
 use backedge_nest::storage::{Layout, Place};
-use backedge_nest::tree::{self, Access, Loop};
+use backedge_nest::tree::{Access, Loop};
 
 use super::Emitter;
 
@@ -89,11 +90,11 @@ impl<'a> Emitter<'a, '_, '_> {
 
     /// Gives the header of a loop a phi for each register that an iteration may hand to the next, and returns those.
     pub(super) fn enter_iteration(&mut self, inner: &Loop) -> Vec<Register> {
-        let sequential = tree::loops(&inner.body).into_iter().filter(|it| !it.has_lanes());
-        let variables: Vec<Symbol> = sequential.map(|it| it.variable).chain([inner.variable]).collect();
-        let changes = |poly: &Poly| poly.symbols().any(|it| variables.contains(&it));
         let mut carried = Vec::new();
-        for (access, _) in tree::accesses(&inner.body).into_iter().filter(|it| it.1) {
+        for Site { access, loops, .. } in sites(&inner.body).into_iter().filter(|it| it.writes) {
+            let changes = |poly: &Poly| {
+                loops.iter().copied().chain([inner]).any(|it| !it.has_lanes() && poly.mentions(it.variable))
+            };
             let Some(layout @ Layout { place: Place::Registers(vector), .. }) = self.layout(access.array) else {
                 continue;
             };
