@@ -16,6 +16,15 @@ pub struct CcArguments {
     /// Say what became of each loop pragma
     #[arg(long)]
     report_hints: bool,
+    /// Transform loop nests that have no pragma at any level above -O0, and not only at -O3 and -Ofast
+    #[arg(long, overrides_with = "no_auto")]
+    auto: bool,
+    /// Leave loop nests that have no pragma to LLVM
+    #[arg(long)]
+    no_auto: bool,
+    /// Show what becomes of each loop nest, or what stands in the way
+    #[arg(long)]
+    explain: bool,
     /// The compiler and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "COMPILER")]
     command: Vec<OsString>,
@@ -28,7 +37,8 @@ pub fn names_compiler(word: &OsStr) -> bool {
 }
 
 pub fn run(arguments: &CcArguments) -> Result<ExitCode, Failure> {
-    let options = Options { strict: arguments.strict, report_hints: arguments.report_hints };
+    let CcArguments { strict, report_hints, auto, no_auto, explain, .. } = *arguments;
+    let options = Options { strict, report_hints, auto: (auto || no_auto).then_some(auto), explain };
     let compiler = &arguments.command[0];
     let failure = |error| Failure::new(format!("cannot run {}: {error}", compiler.display()));
     launch(options, compiler, &arguments.command[1..]).map(ExitCode::from).map_err(failure)

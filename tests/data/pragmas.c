@@ -247,7 +247,7 @@ KERNEL(two_entries) {
 }
 
 // EXPECT inner_pragma_outlives_jam: copies 2 mul .*, 3\b
-// EXPECT inner_pragma_outlives_jam: warns '#pragma unroll_and_jam(2)' is not obeyed on this loop: the bounds of an inner
+// EXPECT inner_pragma_outlives_jam: warns '#pragma unroll_and_jam(2)' is not obeyed on this loop: a loop of the nest may never end
 KERNEL(inner_pragma_outlives_jam) {
 #pragma unroll_and_jam(2)
   for (int i = 0; i < n; i++) {

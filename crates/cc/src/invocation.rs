@@ -21,6 +21,9 @@ pub struct Options {
     /// Makes our warnings errors.
     pub strict: bool,
     pub report_hints: bool,
+    /// Whether nests without pragmas are transformed, if the level is not to decide.
+    pub auto: Option<bool>,
+    pub explain: bool,
 }
 
 /// How far a second run goes, which only finds out what the first one needs for its messages.

@@ -62,6 +62,7 @@ pub enum Obstacle {
     NotCounted,
     NothingToSplit,
     NotVectorizable,
+    SlowerThanInnerVectors,
     /// A scalar would need a cell for each iteration of a loop whose length is not bounded.
     UnboundedScalar(Mention),
     TooMuchStack {
@@ -165,6 +166,10 @@ impl fmt::Display for Obstacle {
             Self::DifferentBounds => write!(f, "the next loop has other bounds"),
             Self::NotCounted => write!(f, "a loop of the nest has no affine bounds, or runs only on some condition"),
             Self::NothingToSplit => write!(f, "its statements all depend on each other"),
+            Self::SlowerThanInnerVectors => write!(
+                f,
+                "that would be much slower, as its lanes lie far apart in memory; move the pragma to the inner loop"
+            ),
             Self::NotVectorizable => write!(f, "its innermost statements cannot run as vector code"),
             Self::UnboundedScalar(value) => write!(f, "{value} would have to be kept for any number of iterations"),
             Self::TooMuchStack { limit } => write!(f, "it would need more than {limit} bytes of stack"),

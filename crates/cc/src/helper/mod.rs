@@ -137,7 +137,7 @@ impl<'m> Session<'m> {
         self.warn_of_dropped_pragmas()?;
         let mut ids = self.start.ids.iter().filter_map(|&id| self.shim.hints(id));
         let has_requests = ids.any(|hints| !self.requests(&hints).is_empty());
-        let wants_nests = nests::runs_unasked(self.start.level);
+        let wants_nests = self.transforms_unasked();
         if has_requests {
             self.enter_all_loops()?;
             self.shim.order(&Command::Watch { text: tags::TAG, stops: &STOPS });

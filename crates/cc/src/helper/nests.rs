@@ -3,7 +3,7 @@
 use std::io;
 
 use backedge_ir::{Factor, Hints, Loop, Module, Property, Request, Transform};
-use backedge_passes::pragmas::jam::DEFAULT_COUNT;
+use backedge_passes::nests::lanes::DEFAULT_COUNT;
 
 use super::graph::Graph;
 use super::own_passes::Outcome;
@@ -17,11 +17,14 @@ struct Step {
     pass: &'static str,
     /// It runs where a loop with inner loops asks for this. With none, it runs on every function that has a nest.
     request: Option<Transform>,
-    lowest_level: u8,
 }
 
 /// What runs here, in this order.
-const STEPS: &[Step] = &[Step { pass: "loop-unroll-and-jam", request: Some(Transform::Jam), lowest_level: 1 }];
+const STEPS: &[Step] = &[
+    Step { pass: "loop-unroll-and-jam", request: Some(Transform::Jam) },
+    Step { pass: "loop-vectorize-outer", request: Some(Transform::Vectorize) },
+    Step { pass: "loop-nest", request: None },
+];
 
 /// LLVM's passes for the copy that ours get. It has only just lowered `__builtin_constant_p` and `__builtin_object_size`.
 /// Its `simplifycfg` is not among them, since nobody watches the copy's hints.
@@ -30,12 +33,11 @@ const PREPARATION: &str = "instcombine<no-verify-fixpoint>,loop-mssa(loop-simpli
 const CLEAN_UP: &str = "early-cse<memssa>,instcombine<no-verify-fixpoint>,loop-mssa(licm),gvn,\
     instcombine<no-verify-fixpoint>,simplifycfg";
 
-/// Whether some step runs at this level with no request.
-pub fn runs_unasked(level: u8) -> bool {
-    STEPS.iter().any(|step| step.request.is_none() && level >= step.lowest_level)
-}
-
 impl<'m> Session<'m> {
+    pub(super) fn transforms_unasked(&self) -> bool {
+        self.invocation.options.auto.unwrap_or(self.start.level >= 3)
+    }
+
     /// With `may_retry`, a link will have another look at what is refused now.
     pub(super) fn transform_nests(&mut self, graph: Graph<'m>, may_retry: bool) -> io::Result<()> {
         let module = self.shim.module;
@@ -46,9 +48,12 @@ impl<'m> Session<'m> {
             func.graph.has_inner_loop(id) && tags::asks_for(module, &func.hints[id], transform)
         };
         let is_due = |step: &&Step| match step.request {
-            _ if self.start.level < step.lowest_level => false,
             Some(transform) => func.tagged().iter().any(|&(id, _)| asks(&func, id, transform)),
-            None => !may_retry && func.graph.loops.all().any(|id| func.graph.has_inner_loop(id)),
+            None => {
+                self.transforms_unasked()
+                    && !may_retry
+                    && func.graph.loops.all().any(|id| func.graph.has_inner_loop(id))
+            }
         };
         let steps: Vec<&Step> = STEPS.iter().filter(is_due).collect();
         if !steps.is_empty() {

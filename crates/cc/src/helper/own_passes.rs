@@ -4,10 +4,10 @@ use std::io;
 
 use backedge_driver::{PassSettings, Pipeline, RemarkKind, Report, Settings, optimize_function_with};
 use backedge_ir::{Function, Module, Transform};
-use backedge_passes::context::{Deed, Verdict as PassVerdict};
+use backedge_passes::context::{Deed, Processor, Verdict as PassVerdict};
 use backedge_text::{Part, Writer, read_function, read_module};
 
-use super::protocol::{Command, Diagnostic, Place};
+use super::protocol::{Command, Diagnostic, Place, Target};
 use super::{Session, tags};
 use crate::messages::causes::Scene;
 use crate::messages::ledger::Verdict;
@@ -47,8 +47,9 @@ impl Session<'_> {
         };
         let (before, writer) = (func.clone(), Writer::new(&module));
         let pipeline: Pipeline = passes.parse().map_err(io::Error::other)?;
-        let settings =
-            Settings { passes: PassSettings { record_remarks: true, ..Default::default() }, ..Default::default() };
+        let (explain_nests, processor) = (self.invocation.options.explain, Some(self.processor()?));
+        let passes = PassSettings { record_remarks: true, explain_nests, processor, ..Default::default() };
+        let settings = Settings { passes, ..Default::default() };
         let report = optimize_function_with(&mut func, &writer, &pipeline, &settings);
         if report.failed {
             let fault = report.log.lines().last().unwrap_or_default();
@@ -61,7 +62,18 @@ impl Session<'_> {
             )));
         }
         self.pass_on_remarks(&report)?;
+        for text in &report.explanations {
+            self.shim.order(&Command::Print { text });
+        }
         Ok(Ok(Outcome { is_changed, answers: self.answers(before, &report) }))
+    }
+
+    fn processor(&mut self) -> io::Result<Processor> {
+        let Target { vector_bits, vector_registers, l1_bytes, l2_bytes } = self.shim.ask(&Command::Target)?;
+        let last =
+            self.invocation.last_flag(&["-fvectorize", "-fno-vectorize", "-ftree-vectorize", "-fno-tree-vectorize"]);
+        let vector_bits = if last.is_some_and(|flag| flag.starts_with("-fno-")) { 0 } else { vector_bits };
+        Ok(Processor { vector_bits, registers: vector_registers, cache_bytes: [l1_bytes, l2_bytes] })
     }
 
     fn send_body(&mut self, writer: &Writer, func: &Function) -> io::Result<Option<String>> {

@@ -119,7 +119,7 @@ pub struct Measure {
 
 /// What LLVM's target says for a function.
 #[derive(Deserialize)]
-#[expect(dead_code, reason = "no pass has a cost model that reads all of it")]
+
 pub struct Target {
     /// Of fixed width, as `-mprefer-vector-width` has it. Zero if there are none.
     pub vector_bits: u32,

@@ -45,16 +45,17 @@ pub fn retain(nodes: &mut Vec<Node>, keep: &impl Fn(&Statement) -> bool) {
 pub fn hoist_recurrences(model: &Model, body: &mut [Node]) {
     let Some(Node::Loop(outer)) = body.iter_mut().find(|node| node.as_loop().is_some()) else { return };
     let (scope, nodes) = (Scope::default().inside(outer), &mut outer.body);
-    let Some(mut place) = nodes.iter().position(|node| node.as_loop().is_some()) else { return };
+    let Some(first_loop) = nodes.iter().position(|node| node.as_loop().is_some()) else { return };
     let (mut wanted, mut sources) = (Vec::new(), Vec::new());
-    for statement in nodes[place..].iter().rev().filter_map(Node::as_statement) {
+    for statement in nodes[first_loop..].iter().rev().filter_map(Node::as_statement) {
         let Some(target) = statement.target.as_ref().filter(|it| model.is_temporary(it.array)) else { continue };
         if target.subscripts.is_empty() || sources.contains(&target.array) {
             wanted.push(statement.id);
             sources.extend(statement.accesses().iter().map(|it| it.0.array));
         }
     }
-    for position in place..nodes.len() {
+    let mut place = first_loop;
+    for position in first_loop..nodes.len() {
         let is_wanted = nodes[position].as_statement().is_some_and(|it| wanted.contains(&it.id));
         if is_wanted && !conflict(model, &scope, &sites(&nodes[position..=position]), &sites(&nodes[place..position])) {
             nodes[place..=position].rotate_right(1);

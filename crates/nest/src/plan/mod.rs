@@ -15,7 +15,7 @@ use candidates::{Recipe, Search};
 use cost::Estimator;
 use kernel::{Kernel, Stride};
 use measure::{Leaf, Meter, leaves};
-pub use target::Target;
+pub use target::{Processor, Target};
 
 use crate::dependence::{Overlap, sites};
 use crate::model::{Model, Nest, Scope};
@@ -79,6 +79,12 @@ pub fn plan(func: &Function, target: &Target, nest: &Nest, freedom: Freedom) -> 
         planned.guard.sizes = planned.model.pruned(&[], planner.sizes);
     }
     Ok(Outcome::Planned(Plan { nest: planned, summary: recipe.summary() }.into()))
+}
+
+/// How many times as long the second tree is expected to take as the first, from which it has been made.
+pub fn slowdown(func: &Function, target: &Target, before: &Nest, after: &Nest) -> f64 {
+    let meter = Meter::new(func, target, &before.body);
+    meter.cycles(&after.model, &after.body) / meter.cycles(&before.model, &before.body)
 }
 
 /// The widths of the groups in which a request with no width is vectorized.

@@ -14,6 +14,15 @@ pub struct Target {
     pub l2_bytes: u64,
 }
 
+/// What LLVM says of a target.
+#[derive(Clone, Copy)]
+pub struct Processor {
+    pub vector_bits: u32,
+    pub registers: u32,
+    /// Of the first two levels.
+    pub cache_bytes: [Option<u32>; 2],
+}
+
 /// The starts of the names of processors, each with a feature that tells the most of its vector unit.
 const PROCESSORS: [(&str, &[&str]); 3] = [
     (
@@ -63,8 +72,20 @@ impl Target {
         l2_bytes: 512 << 10,
     };
 
+    pub fn of(func: &Function, processor: Option<Processor>) -> Option<Self> {
+        let stated = Self::from_attributes(func)?;
+        let Some(Processor { vector_bits, registers, cache_bytes: [l1, l2] }) = processor else { return Some(stated) };
+        Some(Self {
+            vector_bits: if stated.vector_bits == 0 { 0 } else { vector_bits },
+            registers: registers.max(Self::PLAIN.registers),
+            l1_bytes: l1.map_or(stated.l1_bytes, u64::from),
+            l2_bytes: l2.map_or(stated.l2_bytes, u64::from),
+            ..stated
+        })
+    }
+
     /// From the module's triple and the function's attributes. `None` unless it is x86-64 or AArch64.
-    pub fn of(func: &Function) -> Option<Self> {
+    fn from_attributes(func: &Function) -> Option<Self> {
         let attribute = |key| {
             String::from_utf8_lossy(func.module.string_attr(func.header().attributes.function, key).unwrap_or_default())
         };

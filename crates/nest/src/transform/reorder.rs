@@ -96,8 +96,8 @@ pub fn fuse(model: &mut Model, scope: &Scope, nodes: &[Node]) -> Result<Vec<Node
     let before = [&nodes[..nodes.len() - 1], &[Loop { variable: first.variable, ..second }.into()]].concat();
     let (mut ahead, mut behind) = (Vec::new(), Vec::new());
     for node in between {
-        let passed = [&nodes[..1], &behind].concat();
-        let [old, new] = [[&passed[..], &[node.clone()]].concat(), [&[node.clone()], &passed[..]].concat()];
+        let (passed, alone) = ([&nodes[..1], &behind].concat(), std::slice::from_ref(node));
+        let [old, new] = [[&passed[..], alone].concat(), [alone, &passed[..]].concat()];
         if check_order(model, scope, &old, &new).is_ok() { &mut ahead } else { &mut behind }.push(node.clone());
     }
     let after = [ahead, vec![fused], behind].concat();

@@ -9,6 +9,7 @@ use std::fmt::Display;
 
 use backedge_ir::{Function, Hints, Inst, SourceLocation};
 pub use backedge_nest::obstacle::{Mention, Obstacle};
+pub use backedge_nest::plan::Processor;
 pub use progress::Progress;
 pub use remarks::{Remark, RemarkKind};
 pub use report::Report;
@@ -33,8 +34,8 @@ pub struct PassSettings {
     pub unroll_and_jam_count: Option<u32>,
     /// Prints what `loop-nest` has made of each nest, or what stands in the way.
     pub explain_nests: bool,
-    /// Keeps `loop-nest` from making vector code.
-    pub no_vectors: bool,
+    /// What the compiler around us knows of the target. It overrules the function's attributes.
+    pub processor: Option<Processor>,
 }
 
 pub struct Context<'a> {

@@ -12,6 +12,8 @@ pub struct Report {
     /// Whether the log holds an error.
     pub failed: bool,
     pub remarks: Vec<Remark>,
+    /// What `loop-nest` has explained. It is in the log too.
+    pub explanations: Vec<String>,
     /// Files that passes want written: the function's name, an extension, and the contents.
     pub files: Vec<(String, &'static str, String)>,
     /// A count for a pass and a description, with repeats.
@@ -32,6 +34,7 @@ impl Report {
         self.log += &other.log;
         self.failed |= other.failed;
         self.remarks.extend(other.remarks);
+        self.explanations.extend(other.explanations);
         self.files.extend(other.files);
         self.statistics.extend(other.statistics);
         self.times.resize(self.times.len().max(other.times.len()), Duration::ZERO);

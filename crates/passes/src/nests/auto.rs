@@ -57,8 +57,7 @@ fn target(func: &Function, cx: &Context) -> Result<Target, Obstacle> {
     } else if SANITIZERS.into_iter().any(|attr| func.has_attr(attr)) {
         return Err(Obstacle::Sanitized);
     }
-    let target = Target::of(func).ok_or(Obstacle::UnknownTarget)?;
-    Ok(if cx.settings.no_vectors { Target { vector_bits: 0, ..target } } else { target })
+    Target::of(func, cx.settings.processor).ok_or(Obstacle::UnknownTarget)
 }
 
 fn attempt(snapshot: &Snapshot, cx: &Context, target: &Target, id: Loop) -> Result<(Emittable, Account), Refusal> {
@@ -105,7 +104,9 @@ fn report_refusals(
 
 fn explain(func: &Function, cx: &mut Context, header: Block, text: &str) {
     let place = location(func, header).map(|location| format!("{location}: ")).unwrap_or_default();
-    cx.print(format_args!("{place}in function '{}': {text}", func.name()));
+    let explanation = format!("{place}in function '{}': {text}\n", func.name());
+    cx.report.log += &explanation;
+    cx.report.explanations.push(explanation);
 }
 
 /// LLVM cannot tell how seldom they run, and would unroll and vectorize them.

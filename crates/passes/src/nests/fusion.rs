@@ -1,6 +1,6 @@
 //! `loop-fusion`: joins loops that follow each other and have the same number of iterations, and then the loops in them.
 
-use backedge_ir::{Function, Inst, Loop, Op};
+use backedge_ir::{Function, Inst, Loop};
 use backedge_nest::model::Scope;
 use backedge_nest::obstacle::{Obstacle, Refusal};
 use backedge_nest::transform::fuse;
@@ -70,9 +70,7 @@ fn has_open_value(func: &Function, nest: &Nest) -> bool {
         .chain(handed_out)
         .filter_map(|it| it.as_inst())
         .for_each(|it| *uses.entry(it).or_default() += 1);
-    insts().any(|inst| {
-        func.op(inst) != Op::Unreachable && func.use_count(inst) as usize > uses.get(&inst).copied().unwrap_or(0)
-    })
+    insts().any(|inst| func.use_count(inst) > uses.get(&inst).copied().unwrap_or(0))
 }
 
 /// Fuses the loop with this number among the nodes and the next one, if there is one.

@@ -5,7 +5,7 @@ use backedge_ir::{Block, Factor, Function, Hints, Loop, Property, Request, Role,
 use backedge_nest::lift::Purpose;
 use backedge_nest::model::Scope;
 use backedge_nest::obstacle::{Obstacle, Refusal};
-use backedge_nest::plan::{Target, code_size, vector_widths};
+use backedge_nest::plan::{Target, code_size, slowdown, vector_widths};
 use backedge_nest::transform::{Lanes, edit_loops, replace_scalars, run_in_lanes};
 use backedge_nest::tree::{self, Mode};
 use backedge_nest::{Nest, dependence};
@@ -19,6 +19,8 @@ use crate::utils::loops::MAX_REQUESTED_SIZE;
 pub const DEFAULT_COUNT: u32 = 4;
 /// The largest nest that is jammed unasked, in about as many instructions.
 const MAX_UNASKED_SIZE: usize = 100;
+/// A request for vectors is one for speed, so it is refused where they are expected to take this many times as long.
+const MAX_SLOWDOWN: f64 = 1.5;
 const MAX_VECTOR_LANES: u64 = 1024;
 
 /// How many lanes a loop is to have.
@@ -47,7 +49,8 @@ fn run(func: &mut Function, cx: &mut Context, transform: Transform) {
             cx.answer_request(func, func.loop_hints(header), &Verdict::Applied(Deed::Withheld(transform)));
         }
     }
-    let planner = Planner { snapshot: Snapshot::new(func, &loops), transform };
+    let planner =
+        Planner { snapshot: Snapshot::new(func, &loops), transform, target: Target::of(func, cx.settings.processor) };
     let plans = planner.snapshot.outermost_first(|id| planner.plan(cx, id));
     replace_all(
         func,
@@ -71,6 +74,7 @@ fn run(func: &mut Function, cx: &mut Context, transform: Transform) {
 struct Planner<'a, 'm> {
     snapshot: Snapshot<'a, 'm>,
     transform: Transform,
+    target: Option<Target>,
 }
 
 impl Planner<'_, '_> {
@@ -127,7 +131,7 @@ impl Planner<'_, '_> {
         let mut widths = match wish {
             _ if self.snapshot.is_innermost(id) => return Err(Obstacle::NoInnerLoop.into()),
             Wish::Exactly(count) => vec![count.into()],
-            Wish::Natural => vector_widths(func, Target::of(func), &nest),
+            Wish::Natural => vector_widths(func, self.target, &nest),
             Wish::IfSharing if size <= MAX_UNASKED_SIZE && own.is_some_and(|it| shares_a_load(&nest, it)) => {
                 vec![DEFAULT_COUNT.into()]
             }
@@ -140,6 +144,7 @@ impl Planner<'_, '_> {
         } else if count.saturating_mul(size as u64) > MAX_REQUESTED_SIZE {
             return Err(Obstacle::TooManyCopies { count, size: size as u64, limit: MAX_REQUESTED_SIZE }.into());
         }
+        let before = nest.clone();
         let lanes = Lanes {
             mode: if self.transform == Transform::Jam { Mode::Unrolled } else { Mode::Vector },
             widths: &widths,
@@ -151,6 +156,11 @@ impl Planner<'_, '_> {
             && !tree::loops(&nest.body).iter().any(|it| it.mode == Mode::Vector && it.source == header)
         {
             return Err(Obstacle::NotVectorizable.into());
+        }
+        let is_slower =
+            |target: Target| target.vector_bits > 0 && slowdown(func, &target, &before, &nest) > MAX_SLOWDOWN;
+        if lanes.mode == Mode::Vector && self.target.is_some_and(is_slower) {
+            return Err(Obstacle::SlowerThanInnerVectors.into());
         }
         Ok((Emittable::new(func, nest)?, count.try_into().unwrap_or(u32::MAX)))
     }

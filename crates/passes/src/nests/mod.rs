@@ -43,8 +43,9 @@ impl<'a, 'm> Snapshot<'a, 'm> {
             |(_, property): (_, Property)| property.is_pin() && (served.is_none() || property.transform() != served);
         let is_pinned = |id| self.func.loop_hints(self.loops.header(id)).properties(self.func.module).any(is_pin);
         let nest = self.lift(roots, Purpose::Transform)?;
-        let inside = nest.blocks.iter().filter_map(|&block| self.loops.headed_by(block));
-        match inside.chain(self.loops.enclosing(nest.entry.from)).any(is_pinned) {
+        let mut inside = nest.blocks.iter().filter_map(|&block| self.loops.headed_by(block));
+        let has_plans = |id| self.func.loop_hints(self.loops.header(id)).has_plans(self.func.module);
+        match inside.any(is_pinned) || self.loops.enclosing(nest.entry.from).any(has_plans) {
             true => Err(Obstacle::Pinned.into()),
             false => Ok(nest),
         }

@@ -23,7 +23,7 @@ const TILING: Words = Words { done: "tiled", names: ["Tiled", "NotTiled"], stati
 
 /// Gives each nest the order that the cost model likes best.
 pub fn interchange(func: &mut Function, cx: &mut Context) {
-    let target = Target::of(func).unwrap_or(Target::PLAIN);
+    let target = Target::of(func, cx.settings.processor).unwrap_or(Target::PLAIN);
     transform_nests(func, cx, &INTERCHANGE, |func, nest| match plan(func, &target, &nest, Freedom::Order)? {
         Outcome::Planned(plan) => Ok(plan.nest),
         Outcome::LookInside => Err(Obstacle::NotProfitable.into()),
