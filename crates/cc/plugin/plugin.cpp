@@ -64,10 +64,14 @@ public:
       return;
     bool WasListening = static_cast<bool>(std::exchange(*Listen, nullptr));
     Function *F = unit<Function>(IR);
-    if (auto *Left = cast_or_null<Function>(Last); Left && Left != F)
-      look(*Left, "", true);
-    Last = F && isWatched(*F) ? F : nullptr;
-    if (Last)
+    if (F != Last) {
+      if (auto *Left = cast_or_null<Function>(Last); Left && Flows.count(Left))
+        look(*Left, "", true);
+      Last = F;
+      if (F)
+        enter(*F);
+    }
+    if (F && Flows.count(F))
       look(*F, Pass, WasListening || Stops.contains(Pass));
   }
 
@@ -92,8 +96,6 @@ public:
   }
 
 private:
-  static constexpr const char *MarkKind = "backedge.mark";
-
   bool isWatching() const { return Helper.isOpen() && !IsBusy && !Tag.empty(); }
 
   bool isTagged(const MDNode *Id) const {
@@ -103,11 +105,29 @@ private:
            });
   }
 
-  /// Where the function promises progress, a loop's promise of it cannot spread.
-  bool isWatched(const Function &F) const {
-    return Flows.count(&F) || any_of(F, [&](const BasicBlock &Block) {
-             return F.mustProgress() ? isTagged(loopId(Block)) : loopId(Block) != nullptr;
-           });
+  /// Only a pass over several functions can give one a reason to be watched.
+  void enter(Function &F) {
+    takeMarks(F);
+    // Where the function promises progress, a loop's promise of it cannot spread.
+    auto IsReason = [&](BasicBlock &Block) { return F.mustProgress() ? isTagged(loopId(Block)) : !!loopId(Block); };
+    if (!Marks.empty() || any_of(F, IsReason))
+      Flows[&F];
+  }
+
+  /// Each block's first mark goes into the next flow, and all come off.
+  void takeMarks(Function &F) {
+    for (Instruction &Inst : instructions(F))
+      if (MDNode *Mark = MarkKind ? Inst.getMetadata(MarkKind) : nullptr) {
+        Marks.try_emplace(Inst.getParent(), Mark);
+        Inst.setMetadata(MarkKind, nullptr);
+      }
+  }
+
+  void mark(BasicBlock &Block, MDNode *Id) {
+    MarkKind = Context.getMDKindID("backedge.mark");
+    for (Instruction &Inst : Block)
+      if (isa<PHINode>(Inst) || !isa<PHINode>(Block.front()))
+        Inst.setMetadata(MarkKind, Id);
   }
 
   void look(Function &F, StringRef Next, bool EvenIfUnchanged) {
@@ -126,17 +146,15 @@ private:
   std::vector<unsigned> flow(Function &F) {
     std::vector<unsigned> Words;
     for (BasicBlock &Block : F) {
-      MDNode *Mark = nullptr;
       unsigned Phis = 0;
-      for (PHINode &Phi : Block.phis()) {
+      for (PHINode &Phi : Block.phis())
         Phis = std::max(Phis, is_contained(Phi.incoming_values(), &Phi) ? 2U : 1U);
-        Mark = Mark || !Phi.hasMetadataOtherThanDebugLoc() ? Mark : Phi.getMetadata(MarkKind);
-      }
-      Words.insert(Words.end(), {number(Block), Trees.number(loopId(Block)), Trees.number(Mark), Phis,
+      Words.insert(Words.end(), {number(Block), Trees.number(loopId(Block)), Trees.number(Marks.lookup(&Block)), Phis,
                                  Block.getTerminator()->getNumSuccessors()});
       for (BasicBlock *Next : successors(&Block))
         Words.push_back(number(*Next));
     }
+    Marks.clear();
     return Words;
   }
 
@@ -206,6 +224,8 @@ private:
       *Listen = [this](const DiagnosticInfoIROptimization &Remark) { return !IsBusy && !hear(Remark); };
     } else if (Verb == "next_function") {
       Function *F = Unvisited.empty() ? nullptr : Unvisited.pop_back_val();
+      if (F)
+        takeMarks(*F);
       reply(F ? describe(*F, flow(*F)) : nullptr);
     } else if (Verb == "wants_remarks") {
       reply(Context.getLLVMRemarkStreamer() || Context.getDiagHandlerPtr()->isAnyRemarkEnabled(Text));
@@ -245,8 +265,7 @@ private:
         Block->getTerminator()->setMetadata(LLVMContext::MD_loop, Id);
     } else if (Verb == "mark") {
       for (BasicBlock *Block : Blocks)
-        for (PHINode &Phi : Block->phis())
-          Phi.setMetadata(MarkKind, Id);
+        mark(*Block, Id);
     } else if (Verb == "funnel" && !Blocks.empty()) {
       funnel(*Blocks.front(), ArrayRef(Blocks).drop_front());
     } else if (Verb == "measure") {
@@ -339,6 +358,8 @@ private:
   /// Each watched function, as the helper last saw it.
   IdentityMap<Function, std::vector<unsigned>> Flows;
   WeakVH Last;
+  unsigned MarkKind = 0;
+  DenseMap<BasicBlock *, MDNode *> Marks;
 
   SmallVector<Function *> Unvisited;
   Function *Current = nullptr;

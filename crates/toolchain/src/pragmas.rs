@@ -10,6 +10,8 @@ pub enum Dialect {
     Clang,
     /// One of OpenMP's that clang reads under `-fopenmp-simd` too.
     OpenMpSimd,
+    /// One that transforms a loop, for which clang needs `-fopenmp`.
+    OpenMpTransform,
     OpenMpThreads,
     /// Another compiler's, with the option of `#pragma clang loop` that comes nearest.
     Foreign(&'static str),
@@ -23,7 +25,7 @@ impl Dialect {
             | ["GCC", "unroll" | "nounroll", ..]
             | ["unroll" | "nounroll" | "unroll_and_jam" | "nounroll_and_jam", ..] => Self::Clang,
             ["omp", "declare" | "ordered", ..] => return None,
-            ["omp", "unroll" | "tile", ..] => Self::OpenMpSimd,
+            ["omp", "unroll" | "tile", ..] => Self::OpenMpTransform,
             ["omp", ..] if words.contains(&"simd") => Self::OpenMpSimd,
             ["omp", ..] if words.contains(&"for") || words.contains(&"loop") => Self::OpenMpThreads,
             ["GCC" | "_CRI" | "loop", "ivdep", ..] | ["ivdep" | "simd", ..] | ["ibm", "independent_loop", ..] => {

@@ -47,7 +47,6 @@ impl<'m> Session<'m> {
     pub(super) fn finish(&mut self) -> io::Result<()> {
         let module = self.shim.module;
         while let Some(mut graph) = self.shim.next_function()? {
-            self.clear_marks(&graph);
             if !has_tag(&graph) {
                 continue;
             }

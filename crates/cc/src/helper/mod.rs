@@ -63,11 +63,8 @@ pub fn serve(protocol: &str) -> io::Result<()> {
 /// The pass of LLVM's that we are listening to, with what we noted before it.
 enum Listening {
     No,
-    /// On this one loop.
-    EarlyUnroller {
-        header: BlockNumber,
-        source: usize,
-    },
+    /// On one copy of this source loop.
+    EarlyUnroller(usize),
     /// With the source of each loop that asks for it.
     Distribution(Vec<usize>),
     Vectorizer {
@@ -160,7 +157,6 @@ impl<'m> Session<'m> {
             self.prepare_for_inlining(&func);
             return Ok(());
         }
-        self.clear_marks(&func.graph);
         if [SIMPLIFY, VECTORIZER, UNROLLER].contains(&next) {
             func = self.simplify_latches(func, next != SIMPLIFY)?;
         }
@@ -213,24 +209,22 @@ impl<'m> Session<'m> {
         if self.must_wait_for_vectorizer(&hints, source)? {
             return Ok(false);
         }
-        self.listening = Listening::EarlyUnroller { header: 0, source };
+        self.listening = Listening::EarlyUnroller(source);
         self.shim.order(&Command::Listen);
         Ok(true)
     }
 
     /// Returns whether the user may see it.
     fn hear(&mut self, remark: Remark) -> bool {
-        let owner = self.lineage.owner(remark.block);
+        let (owner, is_warning) = (self.lineage.owner(remark.block), remark.is_warning);
         match self.listening {
-            Listening::EarlyUnroller { header, source } => self.record_unrolling(&[Heard { header, source, remark }]),
+            Listening::EarlyUnroller(source) => self.record_unrolling(source, &remark),
             Listening::Warner(ref ours) => return !owner.is_some_and(|it| ours.contains(&it.header)),
+            // Its warning names no loop.
+            Listening::Distribution(ref asking) if is_warning => return asking.is_empty(),
             _ => {
-                let Some((header, source)) =
-                    owner.and_then(|it| Some((it.header, tags::number(self.shim.module, &it.hints)?)))
-                else {
-                    return true;
-                };
-                return !self.heard.push_mut(Heard { header, source, remark }).remark.is_warning;
+                let tagged = owner.and_then(|it| Some((it.header, tags::number(self.shim.module, &it.hints)?)));
+                self.heard.extend(tagged.map(|(header, source)| Heard { header, source, remark }));
             }
         }
         true

@@ -42,7 +42,6 @@ impl<'m> Session<'m> {
     pub(super) fn transform_nests(&mut self, graph: Graph<'m>, may_retry: bool) -> io::Result<()> {
         let module = self.shim.module;
         let mut func = self.repair(graph)?;
-        self.clear_marks(&func.graph);
         self.bring_out_jams(&mut func, may_retry);
         let asks = |func: &Settled, id, transform| {
             func.graph.has_inner_loop(id) && tags::asks_for(module, &func.hints[id], transform)

@@ -188,7 +188,7 @@ pub enum Command<'a> {
         blocks: &'a [usize],
         id: Option<Operand>,
     },
-    /// Puts a loop id on phis, where inlining does not drop it.
+    /// Puts a loop id on a header's phis, or else on all that it holds. It comes off when LLVM next turns to the function.
     Mark {
         blocks: &'a [usize],
         id: Option<Operand>,

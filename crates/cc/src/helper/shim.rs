@@ -67,10 +67,8 @@ impl<'m> Shim<'m> {
         }
     }
 
-    pub fn mark(&mut self, blocks: &[usize], hints: &Hints) {
-        if !blocks.is_empty() {
-            self.order(&Command::Mark { blocks, id: self.id_of(hints) });
-        }
+    pub fn mark(&mut self, header: usize, hints: &Hints) {
+        self.order(&Command::Mark { blocks: &[header], id: self.id_of(hints) });
     }
 
     pub fn hints(&self, id: NodeNumber) -> Option<Hints> {

@@ -33,8 +33,8 @@ impl Session<'_> {
             return Ok(());
         }
         let warnings = self.outside(|run, context, _| {
-            let has_openmp = run.has_openmp(context);
-            run.statements(context).iter().flat_map(|it| dropped::warnings(it, has_openmp)).collect::<Vec<_>>()
+            let openmp = run.openmp(context);
+            run.statements(context).iter().flat_map(|it| dropped::warnings(it, openmp)).collect::<Vec<_>>()
         });
         let mut said = FxHashSet::default();
         for (place, text) in warnings.iter().filter(|&it| said.insert(it)) {

@@ -2,7 +2,8 @@
 
 use std::io;
 
-use backedge_ir::{Block, EntityRef, Factor, Hints, Loop, Property, Request, Role, Transform};
+use backedge_ir::{Block, EntityRef, Factor, Hints, Loop, Md, Property, Request, Role, Transform};
+use rustc_hash::FxHashSet;
 
 use super::graph::{Graph, Phis, positions};
 use super::lineage::Rightful;
@@ -37,6 +38,7 @@ impl Session<'_> {
     pub(super) fn enter_all_loops(&mut self) -> io::Result<()> {
         while let Some(graph) = self.shim.next_function()? {
             let mut hints = as_written(&graph);
+            let owned = graph.loops.all().map(|id| hints[id].origin()).collect();
             for id in graph.loops.all() {
                 let (written, mut moved) = (hints[id].origin(), hints[id].clone());
                 if let Some(inner) =
@@ -46,11 +48,15 @@ impl Session<'_> {
                 }
                 if let Some(source) = self.enter(&graph, &moved, Some(id)) {
                     hints[id] = tags::tagged(self.shim.module, &moved, source);
-                    let carriers = carriers(&graph, |it| written.is_some() && it.origin() == written);
-                    self.shim.set_id(&positions(carriers.chain(graph.own_latches(id))), &hints[id]);
+                    let mut blocks: Vec<Block> = carriers(&graph, |it| it.origin() == written).collect();
+                    let latches = graph.own_latches(id);
+                    if !latches.iter().any(|latch| blocks.contains(latch)) {
+                        blocks.extend(latches);
+                    }
+                    self.shim.set_id(&positions(blocks), &hints[id]);
                 }
             }
-            self.enter_strays(&graph);
+            self.enter_strays(&graph, owned);
             self.lineage.remember(&graph, &hints);
         }
         Ok(())
@@ -67,14 +73,11 @@ impl Session<'_> {
     }
 
     /// The ids of statements that are no loops. One that is an irreducible cycle may yet become a loop.
-    fn enter_strays(&mut self, graph: &Graph) {
-        let owned = as_written(graph);
-        let mut seen: Vec<_> = graph.loops.all().map(|id| owned[id].origin()).collect();
+    fn enter_strays(&mut self, graph: &Graph, mut seen: FxHashSet<Option<Md>>) {
         for (position, hints) in graph.blocks.iter().enumerate().filter_map(|(at, it)| Some((at, it.hints.as_ref()?))) {
-            if seen.contains(&hints.origin()) {
+            if !seen.insert(hints.origin()) {
                 continue;
             }
-            seen.push(hints.origin());
             let Some(source) = self.enter(graph, hints, None) else { continue };
             if graph.is_in_irreducible_cycle(Block::new(position)) {
                 self.ledger[source].leave_alone(Verdict::Doubted(IRREDUCIBLE.into()));

@@ -5,7 +5,7 @@ use std::io;
 use backedge_ir::{Factor, Hints, Loop, Request, Transform};
 use backedge_toolchain::remarks::Outcome;
 
-use super::protocol::{Command, Measure};
+use super::protocol::{Command, Measure, Remark};
 use super::watching::Settled;
 use super::{Heard, Session, tags};
 use crate::messages::ledger::Verdict;
@@ -62,22 +62,20 @@ impl<'m> Session<'m> {
         Ok(())
     }
 
-    pub(super) fn record_unrolling(&mut self, heard: &[Heard]) {
-        for Heard { source, remark, .. } in heard {
-            let source = &mut self.ledger[*source];
-            let (count, is_vector_code) = (source.unroll_count(), source.vector_code.is_some());
-            let verdict = match Outcome::of(&remark.text) {
-                // LLVM counts the header's runs, which can be one more than the body's.
-                Outcome::FullyUnrolled => Verdict::Applied("unrolled fully".into()),
-                Outcome::Unrolled(done) if count.is_some_and(|count| count != done) && !is_vector_code => {
-                    let why = "threads must reach a call in it together, so the count has to divide its iterations";
-                    Verdict::Refused(format!("it is unrolled {done} times: {why}").into())
-                }
-                Outcome::Unrolled(done) => Verdict::Applied(format!("unrolled {done} times")),
-                _ => continue,
-            };
-            source.record_for(Transform::Unroll, &verdict);
-        }
+    pub(super) fn record_unrolling(&mut self, source: usize, remark: &Remark) {
+        let source = &mut self.ledger[source];
+        let is_other_count = |done| source.unroll_count().is_some_and(|it| it != done) && source.vector_code.is_none();
+        let verdict = match Outcome::of(&remark.text) {
+            // LLVM counts the header's runs, which can be one more than the body's.
+            Outcome::FullyUnrolled => Verdict::Applied("unrolled fully".into()),
+            Outcome::Unrolled(done) if is_other_count(done) => {
+                let why = "threads must reach a call in it together, so the count has to divide its iterations";
+                Verdict::Refused(format!("it is unrolled {done} times: {why}").into())
+            }
+            Outcome::Unrolled(done) => Verdict::Applied(format!("unrolled {done} times")),
+            _ => return,
+        };
+        source.record_for(Transform::Unroll, &verdict);
     }
 
     pub(super) fn after_unroller(
@@ -87,7 +85,7 @@ impl<'m> Session<'m> {
         before: &[usize],
     ) -> io::Result<Settled<'m>> {
         let module = self.shim.module;
-        self.record_unrolling(heard);
+        heard.iter().for_each(|it| self.record_unrolling(it.source, &it.remark));
         let (mut undone, mut vector_loops) = (Vec::new(), Vec::new());
         for (id, source) in
             func.tagged().into_iter().filter(|it| tags::asks_for(module, &func.hints[it.0], Transform::Unroll))

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use backedge_ir::{Block, Hints, Loop};
+use backedge_ir::{Factor, Hints, Loop, Promise, Transform};
 
 use super::graph::{Graph, Phis, positions};
 use super::lineage::{self, Rightful};
@@ -52,11 +52,13 @@ impl<'m> Session<'m> {
     pub(super) fn enforce(&mut self, graph: Graph<'m>, hints: Rightful) -> Settled<'m> {
         for id in graph.loops.all() {
             let latches = graph.own_latches(id);
-            let correction = |&latch: &Block| lineage::correction(&graph, graph.info(latch).hints.as_ref(), &hints[id]);
-            // LLVM reads an id only if all latches have the very same.
-            if let Some(corrected) = latches.iter().find_map(correction) {
-                self.shim.set_id(&positions(latches), &corrected);
-            }
+            // One latch with the id is enough: LLVM puts it on the latch into which it merges them.
+            let found: Vec<&Hints> = latches.iter().filter_map(|&latch| graph.info(latch).hints.as_ref()).collect();
+            let corrected = match found[..] {
+                [] => lineage::correction(&graph, None, &hints[id]),
+                _ => found.iter().find_map(|&it| lineage::correction(&graph, Some(it), &hints[id])),
+            };
+            corrected.iter().for_each(|corrected| self.shim.set_id(&positions(latches.iter().copied()), corrected));
         }
         self.lineage.remember(&graph, &hints);
         Settled { graph, hints }
@@ -84,16 +86,21 @@ impl<'m> Session<'m> {
         let (module, graph, mut is_edited) = (self.shim.module, &func.graph, false);
         for id in graph.loops.all() {
             let (latches, own) = (graph.latches(id), graph.own_latches(id));
-            let is_misled = |latch: &Block| {
-                let is_wrong =
-                    |it| lineage::correction(graph, graph.info(*latch).hints.as_ref(), &func.hints[it]).is_some();
-                graph.loops.innermost(*latch) != Some(id) && graph.closed_by(*latch).any(is_wrong)
-            };
-            let shares_branch = is_used_at_once && latches.iter().filter(|it| !own.contains(it)).any(is_misled);
-            let would_be_split = latches.len() > 1
-                && graph.header(id).phis == Phis::SelfFeeding
-                && tags::has_work(module, &func.hints[id]);
-            if shares_branch || would_be_split {
+            let is_tagged = |it| tags::number(module, &func.hints[it]).is_some();
+            let mut shares_tag = false;
+            for &latch in latches.iter().filter(|&it| is_used_at_once && !own.contains(it)) {
+                if graph.closed_by(latch).any(is_tagged) {
+                    shares_tag |= graph.loops.innermost(latch) != Some(id);
+                } else if let Some(kept) = lineage::correction(graph, graph.info(latch).hints.as_ref(), &func.hints[id])
+                {
+                    self.shim.set_id(&positions([latch]), &kept);
+                }
+            }
+            let would_be_split = graph.header(id).phis == Phis::SelfFeeding && tags::has_work(module, &func.hints[id]);
+            // Only a loop with one latch has a count.
+            let will_be_measured =
+                is_used_at_once && func.hints[id].factor(module, Transform::Unroll) == Some(Factor::Full);
+            if shares_tag || (latches.len() > 1 && (would_be_split || will_be_measured)) {
                 self.shim.set_id(&positions(own), &Hints::EMPTY);
                 let blocks = positions([graph.loops.header(id)].into_iter().chain(latches));
                 self.shim.order(&Command::Funnel { blocks: &blocks });
@@ -109,18 +116,22 @@ impl<'m> Session<'m> {
 
     /// Marks the headers of the loops whose latches would not tell a caller their hints.
     pub(super) fn prepare_for_inlining(&mut self, func: &Settled) {
-        self.clear_marks(&func.graph);
-        for id in func.graph.loops.all() {
-            let is_tagged = tags::number(self.shim.module, &func.hints[id]).is_some();
-            if is_tagged || func.graph.own_latches(id).is_empty() {
-                self.shim.mark(&[func.graph.header_position(id)], &func.hints[id]);
+        let (module, graph) = (self.shim.module, &func.graph);
+        for id in graph.loops.all() {
+            let mut hints = func.hints[id].clone();
+            // Phis last just as long as their loop. Other instructions may end up in the header of the loop around it.
+            if graph.header(id).phis == Phis::None {
+                if graph.loops.parent(id).is_some_and(|parent| func.hints[parent].is_empty()) {
+                    continue;
+                }
+                hints = hints
+                    .without_promise(module, Promise::MustProgress)
+                    .without_promise(module, Promise::ParallelAccesses);
+            }
+            if tags::number(module, &hints).is_some() || (!hints.is_empty() && graph.own_latches(id).is_empty()) {
+                self.shim.mark(graph.header_position(id), &hints);
             }
         }
-    }
-
-    pub(super) fn clear_marks(&mut self, graph: &Graph) {
-        let marked = graph.skeleton.blocks().filter(|&block| graph.info(block).mark.is_some());
-        self.shim.mark(&positions(marked), &Hints::EMPTY);
     }
 
     /// Writes `change` of each tagged id in its place, also on branches that close no loop.

@@ -1,9 +1,11 @@
 //! Why a request was refused, in terms of the program: the variable, the line or the flag, and what would help.
 
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use backedge_ir::{Function, Inst, Loop, Op, Value, ValueKind};
 use backedge_passes::context::Obstacle;
+use backedge_toolchain::pragmas;
 use regex_lite::Regex;
 
 use super::ledger::{Reason, Verdict};
@@ -82,6 +84,12 @@ impl<'a, 'm> Scene<'a, 'm> {
             return verdict;
         }
         let (said, insts) = (obstacle.to_string(), self.insts());
+        if let Some(&call) = insts.iter().find(|&&inst| matches!(self.func.op(inst), Op::Invoke(_))) {
+            return Verdict::Refused(Reason {
+                text: format!("{} may throw; declare it noexcept", self.call(call)),
+                wants_names: true,
+            });
+        }
         let mut text = INTRINSIC.replace_all(&IR_NAME.replace_all(&said, ""), "$1$2").into_owned();
         let wants_names = ["the load", "the store", "the call"].iter().any(|mention| text.contains(mention));
         for (inst, place) in insts.iter().filter_map(|&inst| Some((inst, self.func.source_location(inst)?))) {
@@ -131,15 +139,10 @@ impl<'a, 'm> Scene<'a, 'm> {
         let there: Vec<Inst> = self.insts().into_iter().filter(is_there).collect();
         let access = || there.iter().find_map(|&inst| self.access(inst)).unwrap_or_else(|| "an access".into()) + &at;
         let call = || {
-            let mut calls = there.iter().filter_map(|&inst| self.func.call(inst));
-            match calls.find(|call| !call.is_any_intrinsic()) {
-                Some(call) if call.is_inline_assembly() => format!("the assembly{at}"),
-                Some(call) if !call.name().is_empty() => {
-                    format!("the call of {}{at}", String::from_utf8_lossy(call.name()))
-                }
-                _ => format!("a call{at}"),
-            }
+            let is_real = |&&inst: &&Inst| self.func.call(inst).is_some_and(|call| !call.is_any_intrinsic());
+            there.iter().find(is_real).map_or_else(|| format!("an operation{at}"), |&inst| self.call(inst))
         };
+        let is_ordered = |inst: &Inst| self.func.op(*inst).access().is_some_and(|access| !access.is_simple());
         Some(match remark.name.as_str() {
             _ if remark.text.contains("-fno-math-errno") => format!("{} may set errno; {NO_ERRNO}", call()),
             "CantVectorizeLibcall" | "CantVectorizeCall" | "CantVectorizeIntrinsic" => {
@@ -152,7 +155,7 @@ impl<'a, 'm> Scene<'a, 'm> {
                     .into_iter()
                     .filter(|&phi| self.is_float(phi))
                     .find_map(|phi| self.variable(phi.into()));
-                let name = name.unwrap_or_else(|| "sum".into());
+                let name = name.unwrap_or_else(|| "…".into());
                 format!(
                     "that would reorder floating-point operations; allow it by '#pragma omp simd reduction(+ : {name})' or -ffast-math"
                 )
@@ -160,12 +163,15 @@ impl<'a, 'm> Scene<'a, 'm> {
             "UnsafeDep" | "UnknownDep" => {
                 format!("{} may touch memory that another iteration writes; {IF_INDEPENDENT}", access())
             }
-            "CantIdentifyArrayBounds" | "UnknownArrayBounds" | "CantCheckMemDepsAtRunTime" | "CantReorderMemOps" => {
+            "CantIdentifyArrayBounds" | "UnknownArrayBounds" => {
+                format!("LLVM cannot tell before the loop which memory {} touches; {IF_INDEPENDENT}", access())
+            }
+            "CantCheckMemDepsAtRunTime" | "CantReorderMemOps" => {
                 format!(
                     "its accesses may overlap, and LLVM cannot check that before the loop; {IF_APART}; {IF_INDEPENDENT}"
                 )
             }
-            "NonSimpleLoad" | "NonSimpleStore" => format!("{} is volatile or atomic", access()),
+            _ if there.iter().any(is_ordered) => format!("{} is volatile or atomic", access()),
             name if name.contains("LoopInvariantAddress") => {
                 format!(
                     "{} goes to the same address in each iteration; use a local variable, or declare the pointers restrict",
@@ -178,7 +184,7 @@ impl<'a, 'm> Scene<'a, 'm> {
 
     fn plain_cause(&self, remark: &Remark) -> String {
         let is = |part| remark.name.contains(part);
-        if is("NumberOfIterations") || is("Uncountable") || is("EarlyExit") || is("UnknownLoopCount") {
+        if is("NumberOfIterations") || is("Uncountable") || is("EarlyExit") || remark.text.contains("faulting") {
             "its number of iterations is not known when it starts, as with a break or a test of what it reads".into()
         } else if is("Switch") {
             "it holds a switch".into()
@@ -255,6 +261,17 @@ impl<'a, 'm> Scene<'a, 'm> {
         })
     }
 
+    /// Such as "the call of rank at a.c:3:9".
+    fn call(&self, inst: Inst) -> String {
+        let what = match self.func.call(inst) {
+            Some(call) if call.is_inline_assembly() => "the assembly".into(),
+            Some(call) if !call.name().is_empty() => format!("the call of {}", String::from_utf8_lossy(call.name())),
+            _ => "a call".to_owned(),
+        };
+        let place = self.func.source_location(inst).filter(|place| place.line > 0);
+        place.map_or(what.clone(), |place| format!("{what} at {place}"))
+    }
+
     /// Such as "the store to 'out'".
     fn access(&self, inst: Inst) -> Option<String> {
         let name = self.variable(self.base(self.func.accessed(inst)?.0))?;
@@ -295,7 +312,19 @@ impl<'a, 'm> Scene<'a, 'm> {
             (ValueKind::Argument(_), _) | (_, Some((_, Op::Alloca { .. }))) => true,
             _ => false,
         };
-        (is_variable && !stem.is_empty()).then(|| stem.to_owned())
+        (is_variable && !stem.is_empty()).then(|| self.as_declared(stem).to_owned())
+    }
+
+    /// Clang adds a number to the name of a variable that shares it with another.
+    fn as_declared<'n>(&self, name: &'n str) -> &'n str {
+        let letters = name.trim_end_matches(|it: char| it.is_ascii_digit()).len();
+        let place =
+            self.insts().into_iter().find_map(|inst| self.func.source_location(inst)).filter(|_| letters < name.len());
+        let file = place.map(|place| PathBuf::from(place.file)).filter(|file| file.is_file());
+        let source = file.and_then(|file| std::fs::read(file).ok()).unwrap_or_default();
+        let source = String::from_utf8_lossy(&source);
+        let mut candidates = (letters..=name.len()).rev().map(|length| &name[..length]);
+        candidates.find(|&it| pragmas::words(&source).any(|word| word == it)).unwrap_or(name)
     }
 }
 

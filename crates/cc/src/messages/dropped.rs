@@ -10,11 +10,38 @@ use rustc_hash::FxHashSet;
 use crate::helper::protocol::Place;
 use crate::invocation::Invocation;
 
-pub fn warnings(statement: &Statement, has_openmp: bool) -> Vec<(Place, String)> {
+/// How much of OpenMP clang reads.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OpenMp {
+    Off,
+    Simd,
+    All,
+}
+
+impl OpenMp {
+    pub fn under(has_flag: impl Fn(&str) -> bool) -> Self {
+        match (has_flag("-fopenmp"), has_flag("-fopenmp-simd")) {
+            (true, _) => Self::All,
+            (_, true) => Self::Simd,
+            _ => Self::Off,
+        }
+    }
+
+    /// The flags of which the pragma needs one, if it has none.
+    fn lacks(self, dialect: Dialect) -> Option<&'static str> {
+        match dialect {
+            Dialect::OpenMpSimd if self == Self::Off => Some("-fopenmp-simd or -fopenmp"),
+            Dialect::OpenMpTransform if self != Self::All => Some("-fopenmp"),
+            _ => None,
+        }
+    }
+}
+
+pub fn warnings(statement: &Statement, openmp: OpenMp) -> Vec<(Place, String)> {
     let written = &statement.pragmas;
     // Portable code may well say the same thing to each compiler.
     let is_read = |pragma: &&String| match Dialect::of(pragma) {
-        Some(Dialect::OpenMpSimd) => has_openmp,
+        Some(dialect @ (Dialect::OpenMpSimd | Dialect::OpenMpTransform)) => openmp.lacks(dialect).is_none(),
         dialect => dialect == Some(Dialect::Clang),
     };
     let read: Vec<&str> = written.iter().filter(is_read).flat_map(|pragma| pragmas::words(pragma)).collect();
@@ -24,9 +51,8 @@ pub fn warnings(statement: &Statement, has_openmp: bool) -> Vec<(Place, String)>
     };
     let advice = |pragma: &String| match Dialect::of(pragma)? {
         _ if is_said_to_clang(pragma) => None,
-        Dialect::OpenMpSimd if !has_openmp => Some("clang drops it without -fopenmp-simd or -fopenmp".to_owned()),
         Dialect::Foreign(option) => Some(format!("clang does not know it; write '{CLANG_LOOP} {option}'")),
-        _ => None,
+        dialect => Some(format!("clang drops it without {}", openmp.lacks(dialect)?)),
     };
     let mut dropped: Vec<(String, String)> = written.iter().filter_map(|it| Some((it.clone(), advice(it)?))).collect();
     if written.iter().any(|pragma| pragma.replace(' ', "").contains("unroll(full)")) {
@@ -43,7 +69,8 @@ pub fn may_be_in(source: &str, invocation: &Invocation) -> bool {
     if invocation.command.is_empty() {
         return false;
     }
-    let has_openmp = invocation.last_flag(&["-fopenmp", "-fno-openmp"]).is_some_and(|it| it.starts_with("-fopenmp"));
+    let is_taken_back = invocation.last_flag(&["-fno-openmp"]).is_some();
+    let openmp = OpenMp::under(|name| !is_taken_back && invocation.flags.iter().any(|flag| flag == name));
     let folders = values(invocation, &["-I", "-iquote"]);
     let mut pending: Vec<PathBuf> = values(invocation, &["-include"]);
     pending.push(invocation.stdin.clone().filter(|_| source == "-").unwrap_or_else(|| source.into()));
@@ -52,7 +79,7 @@ pub fn may_be_in(source: &str, invocation: &Invocation) -> bool {
         // A path with `..` in it could be made longer for ever.
         let is_new = file.is_file() && seen.insert(file.canonicalize().unwrap_or_default());
         let text = if is_new { fs::read(&file).unwrap_or_default() } else { continue };
-        if has_candidate(&text, has_openmp) {
+        if has_candidate(&text, openmp) {
             return true;
         }
         let beside = file.parent().unwrap_or(Path::new(""));
@@ -62,7 +89,7 @@ pub fn may_be_in(source: &str, invocation: &Invocation) -> bool {
         };
         pending.extend(rests_of_lines(&text, b"include").filter_map(|rest| included(&rest)).filter_map(find));
     }
-    invocation.flags.iter().any(|flag| has_candidate(flag.as_bytes(), has_openmp))
+    invocation.flags.iter().any(|flag| has_candidate(flag.as_bytes(), openmp))
 }
 
 /// The values of these flags, joined or in the next word.
@@ -87,14 +114,13 @@ fn included(rest: &str) -> Option<String> {
 }
 
 /// It may follow `#pragma`, `_Pragma` or a macro such as `DO_PRAGMA`.
-fn has_candidate(text: &[u8], has_openmp: bool) -> bool {
+fn has_candidate(text: &[u8], openmp: OpenMp) -> bool {
     rests_of_lines(text, b"ragma").chain(rests_of_lines(text, b"RAGMA")).any(|rest| {
         let arguments = rest.trim_start_matches(|it: char| it.is_alphanumeric() || it == '_');
         match Dialect::of(&format!("#pragma {arguments}")) {
             Some(Dialect::Foreign(_)) => true,
-            Some(Dialect::OpenMpSimd) => !has_openmp,
             Some(Dialect::Clang) => pragmas::words(arguments).any(|word| word == "full"),
-            _ => false,
+            other => other.is_some_and(|dialect| openmp.lacks(dialect).is_some()),
         }
     })
 }
@@ -106,9 +132,9 @@ mod tests {
     #[test]
     fn the_search_sees_through_macros_and_passes_over_what_clang_reads() {
         for text in ["  #  pragma GCC ivdep\r\n", "#define V _Pragma(\"omp simd\")", "MY_PRAGMA_IF(loop(no_vector))"] {
-            assert!(has_candidate(text.as_bytes(), false), "{text}");
+            assert!(has_candidate(text.as_bytes(), OpenMp::Off), "{text}");
         }
-        assert!(!has_candidate(b"#pragma omp simd\n#pragma unroll 4\n#pragma once\nint ivdep;", true));
+        assert!(!has_candidate(b"#pragma omp simd\n#pragma unroll 4\n#pragma once\nint ivdep;", OpenMp::Simd));
     }
 
     #[test]
@@ -116,7 +142,7 @@ mod tests {
         let count = |pragmas: &[&str]| {
             warnings(
                 &Statement { pragmas: pragmas.iter().map(|&it| it.into()).collect(), ..Statement::default() },
-                false,
+                OpenMp::Off,
             )
             .len()
         };

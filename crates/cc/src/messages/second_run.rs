@@ -15,6 +15,7 @@ use backedge_toolchain::response_files;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::dropped::OpenMp;
 use super::ledger::{SourceLoop, Verdict};
 use crate::helper::protocol::{Place, Start};
 use crate::invocation::{Errand, Invocation};
@@ -78,8 +79,9 @@ pub struct SecondRun {
 }
 
 impl SecondRun {
-    pub fn has_openmp(&mut self, context: &Context) -> bool {
-        self.job(context).is_some_and(|job| job.has("-fopenmp") || job.has("-fopenmp-simd"))
+    pub fn openmp(&mut self, context: &Context) -> OpenMp {
+        let job = self.job(context);
+        OpenMp::under(|flag| job.is_some_and(|job| job.has(flag)))
     }
 
     pub fn statements(&mut self, context: &mut Context) -> &[Statement] {
