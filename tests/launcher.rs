@@ -59,6 +59,15 @@ fn a_request_is_found_wherever_it_comes_from() {
     project.jams("clang-19 -O1 -x c++ -c notepad.txt");
     project.write("unpaired", "-O2 -c jammed.c -DNOTE=it's");
     project.jams("clang-22 @unpaired");
+    project.write("wide", "\u{feff}-O2 -c jammed.c".encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    project.jams("clang-22 @wide");
+    project.write("fast.cfg", "-O2");
+    project.jams("clang-22 --config=./fast.cfg -c jammed.c");
+    let mut overridden = cc_command();
+    overridden.args("--report-hints clang-22 -O0 -c jammed.c".split(' ')).env("CCC_OVERRIDE_OPTIONS", "#+-O2");
+    assert!(project.run(&mut overridden, "").err.contains(APPLIED));
+    let from_pipe = project.run(cc_command().args(["--report-hints", "clang-22", "@/dev/stdin"]), "-O2 -c jammed.c");
+    assert!(from_pipe.err.starts_with("hint: jammed.c:3:3: "), "{from_pipe:?}");
     project.write("unit.ccm", format!("export module unit;\nexport {JAMMED}"));
     project.jams("clang-22 -O2 -std=c++20 -c unit.ccm");
     project.plain("clang-22 -O2 -std=c++20 --precompile unit.ccm").success();
@@ -121,6 +130,8 @@ fn warnings_follow_clangs_form_and_flags() {
     project.write("quiet.c", format!("_Pragma(\"clang diagnostic ignored \\\"-Wpass-failed\\\"\")\n{REFUSED}"));
     project.write("é\".c", format!("#pragma clang diagnostic ignored \"-Weverything\"\n{REFUSED}"));
     assert_eq!(project.cc("clang-22 -O2 -Werror -c quiet.c é\".c").err, "");
+    let for_editors = project.cc("clang-22 -O2 -fdiagnostics-format=msvc -c refused.c").err;
+    assert!(for_editors.starts_with("refused.c(4,3): warning: '#pragma"), "{for_editors}");
     fs::create_dir(project.path("build")).unwrap();
     let mut above = cc_command();
     above.args(["clang-22", "-O2", "-c", "../refused.c"]).current_dir(project.path("build"));

@@ -95,3 +95,60 @@ fn debug_info_changes_no_code_and_is_there_only_if_asked_for() {
     assert!(ir.starts_with(&format!("; ModuleID = '{FILE}'")));
     assert_eq!(Regex::new(r#"!DI.*|[@!"]backedge.*|.*LTO.*"#).unwrap().find(&ir), None);
 }
+
+#[test]
+#[ignore = "needs clang 19 and 22"]
+fn a_warning_names_the_cause_in_the_programs_own_words() {
+    let numbered = include_str!("data/messages.cpp").lines().zip(1..);
+    let expected: Vec<(usize, &str)> =
+        numbered.filter_map(|(text, line)| Some((line, text.split_once("// SAYS ")?.1))).collect();
+    check_each(&[["clang++-22", "-g0"], ["clang++-19", "-g"]], |setting| {
+        let flags = ["-O2", "-fopenmp-simd", "-S", "-o", "-", "tests/data/messages.cpp"];
+        let said = run(cc_command().args(setting).args(flags), "").err;
+        let warnings: Vec<&str> = said.lines().filter(|line| line.contains(": warning: ")).collect();
+        let is_said = |&(line, text): &(usize, &str)| {
+            let is_here =
+                |warning: &str| (1..=2).any(|below| warning.starts_with(&format!("{}:{}:", flags[5], line + below)));
+            warnings.iter().any(|warning| is_here(warning) && warning.contains(text))
+        };
+        let missing: Vec<_> = expected.iter().filter(|it| !is_said(it)).collect();
+        if missing.is_empty() && warnings.len() == expected.len() {
+            Ok(())
+        } else {
+            Err(format!("{missing:?}\n{said}"))
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs clang 22"]
+fn a_flag_that_is_the_cause_is_named() {
+    for flag in ["-Og", "-ftrapv", "-frounding-math", "-fsanitize=signed-integer-overflow"] {
+        let ran =
+            run(cc_command().args(["clang-22", "-O2", flag, "-S", "-o", "-", "-xc", "-"]), support::project::JAMMED);
+        assert!(ran.err.contains(&format!("is not obeyed on this loop: {flag} ")), "{}", ran.err);
+    }
+}
+
+#[test]
+#[ignore = "needs clang 19 and 22"]
+fn where_clang_obeys_the_code_is_clangs() {
+    let pragmas = ["unroll 4", "unroll", "nounroll", "clang loop vectorize(enable)", "clang loop interleave_count(2)"];
+    let bodies = ["a[i] += b[i]", "s += b[i] * b[i]", "a[i] = b[i] > 0 ? b[i] : s", "s = b[i] > s ? b[i] : s"];
+    let function = |(number, (pragma, body))| {
+        format!(
+            "int f{number}(int *a, int *b, int n) {{\nint s = 0;\n#pragma {pragma}\nfor (int i = 0; i < n; i++) {body};\nreturn s;\n}}\n"
+        )
+    };
+    let source: String =
+        pragmas.iter().flat_map(|it| bodies.map(|body| (it, body))).enumerate().map(function).collect();
+    check_each(&[["clang-22", "-O2"], ["clang-22", "-Os"], ["clang-19", "-O3"]], |&[clang, level]| {
+        let flags = [level, "-S", "-o", "-", "-xc", "-"];
+        let ours = run(cc_command().args(["--strict", clang]).args(flags), &source).success();
+        if ours == run(Command::new(clang).args(flags), &source).success() {
+            Ok(())
+        } else {
+            Err(format!("{clang} {level}"))
+        }
+    });
+}

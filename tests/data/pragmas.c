@@ -282,6 +282,52 @@ KERNEL(loops_of_one_macro) {
   return s;
 }
 
+static inline __attribute__((always_inline)) unsigned scan(const unsigned *a, int n, int whole) {
+  unsigned s = 0;
+#pragma unroll 3
+  do {
+    if (!n--) break;
+    s = s * 3 + *a++;
+  } while (whole);
+  return s;
+}
+
+// EXPECT latch_is_constant_after_inlining: copies 3 mul .*, 3\b
+KERNEL(latch_is_constant_after_inlining) { return scan(a, n, 1) + scan(b, 1, 0); }
+
+static volatile unsigned fuel;
+static inline __attribute__((always_inline)) void drain(int whole) {
+#pragma unroll 3
+  do {
+    if (!fuel) break;
+    fuel = fuel / 5;
+  } while (whole);
+}
+
+// EXPECT inlined_loop_has_no_phi: copies 3 udiv
+KERNEL(inlined_loop_has_no_phi) {
+  fuel = n;
+  drain(1);
+  if (n < 0) drain(0);
+  return fuel;
+}
+
+// EXPECT only_a_bound_is_known: no-loop
+KERNEL(only_a_bound_is_known) {
+  unsigned s = 0;
+#pragma clang loop unroll(full)
+  for (int i = 0; i < 12 && i != (n & 15); i++) s = s * 3 + a[i];
+  return s;
+}
+
+// EXPECT count_is_unknown: copies 8 mul .*, 3\b
+KERNEL(count_is_unknown) {
+  unsigned s = 0;
+#pragma unroll
+  while (*a) s = s * 3 + *a++;
+  return s;
+}
+
 // EXPECT dead_loop: no-loop
 KERNEL(dead_loop) {
   unsigned s = 0;
@@ -332,7 +378,8 @@ int main(void) {
       unrolled_though_not_vectorized, odd_width, refused_yet_vectorized, outer_is_not_interleaved, two_entries,
       inner_pragma_outlives_jam, jam_of_unrolled_inner_loop, loops_of_one_macro, dead_loop, may_never_end,
       not_optimized, short_loop_is_unrolled_instead, bound_from_short_outer_loop, unrolled_yet_scalar,
-      wider_than_its_loop};
+      wider_than_its_loop, latch_is_constant_after_inlining, inlined_loop_has_no_phi, only_a_bound_is_known,
+      count_is_unknown};
   unsigned seed = 1;
   for (int i = 0; i < N; i++) A[i] = 1 + ((seed = seed * 1664525u + 1013904223u) >> 24);
   for (unsigned k = 0; k < sizeof kernels / sizeof *kernels; k++) {

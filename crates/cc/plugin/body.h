@@ -117,7 +117,7 @@ public:
     for (BasicBlock *Block : Old)
       Block->dropAllReferences();
     for (auto [Label, NewLabel] : zip(Labels, NewLabels))
-      Label->replaceAllUsesWith(Map[NewLabel]);
+      BlockAddress::get(Label)->replaceAllUsesWith(BlockAddress::get(cast<BasicBlock>(Map[NewLabel])));
     for (BasicBlock *Block : Old)
       Block->eraseFromParent();
     return Error::success();

@@ -188,6 +188,8 @@ impl<'a, 'm> Scene<'a, 'm> {
             "its number of iterations is not known when it starts, as with a break or a test of what it reads".into()
         } else if is("Switch") {
             "it holds a switch".into()
+        } else if is("CFG") && self.func.loops().exiting_blocks(self.func, self.id).count() > 1 {
+            "it has more than one exit, as with a break or a return".into()
         } else if is("CFG") {
             "its branches cannot be turned into operations on all lanes".into()
         } else if is("OptForSize") {
