@@ -159,14 +159,19 @@ fn each_mode_gets_its_jam_and_leaves_other_functions_alone() {
         let project = Project::new();
         project.write("device.h", "#pragma clang force_cuda_host_device begin\n");
         let end = if job.contains("device.h") { "#pragma clang force_cuda_host_device end\n" } else { "" };
-        project.write("a.c", format!("{BYSTANDER}{JAMMED}{end}"));
+        // On a GPU only kernels are kept by default.
+        project.write("a.c", format!("__attribute__((used)) {BYSTANDER}__attribute__((used)) {JAMMED}{end}"));
         let line = format!("{job} -S a.c -o -");
         let before_the_jam = |code: String| {
-            let lines = code.lines().skip_while(|line| !line.contains("bystander"));
-            lines.take_while(|line| !line.contains("rows")).map(str::to_owned).collect::<Vec<_>>()
+            let parts = code.split("rows").filter(|part| part.contains("bystander"));
+            parts.max_by_key(|part| part.len()).unwrap_or_default().to_owned()
         };
         let (ours, plain) = (before_the_jam(project.jams(&line)), before_the_jam(project.plain(&line).success()));
-        if ours == plain && ours.len() > 10 { Ok(()) } else { Err(format!("{job}: the other function differs")) }
+        if ours == plain && ours.lines().count() > 20 {
+            Ok(())
+        } else {
+            Err(format!("{job}: the other function differs"))
+        }
     });
 }
 
@@ -176,8 +181,9 @@ fn a_coroutine_is_jammed_once_it_is_split() {
     let project = Project::new();
     let task = "#include <coroutine>\nstruct Task { struct promise_type {\n  Task get_return_object() { return {}; }\n  \
         std::suspend_never initial_suspend() { return {}; }\n  std::suspend_never final_suspend() noexcept { return {}; }\n  \
-        void return_void() {}\n  void unhandled_exception() {}\n}; };\n";
-    let body = JAMMED.replace("void rows", "Task rows").replacen("{\n", "{\n  co_await std::suspend_always{};\n", 1);
+        void return_void() {}\n  void unhandled_exception() {}\n}; };\n\
+        struct Wait : std::suspend_always { void await_suspend(std::coroutine_handle<>); };\nWait wait();\n";
+    let body = JAMMED.replace("void rows", "Task rows").replacen("{\n", "{\n  co_await wait();\n", 1);
     project.write("task.cpp", format!("{task}{body}"));
     for clang in ["clang++-19", "clang++-22"] {
         project.jams(&format!("{clang} -std=c++20 -O2 -c task.cpp"));

@@ -45,7 +45,10 @@ fn each_pragma_is_obeyed_or_gets_a_warning_at_its_loop() {
     let expectations: Vec<(&str, &str)> = lines.iter().filter_map(expectation).collect();
     let settings = [["clang-22", "-O2", "-g0"], ["clang-22", "-O3", "-g"], ["clang-19", "-O2", "-g"]];
     check_each(&settings, |setting| {
-        let ran = run(cc_command().args(setting).args(["-S", "-emit-llvm", FILE, "-o", "-"]), "");
+        let ran = run(
+            cc_command().args(setting).args(["-fverify-intermediate-code", "-S", "-emit-llvm", FILE, "-o", "-"]),
+            "",
+        );
         let module = read_module(ran.out.into_bytes()).unwrap();
         let owner = |warning: &str| {
             let line: usize = warning.split(':').nth(1).unwrap().parse().unwrap();
@@ -142,9 +145,9 @@ fn where_clang_obeys_the_code_is_clangs() {
     };
     let source: String =
         pragmas.iter().flat_map(|it| bodies.map(|body| (it, body))).enumerate().map(function).collect();
-    check_each(&[["clang-22", "-O2"], ["clang-22", "-Os"], ["clang-19", "-O3"]], |&[clang, level]| {
-        let flags = [level, "-S", "-o", "-", "-xc", "-"];
-        let ours = run(cc_command().args(["--strict", clang]).args(flags), &source).success();
+    check_each(&[["clang-22", "-O2"], ["clang-22", "-O1"], ["clang-19", "-O3"]], |&[clang, level]| {
+        let flags = [level, "-w", "-S", "-o", "-", "-xc", "-"];
+        let ours = run(cc_command().arg(clang).args(flags), &source).success();
         if ours == run(Command::new(clang).args(flags), &source).success() {
             Ok(())
         } else {

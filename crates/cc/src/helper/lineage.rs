@@ -220,6 +220,8 @@ pub fn correction(graph: &Graph, found: Option<&Hints>, rightful: &Hints) -> Opt
             let promises = |hints: &Hints| hints.of_kind(module, PropertyKind::Promise).count();
             Some(within(graph, found.clone(), rightful)).filter(|kept| promises(kept) < promises(found))
         }
+        // These hints may be old, as ids without a tag are not followed closely.
+        Some(_) if !is_tagged(rightful) => Some(tags::without_locations(module, rightful)),
         Some(found) => (!found.nodes().eq(rightful.nodes())).then(|| rightful.clone()),
         None => is_tagged(rightful).then(|| rightful.clone()),
     }

@@ -22,6 +22,11 @@ pub fn untagged(module: &Module, hints: &Hints) -> Hints {
     rewrite(module, hints, &|properties| properties.retain(|&node| !is_ours(node)))
 }
 
+/// For an id that may come to stand in another function, where its source locations would be invalid.
+pub fn without_locations(module: &Module, hints: &Hints) -> Hints {
+    rewrite(module, hints, &|properties| properties.retain(|&node| Property::of(module, node) != Property::Note))
+}
+
 pub fn with_portable_tag(module: &Module, hints: &Hints, text: &str) -> Hints {
     untagged(module, hints).with(module.tuple([module.md_string(PORTABLE_TAG), module.md_string(text)]))
 }

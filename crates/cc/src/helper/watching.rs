@@ -118,7 +118,7 @@ impl<'m> Session<'m> {
     pub(super) fn prepare_for_inlining(&mut self, func: &Settled) {
         let (module, graph) = (self.shim.module, &func.graph);
         for id in graph.loops.all() {
-            let mut hints = func.hints[id].clone();
+            let mut hints = tags::without_locations(module, &func.hints[id]);
             // Phis last just as long as their loop. Other instructions may end up in the header of the loop around it.
             if graph.header(id).phis == Phis::None {
                 if graph.loops.parent(id).is_some_and(|parent| func.hints[parent].is_empty()) {

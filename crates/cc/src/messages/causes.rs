@@ -137,12 +137,24 @@ impl<'a, 'm> Scene<'a, 'm> {
             place == remark.place.as_ref().map(|it| (it.line, it.column))
         };
         let there: Vec<Inst> = self.insts().into_iter().filter(is_there).collect();
-        let access = || there.iter().find_map(|&inst| self.access(inst)).unwrap_or_else(|| "an access".into()) + &at;
+        // The remark may name the address in place of the access.
+        let is_meant = |&inst: &Inst| {
+            let address = self.func.accessed(inst).and_then(|(address, _)| address.as_inst());
+            there.contains(&inst) || address.is_some_and(|address| there.contains(&address))
+        };
+        let access = || {
+            let named = self.insts().into_iter().filter(is_meant).find_map(|inst| self.access(inst));
+            named.unwrap_or_else(|| "an access".into()) + &at
+        };
         let call = || {
             let is_real = |&&inst: &&Inst| self.func.call(inst).is_some_and(|call| !call.is_any_intrinsic());
             there.iter().find(is_real).map_or_else(|| format!("an operation{at}"), |&inst| self.call(inst))
         };
         let is_ordered = |inst: &Inst| self.func.op(*inst).access().is_some_and(|access| !access.is_simple());
+        if let Some(inst) = self.insts().into_iter().find(is_ordered) {
+            let what = self.access(inst).unwrap_or_else(|| "an access".into());
+            return Some(format!("{} is volatile or atomic", self.located(what, inst)));
+        }
         Some(match remark.name.as_str() {
             _ if remark.text.contains("-fno-math-errno") => format!("{} may set errno; {NO_ERRNO}", call()),
             "CantVectorizeLibcall" | "CantVectorizeCall" | "CantVectorizeIntrinsic" => {
@@ -171,7 +183,6 @@ impl<'a, 'm> Scene<'a, 'm> {
                     "its accesses may overlap, and LLVM cannot check that before the loop; {IF_APART}; {IF_INDEPENDENT}"
                 )
             }
-            _ if there.iter().any(is_ordered) => format!("{} is volatile or atomic", access()),
             name if name.contains("LoopInvariantAddress") => {
                 format!(
                     "{} goes to the same address in each iteration; use a local variable, or declare the pointers restrict",
@@ -270,6 +281,10 @@ impl<'a, 'm> Scene<'a, 'm> {
             Some(call) if !call.name().is_empty() => format!("the call of {}", String::from_utf8_lossy(call.name())),
             _ => "a call".to_owned(),
         };
+        self.located(what, inst)
+    }
+
+    fn located(&self, what: String, inst: Inst) -> String {
         let place = self.func.source_location(inst).filter(|place| place.line > 0);
         place.map_or(what.clone(), |place| format!("{what} at {place}"))
     }
