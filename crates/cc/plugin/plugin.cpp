@@ -88,7 +88,8 @@ public:
   }
 
   bool atVectorizerStart(Function &F) {
-    if (!Helper.isOpen() || (!Flows.count(&F) && !(WantsNests && hasNest(Analyses.getResult<LoopAnalysis>(F)))))
+    auto HasNest = [&] { return hasNest(Analyses.getResult<LoopAnalysis>(F), !WantsAllNests); };
+    if (!Helper.isOpen() || (!Flows.count(&F) && !(WantsNests && HasNest())))
       return false;
     HasEdited = false;
     tell("vectorizer_start", json::Object{{"flow", describe(F, flow(F))}});
@@ -220,6 +221,7 @@ private:
       Tap::install(Context, Listen);
     } else if (Verb == "want_nests") {
       WantsNests = true;
+      WantsAllNests = Command.getBoolean("all").value_or(false);
     } else if (Verb == "listen") {
       *Listen = [this](const DiagnosticInfoIROptimization &Remark) { return !IsBusy && !hear(Remark); };
     } else if (Verb == "next_function") {
@@ -351,7 +353,7 @@ private:
 
   std::string Tag;
   StringSet<> Stops;
-  bool WantsNests = false, IsBusy = false, HasEdited = false;
+  bool WantsNests = false, WantsAllNests = false, IsBusy = false, HasEdited = false;
 
   IdentityMap<BasicBlock, unsigned> Numbers;
   unsigned BlockCount = 0;

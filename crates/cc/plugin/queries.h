@@ -8,6 +8,7 @@
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/Dominators.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Support/JSON.h"
 #include "llvm/Transforms/Utils/UnrollLoop.h"
 
@@ -47,7 +48,16 @@ inline json::Value describeTarget(const TargetTransformInfo &Target) {
                       {"l2_bytes", Target.getCacheSize(Info::CacheLevel::L2D)}};
 }
 
-inline bool hasNest(const LoopInfo &Loops) {
-  return any_of(Loops, [](Loop *L) { return !L->isInnermost(); });
+/// A call that is neither an intrinsic nor, for all that its type tells, one of the mathematical library.
+inline bool isOpaqueCall(const Instruction &Inst) {
+  const auto *Call = dyn_cast<CallBase>(&Inst);
+  return Call && !isa<IntrinsicInst>(Call) && !Call->onlyReadsMemory() && !Call->getType()->isFloatingPointTy();
+}
+
+inline bool hasNest(const LoopInfo &Loops, bool WithoutOpaqueCalls) {
+  return any_of(Loops.getLoopsInPreorder(), [&](Loop *L) {
+    auto HasOpaqueCall = [](BasicBlock *Block) { return any_of(*Block, isOpaqueCall); };
+    return !L->isInnermost() && !(WithoutOpaqueCalls && any_of(L->blocks(), HasOpaqueCall));
+  });
 }
 } // namespace backedge

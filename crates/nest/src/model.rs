@@ -1,5 +1,8 @@
 //! What the symbols and arrays of a loop tree stand for, and what is known or assumed of them.
 
+use std::cell::Cell;
+use std::rc::Rc;
+
 use backedge_ir::{Block, Edge, Inst, Md, PrimaryMap, Type, Value};
 
 use crate::poly::{Monomial, Poly, Symbol};
@@ -127,6 +130,8 @@ pub struct Model {
     /// A loop that is promised to carry no dependence through memory.
     pub parallel: Option<Symbol>,
     next_statement: u32,
+    /// How often the solver has been asked, about this model and all copies of it.
+    questions: Rc<Cell<u32>>,
 }
 
 /// The loops around some part of a tree.
@@ -207,9 +212,14 @@ impl Model {
         Statement { id, when: Vec::new(), predicate: None, target: Some(target), value, effects: Vec::new() }
     }
 
+    pub fn question_count(&self) -> u32 {
+        self.questions.get()
+    }
+
     /// Whether the facts may leave a solution in which all of `zeros` are zero and all `constraints` hold.
     pub fn may_hold<'a>(&'a self, zeros: &'a [Poly], constraints: impl IntoIterator<Item = &'a Poly>) -> bool {
         let is_non_negative = |monomial: &Monomial| self.is_guarded && monomial.iter().all(|&it| self.is_parameter(it));
+        self.questions.set(self.questions.get().saturating_add(1));
         solver::may_hold(zeros, constraints.into_iter().chain(&self.facts), is_non_negative)
     }
 

@@ -143,7 +143,8 @@ impl<'m> Session<'m> {
             return self.conclude().map(|()| false);
         }
         if wants_nests {
-            self.shim.order(&Command::WantNests);
+            let all = self.invocation.options.explain || self.shim.ask(&Command::WantsRemarks { text: "loop-nest" })?;
+            self.shim.order(&Command::WantNests { all });
         }
         if has_requests || wants_nests {
             self.shim.order(&Command::Resume);

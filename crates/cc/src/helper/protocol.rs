@@ -157,7 +157,10 @@ pub enum Command<'a> {
         stops: &'a [&'a str],
     },
     /// Asks for the vectorizer's start in each function that has a loop nest.
-    WantNests,
+    WantNests {
+        /// Also where each has a call that rules it out, so that the user can be told.
+        all: bool,
+    },
     /// Asks for the remarks of the next pass.
     Listen,
     /// Takes this out of the command lines that the module records.

@@ -2,6 +2,7 @@
 
 use crate::dependence::{Site, conflict, sites};
 use crate::model::{Model, Scope};
+use crate::poly::Poly;
 use crate::tree::{self, Access, Expr, Node, Statement};
 
 /// The scalar that a node assigns whenever it runs, with the value.
@@ -60,12 +61,13 @@ pub fn drop_mirrors(model: &mut Model, scope: &Scope, nodes: &mut Vec<Node>) {
     let mut start = 0;
     while start < nodes.len() {
         if let Some((end, scalar, cell)) = mirror(model, scope, nodes, start) {
+            let when = nodes[start].as_statement().map_or(Vec::new(), |first| first.when.clone());
             let mut range: Vec<Node> = nodes.drain(start..=end).collect();
             super::simplify::retain(&mut range, &|it| {
                 it.target.as_ref().is_none_or(|target| target.array != scalar.array)
             });
             rename(&mut range, &scalar, &cell);
-            range.push(model.assignment(scalar, Expr::Read(cell)).into());
+            range.push(Statement { when, ..model.assignment(scalar, Expr::Read(cell)) }.into());
             nodes.splice(start..start, range);
             continue;
         }
@@ -78,13 +80,29 @@ pub fn drop_mirrors(model: &mut Model, scope: &Scope, nodes: &mut Vec<Node>) {
 
 /// If the scalar that is assigned at `start` equals a cell up to the end of some loop: that loop, the scalar and the cell.
 fn mirror(model: &Model, scope: &Scope, nodes: &[Node], start: usize) -> Option<(usize, Access, Access)> {
-    let (scalar, _) = assignment(model, &nodes[start]).filter(|it| it.0.subscripts.len() == scope.variables.len())?;
+    let first = nodes[start].as_statement().filter(|it| it.predicate.is_none())?;
+    let scalar = first
+        .target
+        .as_ref()
+        .filter(|it| model.is_temporary(it.array) && it.subscripts.len() == scope.variables.len())?;
     let assigns =
         |node: &Node| tree::accesses(std::slice::from_ref(node)).iter().any(|it| it.1 && it.0.array == scalar.array);
     let end = nodes
         .iter()
         .rposition(assigns)
         .filter(|&end| nodes[end].as_loop().is_some() && uses(&nodes[..start], scalar) == 0)?;
+    // The loop may be skipped along with the first assignment.
+    let is_after_first = |site: &Site| {
+        let known: Vec<Poly> = scope
+            .constraints
+            .iter()
+            .chain(site.loops.iter().flat_map(|it| &it.bounds))
+            .chain(site.when)
+            .cloned()
+            .collect();
+        first.when.iter().all(|condition| model.implies(&known, condition))
+    };
+    sites(&nodes[start..=end]).iter().filter(|it| it.access.array == scalar.array).all(is_after_first).then_some(())?;
     let is_fixed =
         |cell: &Access| cell.offset.symbols().all(|it| model.is_parameter(it) || scope.variables.contains(&it));
     let stores = sites(&nodes[end..=end]).into_iter().filter(|it| it.writes && !model.is_temporary(it.access.array));
@@ -92,7 +110,7 @@ fn mirror(model: &Model, scope: &Scope, nodes: &[Node], start: usize) -> Option<
         stores.filter(|it| it.access.ty == scalar.ty && it.access.is_affine() && is_fixed(it.access)).find(|cell| {
             let mut cell = cell.clone();
             (cell.loops, cell.when) = (Vec::new(), &[]);
-            let mut tracker = Tracker { model, scalar, cell, equal: Vec::new(), is_in_step: false };
+            let mut tracker = Tracker { model, scalar, first: first.id, cell, equal: Vec::new(), is_in_step: false };
             tracker.follow(scope, &nodes[..=end]).is_some() && tracker.is_in_step
         })?;
     Some((end, scalar.clone(), cell.access.clone()))
@@ -102,6 +120,8 @@ fn mirror(model: &Model, scope: &Scope, nodes: &[Node], start: usize) -> Option<
 struct Tracker<'a> {
     model: &'a Model,
     scalar: &'a Access,
+    /// The statement that first assigns it.
+    first: u32,
     cell: Site<'a>,
     /// Expressions in other scalars that equal the cell.
     equal: Vec<Expr>,
@@ -138,7 +158,8 @@ impl Tracker<'_> {
         let Some(target) = &statement.target else { return Some(()) };
         self.equal.retain(|known| known.reads().iter().all(|read| read.array != target.array));
         if target.array == self.scalar.array {
-            self.is_in_step = (is_cell && is_unconditional(statement)).then_some(true)?;
+            self.is_in_step =
+                (is_cell && (is_unconditional(statement) || statement.id == self.first)).then_some(true)?;
         } else if is_unconditional(statement) && target.is_same_cell(cell) {
             let is_steady =
                 value.reads().iter().all(|read| self.model.is_temporary(read.array)) && statement.effects.is_empty();

@@ -5,12 +5,12 @@
 //! otherwise it becomes one of the form's needs.
 
 use backedge_analysis::conditions::Comparison;
-use backedge_ir::{BinaryOp, Block, CastOp, Flags, Inst, IntPredicate, Intrinsic, Loop, Op, Value};
+use backedge_ir::{BinaryOp, Block, CastOp, Edge, Flags, Inst, IntPredicate, Intrinsic, Loop, Op, Value};
 use rustc_hash::FxHashMap;
 
 use super::Lifter;
 use super::counts::Counting;
-use crate::model::SymbolKind;
+use crate::model::{Scope, SymbolKind};
 use crate::poly::{Poly, Symbol};
 
 /// How many instructions deep a value is followed.
@@ -211,10 +211,42 @@ impl Lifter<'_, '_> {
             self.counting(id);
             return self.known.forms.get(&phi.into()).cloned();
         }
-        let values: Vec<Value> = func.incoming(phi).filter(|it| self.region.is_live(it.0)).map(|it| it.1).collect();
+        let (edges, values): (Vec<Edge>, Vec<Value>) =
+            func.incoming(phi).filter(|it| self.region.is_live(it.0)).unzip();
         let forms: Vec<Form> = values.into_iter().map(|it| self.form_in(it, block)).collect::<Option<_>>()?;
-        let is_same = forms.iter().all(|form| form.poly == forms[0].poly);
-        forms.into_iter().reduce(|a, b| a.combine(b, Flags::NSW | Flags::NUW, |a, _| a)).filter(|_| is_same)
+        let varying = |poly: &Poly| poly.symbols().filter(|&it| !self.model.is_parameter(it)).count();
+        let poly = forms.iter().map(|form| &form.poly).max_by_key(|poly| (varying(poly), poly.terms().len()))?.clone();
+        let mut joined = Form::exact(poly, true, true);
+        for (edge, form) in edges.into_iter().zip(forms) {
+            let needs = self.is_zero_on(edge, &(&form.poly - &joined.poly))?;
+            joined = joined.combine(form, Flags::NSW | Flags::NUW, |joined, _| joined);
+            joined.needs.extend(needs);
+        }
+        Some(joined)
+    }
+
+    /// Whether the branch that leads to an edge shows a polynomial to be zero there, with what that rests on. LLVM puts
+    /// zero for `j` on the way around a loop that runs `j` times.
+    fn is_zero_on(&mut self, mut edge: Edge, poly: &Poly) -> Option<Vec<Poly>> {
+        let func = self.func;
+        if poly.is_zero() {
+            return Some(Vec::new());
+        }
+        while func.successor_count(edge.from) == 1 {
+            edge = func.single_in_edge(edge.from).filter(|it| self.region.contains(it.from))?;
+        }
+        let end = Some(func.terminator(edge.from)).filter(|&it| func.op(it) == Op::Branch)?;
+        let relation = self.relation(Comparison::of(func, func.operand(end, 0), edge.index() == 0)?, edge.from)?;
+        let around = self.loops.enclosing(edge.from).filter_map(|id| self.known.loops.get(&id));
+        let constraints =
+            around.map(|it| Poly::from(it.variable) - &it.start).filter(|it| self.model.is_affine(it)).collect();
+        let mut known = Scope { constraints, ..Scope::default() };
+        known.constraints.extend(self.constraints_of(&relation.poly, relation.kind, &known)?);
+        let is_multiple = |factor: &Poly| {
+            poly.div_exact(factor).is_some()
+                && [factor.clone(), -factor].iter().all(|it| self.model.implies(&known.constraints, it))
+        };
+        is_multiple(&relation.poly).then_some(relation.needs)
     }
 
     fn form_of_gep(&mut self, gep: Inst, width: u32) -> Option<Form> {

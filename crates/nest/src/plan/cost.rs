@@ -20,7 +20,7 @@ const LINE_CYCLES: [f64; 2] = [1.5, 4.0];
 /// How much dearer a line is that lies on a page of its own.
 const SCATTER_FACTOR: f64 = 3.0;
 /// What a short run of bytes takes of each level at the least, as strides map such runs to few sets and many pages.
-const LEAST_RUN_BYTES: [f64; 2] = [512.0, 1024.0];
+const LEAST_RUN_BYTES: [f64; 2] = [1536.0, 1536.0];
 /// How many vectors one iteration of a loop handles that LLVM has vectorized.
 const LLVM_INTERLEAVING: f64 = 4.0;
 

@@ -29,9 +29,10 @@ use crate::tree::{self, Loop, Mode, Node};
 /// How many times as fast a nest must be expected to get, and a part of one that is being changed anyway.
 const MIN_GAIN: f64 = 1.3;
 const MIN_FURTHER_GAIN: f64 = 1.1;
-/// How many recipes are tried for one loop, and for one nest.
+/// How many recipes are tried for one loop.
 const RECIPE_BUDGET: usize = 12;
-const NEST_BUDGET: usize = 40;
+/// After this many questions to the solver about one nest, no further recipe is tried.
+const QUESTION_BUDGET: u32 = 6000;
 /// The most nodes of expressions that a nest is turned into, with each unrolled copy counted.
 pub const MAX_CODE_SIZE: usize = 6000;
 /// A nest with fewer runs of its dearest statement than this stays with the fallback.
@@ -63,7 +64,7 @@ pub enum Outcome {
 
 pub fn plan(func: &Function, target: &Target, nest: &Nest, freedom: Freedom) -> Result<Outcome, Refusal> {
     let meter = Meter::new(func, target, &nest.body);
-    let mut planner = Planner { func, meter, freedom, attempts: 0, sizes: Vec::new(), refusal: None };
+    let mut planner = Planner { func, meter, freedom, sizes: Vec::new(), refusal: None };
     let position = nest.body.iter().position(|node| node.as_loop().is_some()).ok_or(Obstacle::NoInnerLoop)?;
     let (root, mut planned) = (nest.body[position].as_loop().expect("it is a loop"), nest.clone());
     let least_gain = if freedom == Freedom::Order { 1.02 } else { MIN_GAIN };
@@ -99,7 +100,7 @@ struct Planner<'a, 'm> {
     func: &'a Function<'m>,
     meter: Meter<'a, 'm>,
     freedom: Freedom,
-    attempts: usize,
+
     /// What the nest's sizes must be for the gain to come about.
     sizes: Vec<Poly>,
     /// What has stood in the way of the best recipe.
@@ -140,10 +141,10 @@ impl Planner<'_, '_> {
             let key = (recipe.order.clone(), recipe.tiles.len());
             if failed_orders.contains(&key) {
                 continue;
-            } else if tried == RECIPE_BUDGET || self.attempts == NEST_BUDGET {
+            } else if tried == RECIPE_BUDGET || model.question_count() > QUESTION_BUDGET {
                 break;
             }
-            (tried, self.attempts) = (tried + 1, self.attempts + 1);
+            tried += 1;
             let mut trial = model.clone();
             let reordered = self
                 .reorder(&mut trial, scope, &before, leaf, &kernel, &recipe)
