@@ -163,8 +163,8 @@ fn each_mode_gets_its_jam_and_leaves_other_functions_alone() {
         project.write("a.c", format!("__attribute__((used)) {BYSTANDER}__attribute__((used)) {JAMMED}{end}"));
         let line = format!("{job} -S a.c -o -");
         let before_the_jam = |code: String| {
-            let parts = code.split("rows").filter(|part| part.contains("bystander"));
-            parts.max_by_key(|part| part.len()).unwrap_or_default().to_owned()
+            let first = code.split_once("-- Begin function").and_then(|(_, rest)| rest.split_once("-- End function"));
+            first.map(|(text, _)| text.to_owned()).filter(|text| text.contains("bystander")).unwrap_or_default()
         };
         let (ours, plain) = (before_the_jam(project.jams(&line)), before_the_jam(project.plain(&line).success()));
         if ours == plain && ours.lines().count() > 20 {
