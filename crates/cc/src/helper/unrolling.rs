@@ -102,13 +102,14 @@ impl<'m> Session<'m> {
         for &source in before.iter().filter(|source| !undone.contains(source)) {
             self.ledger[source].record_for(Transform::Unroll, &Verdict::Applied("unrolled".into()));
         }
+        // A link with `-flto` would warn of a request that is left on a vector loop.
+        let is_over = |id, hints: &Hints| {
+            let is_full = hints.factor(module, Transform::Unroll) == Some(Factor::Full);
+            vector_loops.contains(&id) || (is_full && !undone.is_empty())
+        };
+        let abandon = |hints: &Hints| tags::abandoned(module, hints, Transform::Unroll);
+        self.rewrite(&mut func, |id, _, hints| is_over(id, hints).then(|| abandon(hints)));
         if !undone.is_empty() {
-            let is_not_ours = |id, hints: &Hints| {
-                vector_loops.contains(&id) || hints.factor(module, Transform::Unroll) == Some(Factor::Full)
-            };
-            self.rewrite(&mut func, |id, _, hints| {
-                is_not_ours(id, hints).then(|| tags::abandoned(module, hints, Transform::Unroll))
-            });
             func = self.unroll_ourselves(func, &undone)?;
         }
         for (_, source) in func.tagged() {
