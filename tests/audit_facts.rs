@@ -56,6 +56,11 @@ fn added_facts_turn_plain_ir_into_a_probe() {
     assert!(reproducer.starts_with("; RUN: opt -S '-passes=function(early-cse"), "{reproducer}");
     assert!(!reproducer.contains("@undefined"), "it is not reduced:\n{reproducer}");
     assert_finds(&audit("-- opt-16 -passes=early-cse", &reproducer), &["[miscompile]"]);
+
+    let interpret = |module: &str| run(Command::new(env!("CARGO_BIN_EXE_backedge")).args(["run", "-"]), module);
+    let optimized = run(Command::new("opt-16").args(["-S", "-passes=early-cse"]), &reproducer).success();
+    assert_eq!((interpret(&reproducer).status, interpret(&optimized).status), (0, 125), "{reproducer}");
+    assert_eq!(support::llvm("lli", &[], &reproducer).success(), interpret(&reproducer).out);
 }
 
 #[test]
@@ -97,4 +102,51 @@ fn each_pass_finds_the_faults_of_llvm_16_by_itself() {
     let faults = ["gvn changes", "early-cse changes", "licm changes", "loop-deletion crashes", "[hint-"];
     assert_finds(&ran, &faults);
     assert!(ran.out.contains("miscompile  invalid-ir\n") && !ran.out.contains("\nsroa "), "{}", ran.out);
+}
+
+#[test]
+#[ignore = "needs LLVM 16"]
+fn lit_tests_are_run_by_their_own_lines_and_counted_by_pass() {
+    let folder = tempfile::tempdir().unwrap();
+    let lines = "; RUN: opt < %s -S \\\n; RUN:   -passes=early-cse -debug-only=early-cse | FileCheck %s\n\
+                 ; RUN: sed s/i32.2/i32\\ 3/ %s | opt -passes=dce -o %t\n; RUN: opt -passes='print<loops>' %s\n";
+    std::fs::create_dir(folder.path().join("inner")).unwrap();
+    std::fs::write(folder.path().join("inner/a.ll"), format!("{lines}{TWO_LOADS}")).unwrap();
+    let lit = |flags: &str| audit(&format!("{flags}--lit opt-16 {}", folder.path().display()), "");
+    let table = "pass       checked  unchecked  miscompile\nearly-cse        1          1           1\ndce              1          1           0\n";
+    assert_finds(
+        &lit(""),
+        &["a.ll:5:1: warning", "found by the RUN line at", "a.ll:3: 'undefined' was not checked", table],
+    );
+
+    let known = folder.path().join("known.json");
+    std::fs::write(&known, lit("--format=json ").out).unwrap();
+    lit(&format!("--baseline={} ", known.display())).success();
+    lit("--only=hint-lost ").success();
+    std::fs::write(folder.path().join("b.ll"), "; RUN: opt -passes=no-such-pass %s\n").unwrap();
+    assert!(matches!(lit(""), Ran { status: 2, err, .. } if err.contains("b.ll: line 1")));
+}
+
+#[test]
+#[ignore = "needs LLVM 16"]
+fn a_hunt_finds_and_shrinks_a_fault_that_its_seed_does_not_show() {
+    let folder = tempfile::tempdir().unwrap();
+    let plain = TWO_LOADS.replace(", !range !{i32 2, i32 6}", "");
+    let function = plain.split_inclusive("}\n").next().unwrap();
+    let copies: String = (0..6).map(|number| function.replace("@f", &format!("@f{number}"))).collect();
+    std::fs::write(folder.path().join("a.ll"), format!("; RUN: opt -passes=early-cse %s\n{copies}")).unwrap();
+    let ran =
+        audit(&format!("--hunt-rounds=32 --reproducers={0}/found --hunt opt-16 {0}", folder.path().display()), "");
+    assert_finds(&ran, &["early-cse changes", "found in round"]);
+    let found = std::fs::read_dir(folder.path().join("found")).unwrap().flatten().map(|it| it.path());
+    let found = found.filter(|it| it.to_string_lossy().ends_with("early-cse.ll")).min().unwrap();
+    assert_finds(&audit(&format!("-- opt-16 -passes=early-cse {}", found.display()), ""), &["[miscompile]"]);
+}
+
+#[test]
+fn a_short_hunt_finds_nothing_in_our_own_passes() {
+    let report =
+        audit(&format!("--format=json --hunt-rounds=16 --hunt {}", env!("CARGO_BIN_EXE_backedge")), "").success();
+    let report: serde_json::Value = serde_json::from_str(&report).unwrap();
+    assert!(report["functions"]["checked"].as_u64() > Some(10), "{report}");
 }

@@ -118,3 +118,48 @@ fn programs_do_what_they_do_under_lli() {
         }
     });
 }
+
+/// Runs a module from a file, so that standard input is the program's.
+fn interpret_file(source: &str, input: &str) -> Ran {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, source).unwrap();
+    run(Command::new(env!("CARGO_BIN_EXE_backedge")).arg("run").arg(file.path()), input)
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn exceptions_input_clocks_and_mutexes_work() {
+    let wanted =
+        "~local\nint 42\n~local\nsecond 2\n~both\n~local\nstandard\n~local\ntext\n4 word 2.5 the rest\n~global\n";
+    for level in ["-O0", "-O1"] {
+        let source = llvm("clang++", &[level, "-S", "-emit-llvm", "-o-", "tests/data/system.cpp"], "").success();
+        assert_eq!(interpret_file(&source, "1, 5,-2 word 2.5\nthe rest\n").success(), wanted, "{level}");
+    }
+}
+
+#[test]
+fn a_rust_program_starts_and_allocates() {
+    let source = "fn main() -> std::process::ExitCode {\n let all: Vec<u8> = std::hint::black_box((1..5).collect());\n\
+                  all.iter().sum::<u8>().into() }";
+    let compiled = run(Command::new("rustc").args(["-O", "--emit=llvm-ir", "-o-", "-"]), source).success();
+    let ran = interpret(&[], compiled);
+    assert_eq!(ran.status, 10, "{}", ran.err);
+}
+
+#[test]
+fn a_variable_that_is_kept_in_a_register_is_still_checked() {
+    let [start, end] = ["start", "end"].map(|marker| format!("call void @llvm.lifetime.{marker}.p0(ptr %v)"));
+    let (store, result) = ("store i32 3, ptr %v", "%r = load i32, ptr %v\nret i32 %r");
+    let cases = [
+        (format!("{start}\n{store}\n%r = load i32, ptr %v\nstore i32 4, ptr %v\n{end}\nret i32 %r"), 3, ""),
+        (result.into(), 125, "uninitialized"),
+        (format!("{start}\n{store}\n{end}\n{start}\n{result}"), 125, "uninitialized"),
+        (format!("{start}\n{store}\n{end}\n{result}"), 125, "outside its lifetime"),
+        (format!("{start}\nbr label %l\nl:\n{store}\n{end}\nbr label %l"), 125, "outside its lifetime"),
+        (format!("{store}\n%r = load i32, ptr %v, !range !{{i32 0, i32 2}}\nret i32 %r"), 125, "outside its range"),
+    ];
+    for (body, status, words) in cases {
+        let ran = interpret(&[], main_with(&format!("%v = alloca i32\n{body}"), ""));
+        assert!(ran.status == status && ran.err.contains(words), "{body}: {ran:?}");
+    }
+}

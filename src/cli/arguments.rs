@@ -36,6 +36,8 @@ pub enum Command {
     ServePlugin { protocol: String },
     /// Run a clang or opt command, and name the passes that mishandle loop hints
     Audit(super::audit::AuditArguments),
+    /// Say whether one module refines another, by running both
+    Check(super::check::CheckArguments),
     /// Print the script that completes these commands in a shell
     Completions { shell: Shell },
 }
@@ -143,7 +145,7 @@ pub fn parse(words: impl Iterator<Item = OsString>) -> Result<Command, Failure> 
         words.insert(1, "cc".into());
     }
     // An audit's status 1 means findings, so a mistake in its flags exits with clap's 2.
-    let is_audit = words.get(1).is_some_and(|command| command == "audit");
+    let is_audit = words.get(1).is_some_and(|command| command == "audit" || command == "check");
     match CommandLine::try_parse_from(words) {
         Ok(line) => Ok(line.command),
         Err(error) if error.use_stderr() && !is_audit => Err(Failure(error.to_string())),

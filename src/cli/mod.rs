@@ -4,6 +4,8 @@ mod arguments;
 mod audit;
 mod bitcode;
 mod cc;
+mod check;
+mod gate;
 mod input;
 mod opt;
 mod output;
@@ -18,7 +20,8 @@ use backedge_text::ParseError;
 
 pub fn run() -> Result<ExitCode, Failure> {
     match arguments::parse(std::env::args_os())? {
-        Command::Audit(arguments) => Ok(audit::run(&arguments)),
+        Command::Audit(arguments) => Ok(gate::exit_code(audit::run(&arguments))),
+        Command::Check(arguments) => Ok(gate::exit_code(check::run(&arguments))),
         Command::Cc(arguments) => cc::run(&arguments),
         Command::Completions { shell } => {
             output::write_whole("-".as_ref(), |out| out.write_all(&arguments::completions(shell)))

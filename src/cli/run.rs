@@ -59,7 +59,7 @@ pub fn run(arguments: &RunArguments) -> Result<ExitCode, Failure> {
         Stream::Output if !bytes.is_empty() => out.write_all(bytes),
         _ => out.flush().and_then(|()| err.write_all(bytes)),
     };
-    let ending = backedge_interp::run(&program, &words, limits, arguments.seed, &mut output)?;
+    let ending = backedge_interp::run(&program, &words, limits, arguments.seed, &mut io::stdin(), &mut output)?;
     out.flush()?;
     let (status, heading, report) = match ending {
         None => return Err(Failure::new(format!("{name} does not define @main"))),

@@ -98,6 +98,13 @@ impl UserCommand {
 }
 
 impl Compilation {
+    /// An `opt` with no flags, on standard input.
+    pub fn of_opt(opt: &OsStr, limit: Duration) -> io::Result<Self> {
+        let command = UserCommand { words: vec![opt.into(), "-".into()], directory: PathBuf::new(), file: None };
+        let plain = command.compilations(limit)?.into_iter().find(|it| it.tool == Tool::Opt);
+        plain.ok_or_else(|| io::Error::other(format!("{} is not opt", opt.display())))
+    }
+
     /// The input, from the audit's own working directory.
     pub fn file(&self) -> PathBuf {
         self.directory.join(&self.input)
@@ -119,6 +126,17 @@ impl Compilation {
         let file = Some(self.file()).filter(|file| file.is_file());
         let bytes = file.and_then(|file| std::fs::read(file).ok()).unwrap_or_else(|| self.standard_input.to_vec());
         String::from_utf8_lossy(&bytes).into_owned()
+    }
+
+    /// Whether a flag stands for a hint to vectorize on every loop, which lets LLVM reorder floating-point sums.
+    pub fn forces_vectors(&self) -> bool {
+        let words: Vec<_> = self.job.arguments.iter().map(|word| word.to_string_lossy()).collect();
+        let value = |flag: &str| {
+            let at = words.iter().rposition(|word| word.trim_start_matches('-').split('=').next() == Some(flag))?;
+            words[at].split_once('=').map(|(_, value)| value).or(words.get(at + 1).map(|word| &**word))
+        };
+        value("force-vector-width").and_then(|width| width.parse::<u32>().ok()).is_some_and(|width| width > 1)
+            && !matches!(value("hints-allow-reordering"), Some("false" | "0"))
     }
 
     pub fn major_version(&self) -> Option<u32> {

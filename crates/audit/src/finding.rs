@@ -1,5 +1,6 @@
 //! What an audit finds.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -21,8 +22,21 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub fn is_about_hints(self) -> bool {
+        self < Self::Miscompile
+    }
+
     pub const ALL: &[Self] =
         &[Self::HintLost, Self::HintMoved, Self::HintRepeated, Self::HintIgnored, Self::Miscompile, Self::InvalidIr];
+
+    /// What a pass does that has a fault in facts.
+    pub(crate) fn deed(self) -> &'static str {
+        if self == Self::InvalidIr {
+            "crashes, or leaves IR that the verifier refuses"
+        } else {
+            "changes what the code does"
+        }
+    }
 
     pub fn name(self) -> &'static str {
         match self {
@@ -79,6 +93,8 @@ pub struct View {
     pub header: Option<String>,
     /// The labels of the blocks whose branches hold the hint.
     pub carriers: Vec<String>,
+    /// The label of the block of the faulting instruction, and its line in `ir`, from zero.
+    pub fault: Option<(String, usize)>,
 }
 
 #[derive(Clone, Debug)]
@@ -103,7 +119,9 @@ pub struct Finding {
 impl Finding {
     /// Findings with the same key are one.
     pub(super) fn key(&self) -> impl Ord + '_ {
-        (&self.place, &self.function, self.kind, &self.pass, &self.hint)
+        // The built-in probes are named in angle brackets, and come after the user's files.
+        let is_built_in = self.place.file.as_os_str().as_encoded_bytes().starts_with(b"<probes");
+        (is_built_in, &self.place, &self.function, self.kind, &self.pass, &self.hint)
     }
 }
 
@@ -112,6 +130,38 @@ impl Finding {
 pub struct Failure {
     pub file: PathBuf,
     pub message: String,
+}
+
+/// What was left out of the check of one function.
+#[derive(Clone, Debug)]
+pub enum Omission {
+    /// No input could be compared, for this reason.
+    Unchecked(String),
+    /// The labels of the blocks of the output that no input reached.
+    Unreached(Vec<String>),
+    /// Runs were stopped after this many steps, in code that no other run got through.
+    CutShort(u64),
+}
+
+#[derive(Clone, Debug)]
+pub struct Gap {
+    /// In a lit test, that of the `RUN` line.
+    pub place: Place,
+    pub function: String,
+    pub omission: Omission,
+}
+
+/// How many functions were run before and after, and how many could not be.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Counts {
+    pub checked: usize,
+    pub unchecked: usize,
+}
+
+impl std::ops::AddAssign for Counts {
+    fn add_assign(&mut self, other: Self) {
+        (self.checked, self.unchecked) = (self.checked + other.checked, self.unchecked + other.unchecked);
+    }
 }
 
 #[derive(Debug, Default)]
@@ -124,9 +174,15 @@ pub struct Report {
     pub files: usize,
     /// How many loops' hints were followed.
     pub loops: usize,
-    /// How many functions were run before and after the pipeline, and why each other one was not.
-    pub checked_functions: usize,
-    pub unchecked_functions: Vec<String>,
+    pub functions: Counts,
+    pub gaps: Vec<Gap>,
+    /// For lit tests: the functions on the `RUN` lines that name each pass.
+    pub by_pass: BTreeMap<String, Counts>,
+    /// How many findings were left out because the baseline has them.
+    pub known: usize,
+    /// Whether two modules were compared, and no pipeline was run.
+    pub is_comparison: bool,
+    pub is_hunt: bool,
 }
 
 impl Report {
@@ -136,8 +192,11 @@ impl Report {
         self.notes.extend(other.notes);
         self.files += other.files;
         self.loops += other.loops;
-        self.checked_functions += other.checked_functions;
-        self.unchecked_functions.extend(other.unchecked_functions);
+        self.functions += other.functions;
+        self.gaps.extend(other.gaps);
+        for (pass, counts) in other.by_pass {
+            *self.by_pass.entry(pass).or_default() += counts;
+        }
     }
 
     /// Whether the pipeline has left IR in which hints can be followed.

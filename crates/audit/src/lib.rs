@@ -1,5 +1,6 @@
 //! `backedge audit`: running a real `clang` or `opt` command, and naming the passes that break backedge's rules.
 
+mod baseline;
 mod compilation;
 mod cut;
 mod database;
@@ -7,6 +8,8 @@ mod facts;
 mod finding;
 mod graph;
 mod hints;
+mod hunt;
+mod lit;
 mod opt_flags;
 mod pipeline;
 mod reduce;
@@ -20,12 +23,15 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use backedge_driver::STACK_BYTES;
+pub use baseline::Baseline;
 pub use compilation::UserCommand;
 use compilation::{Compilation, Tool};
 pub use database::{Shard, read_database};
-pub use facts::{FactOptions, audit_each_pass};
+pub use facts::{Checked, FactOptions, audit_each_pass, check};
 pub use finding::{Failure, Finding, Kind, Report};
+pub use hunt::{HuntLimits, hunt};
 use indicatif::ProgressBar;
+pub use lit::audit_lit;
 use rayon::prelude::*;
 use session::Session;
 
@@ -34,6 +40,8 @@ use backedge_toolchain::process::read_all;
 pub struct Options {
     /// Whether to stamp and follow every loop, and not only those with requests.
     pub all_loops: bool,
+    /// Whether hints are followed at all.
+    pub follows_hints: bool,
     /// Whether findings keep the function's IR from before and after the guilty pass.
     pub views: bool,
     /// To make reproducers: the path of `backedge` itself, for `llvm-reduce` to run.
@@ -73,26 +81,30 @@ fn audit_command(command: &UserCommand, options: &Options, progress: &ProgressBa
             failed(file, &io::Error::other("the command optimizes nothing, so there is nothing to audit"))
         }
         Ok(all) => {
-            let each = |compilation: Compilation| {
+            let each = |mut compilation: Compilation| {
                 let file = compilation.file();
-                audit_compilation(compilation, options, progress).unwrap_or_else(|error| failed(file, &error))
+                let audit = || {
+                    if compilation.reads_standard_input() {
+                        compilation.standard_input = read_all(&mut io::stdin())?.into();
+                    }
+                    audit_compilation(compilation, options, progress)
+                };
+                audit().unwrap_or_else(|error| failed(file, &error))
             };
             joined(all.into_par_iter().map(each).collect())
         }
     }
 }
 
-fn audit_compilation(mut compilation: Compilation, options: &Options, progress: &ProgressBar) -> io::Result<Report> {
-    if compilation.reads_standard_input() {
-        compilation.standard_input = read_all(&mut io::stdin())?.into();
-    }
+fn audit_compilation(compilation: Compilation, options: &Options, progress: &ProgressBar) -> io::Result<Report> {
     let session = Session::new(&compilation, options.time_limit)?;
     let stage =
         |stage: &str| progress.set_message(report::printable(&format!("{}: {stage}", compilation.input.display())));
     let mut report = Report { files: 1, ..Report::default() };
     stage("reading");
     let input = session.output(&compilation.front_end())?;
-    let follow_hints = || hints::audit(&session, &input, options, &stage);
+    let follow_hints =
+        || if options.follows_hints { hints::audit(&session, &input, options, &stage) } else { Ok(Report::default()) };
     let (hints, facts) = match compilation.tool == Tool::Opt || options.facts.for_clang {
         true => rayon::join(follow_hints, || facts::audit(&session, &input, options, &stage)),
         false => (follow_hints(), Ok(Report::default())),

@@ -96,6 +96,15 @@ pub fn for_reading(job: &Job) -> Job {
     job.filtered(|flag| name(&flag[0]).is_some_and(|name| READING.contains(&name)))
 }
 
+/// The passes that a command asks for.
+pub fn pipeline(job: &Job) -> Option<String> {
+    job.arguments.iter().rev().find_map(|word| match name(word)? {
+        "p" | "passes" => Some(word.to_str()?.split_once('=')?.1.into()),
+        level if level.len() == 2 && level.starts_with('O') => Some(format!("default<{level}>")),
+        _ => None,
+    })
+}
+
 /// Without the flags that choose the passes.
 pub fn without_pipeline(job: &Job) -> Job {
     let is_level = |name: &str| name.len() == 2 && name.starts_with('O');

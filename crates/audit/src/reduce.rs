@@ -55,15 +55,18 @@ pub fn write_up(session: &Session, alone: &Compilation, finding: &Finding, evide
     let print = opt_flags::for_reading(&alone.job).with([Path::new("-S"), &alone.input]);
     let (module, flags) = (session.output(&print)?, flags(alone));
     let version = alone.banner.lines().find(|line| line.contains("version")).unwrap_or_default().trim();
-    let mut comments =
-        vec![format!("RUN: opt -S {flags} %s"), format!("{}: {}.", finding.kind.name(), finding.message)];
-    comments.extend_from_slice(evidence);
     let opt = Path::new(&alone.job.program).file_name().unwrap_or_default().display();
-    comments
-        .extend([format!("Seen with {version}."), format!("To check it: backedge audit -- {opt} {flags} THIS_FILE")]);
+    let more = [format!("Seen with {version}."), format!("To check it: backedge audit -- {opt} {flags} THIS_FILE")];
+    Ok(with_heading(&module, &flags, finding, &[evidence, &more].concat()))
+}
+
+/// A module under a `RUN` line and a description of its fault.
+pub fn with_heading(module: &str, flags: &str, finding: &Finding, evidence: &[String]) -> String {
+    let first = [format!("RUN: opt -S {flags} %s"), format!("{}: {}.", finding.kind.name(), finding.message)];
     let is_private = |line: &&str| line.starts_with("; ModuleID") || line.starts_with("source_filename");
-    let comments: String = comments.iter().map(|line| format!("; {}\n", report::printable(line))).collect();
-    Ok(comments + &module.split_inclusive('\n').filter(|line| !is_private(line)).collect::<String>())
+    let comments: String =
+        first.iter().chain(evidence).map(|line| format!("; {}\n", report::printable(line))).collect();
+    comments + &module.split_inclusive('\n').filter(|line| !is_private(line)).collect::<String>()
 }
 
 fn flags(alone: &Compilation) -> String {

@@ -35,6 +35,10 @@ impl<'a> Session<'a> {
         Ok(Self { compilation, scratch: Scratch::new()?, files: AtomicUsize::new(0), started: Instant::now(), limit })
     }
 
+    pub fn has_time(&self) -> bool {
+        self.started.elapsed() <= self.limit
+    }
+
     /// Writes a new temporary file.
     pub fn file(&self, contents: &str) -> io::Result<PathBuf> {
         let name = format!("{}.ll", self.files.fetch_add(1, Ordering::Relaxed));
@@ -66,7 +70,7 @@ impl<'a> Session<'a> {
         };
         let mut command = job.command();
         in_directory(&mut command, &self.compilation.directory).env("LLVM_DISABLE_SYMBOLIZATION", "1");
-        let must_stop = || has_enough.load(Ordering::Relaxed) || self.started.elapsed() > self.limit;
+        let must_stop = || has_enough.load(Ordering::Relaxed) || !self.has_time();
         let ended = supervise(&mut command, &self.compilation.standard_input, read_all, read_lines, must_stop)?;
         match ended.status {
             _ if has_enough.into_inner() => Ok(String::new()),

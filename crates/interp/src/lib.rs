@@ -12,6 +12,7 @@ mod machine;
 mod memory;
 mod program;
 mod promises;
+mod scalable;
 mod shape;
 mod stop;
 mod value;
@@ -20,6 +21,7 @@ use std::io;
 
 use machine::Machine;
 pub use program::Program;
+pub use scalable::vscale_range;
 use stop::Stop;
 pub use stop::{Check, Place, PoisonOrigin, Report};
 
@@ -51,16 +53,18 @@ pub enum Ending {
 
 /// Runs a program from `main`, with `words` as its `argv`. The seed picks the values of undef and of frozen poison.
 ///
-/// `None` if there is no `main`. The error is that of `output`.
+/// `None` if there is no `main`. The error is that of `input` or `output`.
 pub fn run(
     program: &Program,
     words: &[Vec<u8>],
     limits: Limits,
     seed: u64,
+    input: &mut dyn io::Read,
     output: &mut dyn FnMut(Stream, &[u8]) -> io::Result<()>,
 ) -> io::Result<Option<Ending>> {
     let Some(main) = program.definition_named(b"main") else { return Ok(None) };
     let mut machine = Machine::new(program, limits, seed, output);
+    machine.input = Some(input);
     let stop = match machine.run_main(main, words) {
         Ok(status) => Stop::Exit(status),
         Err(stop) => *stop,
@@ -75,8 +79,10 @@ pub fn run(
         Stop::Spins => Ending::Endless(report("the program repeats its state, and would never end")),
         Stop::Undefined { check, message, poison } => Ending::Undefined(machine.report(message, check, poison)),
         Stop::Unsupported(what) => Ending::Unsupported(report(&what)),
+        Stop::Deoptimized => Ending::Unsupported(report("deoptimization")),
         Stop::Doubt(reason) => Ending::Unsupported(report(reason)),
-        Stop::Unwound | Stop::Left => Ending::Unsupported(report("an exception")),
+        Stop::Unwound => Ending::Aborted(report("an exception was not caught")),
+        Stop::Left | Stop::Jumps(_) => Ending::Unsupported(report("a call that does not return")),
         Stop::Output(error) => return Err(error),
     }))
 }

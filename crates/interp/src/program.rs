@@ -1,9 +1,11 @@
 //! A module made ready to run. It is shared by any number of runs, and prepares each function when one first needs it.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
-use backedge_ir::{Function, GlobalId, Identifier, Intrinsic, Item, Md, MdKind, Module, SourceLocation, Type, tbaa};
+use backedge_ir::{
+    Function, GlobalId, Identifier, Inst, Intrinsic, Item, Md, MdKind, Module, SourceLocation, Type, tbaa,
+};
 use backedge_text::{LocalNames, ParseError, describe_inst, describe_type, read_function};
 use rustc_hash::FxHashMap;
 
@@ -11,6 +13,9 @@ use crate::code::{Code, Contract, Parameter, Step, ValueFacts};
 use crate::library::Routine;
 use crate::shape::{Leaf, Shape};
 use crate::stop::{Check, Place, Run, unsupported};
+
+/// How many values `vscale` can have: the first powers of two.
+pub(crate) const VSCALES: usize = 5;
 
 /// A `!tbaa` tag, by its position in the program's list from one. Zero is no tag.
 pub(crate) type TagId = u16;
@@ -24,6 +29,8 @@ pub(crate) enum Body {
     Unknown,
     /// Whatever a pointer of the input leads to. Its id is that of the caller.
     Pointed,
+    /// Inline assembly. Its id is that of the caller.
+    Assembly,
 }
 
 /// A function that the module defines or declares.
@@ -31,20 +38,35 @@ pub(crate) struct Callee {
     pub id: GlobalId,
     pub body: Body,
     pub contract: Contract,
+    /// What stands for an unknown function if there is no environment.
+    pub system: Option<Routine>,
 }
 
 pub struct Program<'m> {
     pub(crate) module: &'m Module,
     pub(crate) functions: Vec<Function<'m>>,
-    codes: Vec<OnceCell<Code>>,
+    /// For each function, and each value of `vscale` by its logarithm.
+    codes: Vec<[OnceCell<Box<Code>>; VSCALES]>,
+    vscale: Cell<u32>,
+    /// Whether the sums and products of all loops may be reordered, or those of all functions.
+    pub(crate) reorders_loops: bool,
+    pub(crate) reorders_callees: OnceCell<bool>,
+    pub(crate) keeps_variables_in_registers: bool,
+    /// Whether [`Check::Undef`] is on.
+    pub(crate) tracks_undef: bool,
+    /// How many runs have been started.
+    pub(crate) runs: Cell<u64>,
     callees: RefCell<FxHashMap<GlobalId, Rc<Callee>>>,
     positions: FxHashMap<GlobalId, usize>,
     ignored: Vec<Check>,
-    shapes: RefCell<FxHashMap<Type, Option<Rc<Shape>>>>,
+    shapes: RefCell<Shapes>,
     tags: RefCell<Tags>,
     /// Whether stores must leave a history, because some load may claim that its memory never changes.
     pub(crate) has_invariants: bool,
 }
+
+/// By type and `vscale`.
+type Shapes = FxHashMap<(Type, u32), Option<Rc<Shape>>>;
 
 #[derive(Default)]
 struct Tags {
@@ -61,7 +83,13 @@ impl<'m> Program<'m> {
             !ignored.contains(&Check::Invariant) && functions.iter().any(crate::code::claims_invariance);
         Ok(Self {
             module,
-            codes: functions.iter().map(|_| OnceCell::new()).collect(),
+            codes: functions.iter().map(|_| Default::default()).collect(),
+            vscale: Cell::new(1),
+            reorders_loops: false,
+            reorders_callees: OnceCell::new(),
+            keeps_variables_in_registers: true,
+            tracks_undef: !ignored.contains(&Check::Undef),
+            runs: Cell::new(0),
             callees: RefCell::default(),
             positions: functions.iter().enumerate().map(|(position, func)| (func.id, position)).collect(),
             functions,
@@ -76,13 +104,29 @@ impl<'m> Program<'m> {
         self.module
     }
 
+    /// Takes each loop to have a hint that lets its floating-point sums and products be reordered. Call it before any run.
+    pub fn allow_reordering(&mut self) {
+        self.reorders_loops = true;
+    }
+
+    /// Makes each load and store of a local variable an access that [can be observed](crate::embedding::Settings).
+    pub fn keep_variables_in_memory(&mut self) {
+        self.keeps_variables_in_registers = false;
+        self.codes.fill_with(Default::default);
+    }
+
+    pub fn vscale(&self) -> u32 {
+        self.vscale.get()
+    }
+
+    /// For the runs that start from now on. It is rounded down to a power of two from 1 to 16.
+    pub fn set_vscale(&self, vscale: u32) {
+        self.vscale.set(1 << vscale.max(1).ilog2().min(VSCALES as u32 - 1));
+    }
+
     /// The definitions, in the order of the module. A function's *position* is its index here.
     pub fn functions(&self) -> &[Function<'m>] {
         &self.functions
-    }
-
-    pub fn into_functions(self) -> Vec<Function<'m>> {
-        self.functions
     }
 
     /// Whether the interpreter's own C library has this function.
@@ -114,7 +158,7 @@ impl<'m> Program<'m> {
     /// Returns the function as it was.
     pub fn replace_function(&mut self, position: usize, func: Function<'m>) -> Function<'m> {
         self.has_invariants |= crate::code::claims_invariance(&func);
-        self.codes[position].take();
+        self.codes[position] = Default::default();
         std::mem::replace(&mut self.functions[position], func)
     }
 
@@ -123,7 +167,7 @@ impl<'m> Program<'m> {
     }
 
     pub(crate) fn code(&self, position: usize) -> &Code {
-        self.codes[position].get_or_init(|| Code::lower(self, position))
+        self.codes[position][self.vscale().ilog2() as usize].get_or_init(|| Box::new(Code::lower(self, position)))
     }
 
     pub(crate) fn callee(&self, id: GlobalId) -> Option<Rc<Callee>> {
@@ -134,7 +178,8 @@ impl<'m> Program<'m> {
                 None if name.starts_with(b"llvm.") => Body::Intrinsic(header.intrinsic),
                 None => Routine::named(name).map_or(Body::Unknown, Body::Library),
             };
-            Rc::new(Callee { id, body, contract: Contract::read(self, &header.attributes) })
+            let system = matches!(body, Body::Unknown).then(|| Routine::of_system(name)).flatten();
+            Rc::new(Callee { id, body, system, contract: Contract::read(self, &header.attributes) })
         };
         Some(self.callees.borrow_mut().entry(id).or_insert_with(make).clone())
     }
@@ -155,10 +200,15 @@ impl<'m> Program<'m> {
 
     pub(crate) fn place(&self, position: usize, step: usize) -> Option<Place> {
         let func = self.functions.get(position)?;
-        let inst = self.code(position).details.get(step)?.inst;
-        let instruction = describe_inst(func, &LocalNames::new(func), inst);
-        let source = func.source_node(inst).and_then(|node| self.module.whole_source_location(node));
-        Some(Place { function: func.name().into_owned(), instruction, source })
+        Some(Self::place_in(func, self.code(position).details.get(step)?.inst))
+    }
+
+    /// An instruction of a function, as text.
+    pub fn place_in(func: &Function, inst: Inst) -> Place {
+        let names = LocalNames::new(func);
+        let (instruction, block) = (describe_inst(func, &names, inst), names.block(func.block_of(inst)));
+        let source = func.source_node(inst).and_then(|node| func.module.whole_source_location(node));
+        Place { function: func.name().into_owned(), block, instruction, source }
     }
 
     /// Where a function is defined, if its debug info says.
@@ -167,14 +217,15 @@ impl<'m> Program<'m> {
         self.module.whole_source_location(self.module.attached(func.own_attachments, MdKind::Dbg)?)
     }
 
-    pub(crate) fn triple(&self) -> &'m [u8] {
+    pub fn triple(&self) -> &'m [u8] {
         let triple =
             |item: &Item| if let Item::Triple(triple) = *item { Some(self.module.bytes(triple)) } else { None };
         self.module.items.iter().find_map(triple).unwrap_or_default()
     }
 
     pub(crate) fn shape(&self, ty: Type) -> Run<Rc<Shape>> {
-        match self.shapes.borrow_mut().entry(ty).or_insert_with(|| Shape::of(self.module, ty).map(Rc::new)) {
+        let make = || Shape::of(self.module, self.at_vscale(ty)).map(Rc::new);
+        match self.shapes.borrow_mut().entry((ty, self.vscale())).or_insert_with(make) {
             Some(shape) => Ok(shape.clone()),
             None => unsupported(format!("values of type {}", describe_type(self.module, ty))),
         }

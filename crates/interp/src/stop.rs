@@ -6,7 +6,7 @@ use backedge_ir::SourceLocation;
 use rustc_hash::FxHashMap;
 
 use crate::program::Program;
-use crate::value::Birth;
+use crate::value::{Birth, Scalar};
 
 macro_rules! checks {
     ($($variant:ident $name:literal $meaning:literal,)*) => {
@@ -70,6 +70,10 @@ pub enum Stop {
     Unwound,
     /// A function of the environment does not return.
     Left,
+    /// `longjmp` has been called, with this buffer and this value. No client sees it.
+    Jumps(Box<[Scalar; 2]>),
+    /// A guard has failed, and the run would go on in code that is not here.
+    Deoptimized,
     Output(std::io::Error),
 }
 
@@ -92,6 +96,8 @@ pub fn unsupported<T>(what: impl Into<String>) -> Run<T> {
 #[derive(Clone, Debug)]
 pub struct Place {
     pub function: String,
+    /// With its `%`.
+    pub block: String,
     pub instruction: String,
     pub source: Option<SourceLocation>,
 }
@@ -128,11 +134,18 @@ pub struct Births {
 }
 
 impl Births {
+    pub(crate) const REORDERED: &str = "`nnan` or `ninf` was broken";
+
     pub(crate) fn add(&mut self, position: usize, step: usize, cause: &'static str) -> Birth {
         *self.ids.entry((position, step, cause)).or_insert_with_key(|&key| {
             self.list.push(key);
             Birth::try_from(self.list.len()).unwrap_or(Birth::MAX)
         })
+    }
+
+    /// Those where arithmetic that may have been reordered has broken its `nnan` or `ninf`.
+    pub(crate) fn by_reordering(&self) -> Vec<Birth> {
+        self.list.iter().zip(1..Birth::MAX).filter(|(it, _)| it.2 == Self::REORDERED).map(|(_, birth)| birth).collect()
     }
 
     pub fn origin(&self, program: &Program, birth: Birth) -> Option<PoisonOrigin> {

@@ -142,7 +142,7 @@ fn ending(body: &str, ignored: &[Check]) -> Ending {
     let body = body.replace("USE(", "call i32 (ptr, ...) @printf(ptr @format, i32 ").replace("; ", "\n");
     let module = read_module(format!("{PRELUDE}define i32 @main() {{\n{body}\nret i32 0\n}}").into()).unwrap();
     let (program, limits) = (Program::new(&module, ignored).unwrap(), Limits { steps: 100_000, memory: 1 << 20 });
-    run(&program, &[], limits, 0, &mut |_, _| Ok(())).unwrap().unwrap()
+    run(&program, &[], limits, 0, &mut std::io::empty(), &mut |_, _| Ok(())).unwrap().unwrap()
 }
 
 fn side(body: &str, side: usize) -> String {

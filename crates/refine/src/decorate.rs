@@ -3,13 +3,16 @@
 //! Where the run went, the facts are true, or else give only poison that nothing uses. Where it did not, they are as
 //! false as can be. A pass that lets one of them reach the run's path changes what the run does.
 
+use std::sync::Arc;
+
 use backedge_interp::Program;
 use backedge_interp::embedding::{Execution, Origin, Scalar};
 use backedge_ir::{BinaryOp, Flags, Function, Inst, Int, Md, MdKind, MdOperand, Module, Op};
 use backedge_text::{ParseError, Part, Writer};
 use rustc_hash::FxHashMap;
 
-use crate::trace::{Role, trace};
+use crate::subject::Case;
+use crate::trace::{Role, Trace};
 use crate::{Behaviour, Effort, observe};
 
 /// For each function: how many runs, and how many steps, may go to finding out which guesses hold.
@@ -178,15 +181,16 @@ pub struct Decorated {
 impl Decorated {
     /// The behaviour of the text, once it has been read again, on the inputs that it was decorated for.
     pub fn observe<'a>(&'a self, source: &'a Program) -> impl Iterator<Item = Behaviour> + 'a {
-        self.runs.iter().map(|run| {
-            let Behaviour { function, name, unknown, obstacle, .. } = run;
-            let (function, name, unknown, obstacle) =
-                (function.clone(), name.clone(), unknown.clone(), obstacle.clone());
-            let mut behaviour = Behaviour { function, name, unknown, cases: Vec::new(), obstacle, ..*run };
-            for (entry, (input, _)) in run.entry(source).into_iter().zip(&run.cases) {
-                behaviour.add(trace(source, entry, input, Role::Source).0, input.clone());
+        self.runs.iter().map(|Behaviour { subject, cases, obstacle }| {
+            let again = |case: &Arc<Case>| {
+                let model = subject.replay(case, source, Role::Source).filter(Trace::is_conclusive)?;
+                Some(Arc::new(Case { input: case.input.clone(), model }))
+            };
+            Behaviour {
+                subject: subject.clone(),
+                cases: cases.iter().filter_map(again).collect(),
+                obstacle: obstacle.clone(),
             }
-            behaviour
         })
     }
 }
@@ -194,8 +198,8 @@ impl Decorated {
 fn profile(program: &Program, runs: &[Behaviour]) -> Profile {
     let mut profile = Profile::default();
     for run in runs {
-        for (entry, (input, _)) in run.entry(program).into_iter().zip(&run.cases) {
-            trace(program, entry, input, Role::Profiling(&mut profile));
+        for case in &run.cases {
+            run.subject.replay(case, program, Role::Profiling(&mut profile));
         }
     }
     profile
@@ -203,10 +207,9 @@ fn profile(program: &Program, runs: &[Behaviour]) -> Profile {
 
 /// Adds as many guesses as the budget allows, trying them in halves.
 fn add_guesses(program: &mut Program, position: usize, guesses: &[(Inst, Fact)], runs: &[Behaviour]) {
-    let name = program.functions()[position].name();
-    let runs: Vec<_> =
-        runs.iter().filter(|run| run.cases.iter().any(|case| case.1.entered.iter().any(|it| *it == name))).collect();
-    let cost = runs.iter().flat_map(|run| &run.cases).map(|case| case.1.steps).sum::<u64>();
+    let enters = |run: &&Behaviour| run.cases.iter().any(|case| case.model.footprint.has_entered(position));
+    let runs: Vec<_> = runs.iter().filter(enters).collect();
+    let cost = runs.iter().flat_map(|run| &run.cases).map(|case| case.model.steps).sum::<u64>();
     let mut pending = vec![guesses];
     for _ in 0..(MAX_TRIAL_STEPS / cost.max(1)).min(MAX_TRIALS.into()) {
         let Some(batch) = pending.pop() else { return };
@@ -214,9 +217,9 @@ fn add_guesses(program: &mut Program, position: usize, guesses: &[(Inst, Fact)],
         batch.iter().for_each(|&(inst, fact)| add(&mut func, inst, fact));
         let before = program.replace_function(position, func);
         let is_unharmed = |run: &&Behaviour| {
-            run.entry(program).into_iter().zip(&run.cases).all(|(entry, (input, model))| {
-                let (now, _) = trace(program, entry, input, Role::Source);
-                now.is_conclusive() && model.difference(&now, input).is_none()
+            run.cases.iter().all(|case| {
+                let now = run.subject.replay(case, program, Role::Source).filter(Trace::is_conclusive);
+                now.is_some_and(|now| case.model.difference(&now, &case.input).is_none())
             })
         };
         if !runs.iter().all(is_unharmed) {
@@ -229,11 +232,13 @@ fn add_guesses(program: &mut Program, position: usize, guesses: &[(Inst, Fact)],
 
 /// Each seed picks other runs, and so gives other facts.
 pub fn decorate(mut program: Program, effort: Effort) -> Result<Decorated, ParseError> {
+    program.keep_variables_in_memory();
     let mut runs: Vec<Behaviour> = Vec::new();
     for mut run in observe(&program, effort) {
         // A run that leaves at once says little, and the longest may leave nothing unreached.
+        fastrand::Rng::with_seed(effort.seed).shuffle(&mut run.cases);
         run.cases.truncate(3);
-        run.cases = run.cases.into_iter().max_by_key(|(_, trace)| trace.steps).into_iter().collect();
+        run.cases = run.cases.into_iter().max_by_key(|case| case.model.steps).into_iter().collect();
         runs.push(run);
     }
     let (Profile(seen), relations) = (profile(&program, &runs), Relations::new(&program));
@@ -245,19 +250,26 @@ pub fn decorate(mut program: Program, effort: Effort) -> Result<Decorated, Parse
         fastrand::Rng::with_seed(effort.seed).shuffle(&mut all);
         add_guesses(&mut program, position, &all, &runs);
     }
-    let (Profile(seen), writer) = (profile(&program, &runs), Writer::new(program.module()));
-    let (mut functions, mut chunks) = (program.into_functions().into_iter().enumerate(), Vec::new());
+    let Profile(seen) = profile(&program, &runs);
+    for position in 0..program.functions().len() {
+        let mut func = program.functions()[position].clone();
+        for inst in func.all_insts().collect::<Vec<_>>() {
+            let facts = certainties(&func, inst, seen.get(&(position, inst)), &relations);
+            facts.into_iter().for_each(|it| add(&mut func, inst, it));
+        }
+        program.replace_function(position, func);
+    }
+    Ok(Decorated { text: print(&program)?, runs })
+}
+
+/// The text of a program's module, with its functions as they are now.
+pub fn print(program: &Program) -> Result<Vec<u8>, ParseError> {
+    let (writer, mut functions, mut chunks) = (Writer::new(program.module()), program.functions().iter(), Vec::new());
     for part in writer.parts() {
-        if let Part::Items(range) = part {
-            chunks.push(writer.print_items(range)?);
-        } else if let Some((position, mut func)) = functions.next() {
-            for inst in func.all_insts().collect::<Vec<_>>() {
-                certainties(&func, inst, seen.get(&(position, inst)), &relations)
-                    .into_iter()
-                    .for_each(|it| add(&mut func, inst, it));
-            }
-            chunks.push(writer.print_function(&func));
+        match part {
+            Part::Items(range) => chunks.push(writer.print_items(range)?),
+            _ => chunks.extend(functions.next().map(|func| writer.print_function(func))),
         }
     }
-    Ok(Decorated { text: writer.join(chunks), runs })
+    Ok(writer.join(chunks))
 }

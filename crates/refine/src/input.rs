@@ -15,7 +15,18 @@ const SHOWN: usize = 24;
 pub enum Datum {
     Bits(u128),
     Poison,
-    Pointer { object: usize, offset: u64 },
+    Pointer {
+        object: usize,
+        offset: u64,
+    },
+    /// The address of a place in `object`, as a pointer that has strayed there from `owner`.
+    Stray {
+        object: usize,
+        offset: u64,
+        owner: usize,
+    },
+    /// For the result of a call: one of the scalars of its arguments.
+    Argument(usize),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -37,6 +48,18 @@ pub struct Object {
     pub cells: Vec<Cell>,
 }
 
+impl Object {
+    /// The size of an object that has room for any loop. Only what is touched costs anything.
+    pub const ROOMY: u64 = 1 << 24;
+    /// Objects lie at the same addresses in every run, and have this alignment.
+    pub const ALIGNMENT: u64 = 128;
+
+    /// Whether other pointers may be made to point into it.
+    pub fn can_be_shared(&self) -> bool {
+        self.size >= Self::ROOMY && !self.is_private
+    }
+}
+
 /// What one call of an unknown function does.
 #[derive(Clone, Debug, Default)]
 pub struct Answer {
@@ -52,8 +75,10 @@ pub struct Answer {
 
 #[derive(Clone, Debug, Default)]
 pub struct Input {
-    /// Gives the bytes that no cell covers. If it is even, they are zero.
+    /// Gives the bytes that no cell covers. If it is a multiple of four, they are zero.
     pub seed: u64,
+    /// Only where some code depends on it.
+    pub vscale: Option<u32>,
     pub arguments: Vec<(Leaf, Datum)>,
     pub objects: Vec<Object>,
     pub answers: Vec<Answer>,
@@ -83,6 +108,25 @@ impl Input {
         self.arguments.iter().any(|argument| matches!(argument.1, Datum::Pointer { object, .. } if object == index))
     }
 
+    /// What the bytes of an object that no cell covers are derived from.
+    pub fn noise(&self, object: usize) -> u64 {
+        if self.seed.is_multiple_of(4) { 0 } else { self.seed.wrapping_mul(2 * object as u64 + 1) | 1 }
+    }
+
+    /// The object that stands for a variable, which is added if there is none.
+    pub fn variable(&mut self, name: &[u8]) -> usize {
+        self.objects.iter().position(|object| object.global.as_deref() == Some(name)).unwrap_or_else(|| {
+            self.objects.push(Object { global: Some(name.to_vec()), ..Object::default() });
+            self.objects.len() - 1
+        })
+    }
+
+    /// The arguments and the cells.
+    pub fn data_mut(&mut self) -> impl Iterator<Item = &mut Datum> {
+        let cells = self.objects.iter_mut().flat_map(|object| &mut object.cells).map(|cell| &mut cell.datum);
+        self.arguments.iter_mut().map(|(_, datum)| datum).chain(cells)
+    }
+
     /// A place in an object, such as `object2+8`.
     pub fn describe_place(&self, object: usize, offset: u64) -> String {
         let Object { start, global, .. } = &self.objects[object];
@@ -96,6 +140,11 @@ impl Input {
             Datum::Bits(bits) => describe_bits(leaf, bits),
             Datum::Poison => "poison".into(),
             Datum::Pointer { object, offset } => self.describe_place(object, offset),
+            Datum::Stray { object, offset, owner } => {
+                let owner = self.describe_place(owner, self.objects[owner].start);
+                format!("{} based on {owner}", self.describe_place(object, offset))
+            }
+            Datum::Argument(position) => format!("argument {}", position + 1),
         };
         format!("{} {value}", describe_leaf(leaf))
     }
@@ -126,10 +175,11 @@ impl Input {
 /// The arguments in parentheses, and then what else matters.
 impl fmt::Display for Input {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut notes = Vec::new();
+        let mut notes = Vec::from_iter(self.vscale.map(|vscale| format!("vscale {vscale}")));
         for (index, object) in self.objects.iter().enumerate() {
-            if object.global.is_none() && object.start == 0 {
-                notes.push(format!("{} has {} bytes", self.describe_place(index, 0), object.size));
+            if object.global.is_none() && object.size < Object::ROOMY {
+                let bytes = object.size.saturating_sub(object.start);
+                notes.push(format!("{} has {bytes} bytes", self.describe_place(index, object.start)));
             }
             notes.extend(object.cells.iter().map(|cell| self.describe_cell(index, cell)));
         }

@@ -1,4 +1,4 @@
-//! The functions that LLVM knows by their names. It folds and rewrites calls to them, so they are not events.
+//! The functions that LLVM knows by their names. It folds and rewrites calls to them, so they are [builtins](crate::builtin).
 
 use backedge_interp::Program;
 

@@ -5,11 +5,14 @@ use std::cell::RefCell;
 
 use backedge_interp::embedding::{Births, Execution, Run, Settings, Stop, describe_callee};
 use backedge_interp::{Limits, Program, Report, Stream};
+use backedge_ir::Inst;
 
+use crate::builtin::BuiltinCall;
 use crate::decorate::Profile;
+use crate::footprint::Footprint;
 use crate::input::Input;
 use crate::invent::Inventor;
-use crate::view::{Difference, Event, Sight, View};
+use crate::view::{Deed, Difference, Event, Reach, Sight, View};
 use crate::world::World;
 
 const MAX_OUTPUT_BYTES: usize = 16 << 20;
@@ -24,7 +27,13 @@ pub enum End {
     /// An unknown function did not return.
     Left,
     Endless,
-    Undefined(Option<Report>),
+    /// A guard has failed.
+    Deoptimized,
+    /// Only for a target, whose undefined behaviour is shown in full.
+    Undefined(Report),
+    /// The source has undefined behaviour, at this instruction of the function at this position.
+    Invalid(String, Option<(usize, Inst)>),
+    TooLong,
     /// The run proves nothing, for this reason.
     Open(String),
 }
@@ -34,9 +43,12 @@ pub struct Trace {
     output: [Vec<u8>; 2],
     pub end: End,
     pub steps: u64,
-    /// The names of the globals that the run met, and of the functions that it entered.
+    pub builtin_calls: Vec<BuiltinCall>,
+    /// The names of the globals that the run met.
     pub globals: Vec<Vec<u8>>,
-    pub entered: Vec<String>,
+    pub footprint: Footprint,
+    /// The input grew too late for this run to be that of the whole input.
+    pub is_belated: bool,
     pub births: Births,
 }
 
@@ -85,78 +97,101 @@ pub fn trace<'a>(program: &'a Program, entry: Entry<'a>, input: &'a Input, role:
         shares_variables: !entry.is_program && program.global_named(b"llvm.global_ctors").is_none(),
         globals: Vec::new(),
         events: Vec::new(),
+        builtin_calls: Vec::new(),
+        is_belated: false,
         next_answer: 0,
         profile,
     });
-    let settings = Settings { limits: entry.limits, seed: input.seed, tracks_nondeterminism: model.is_none() };
-    let (end, steps, entered, births) = Execution::with(program, settings, &world, &mut collect, |execution| {
+    let is_observed = world.borrow().profile.is_some();
+    let settings =
+        Settings { limits: entry.limits, seed: input.seed, tracks_nondeterminism: model.is_none(), is_observed };
+    program.set_vscale(input.vscale.unwrap_or(1));
+    let (end, steps, footprint, births) = Execution::with(program, settings, &world, &mut collect, |execution| {
         let end = perform(execution, &world, entry, model)
             .unwrap_or_else(|stop| end_after(*stop, execution, &world.borrow(), model.is_some()));
-        let entered = execution.entered_functions().map(|func| func.name().into_owned()).collect();
-        (end, execution.steps_taken(), entered, execution.take_births())
+        (end, execution.steps_taken(), Footprint::of(execution, &world.borrow()), execution.take_births())
     });
-    let World { input, globals, events, .. } = world.into_inner();
+    let World { input, globals, events, builtin_calls, is_belated, .. } = world.into_inner();
     let globals = globals.into_iter().map(|id| program.module().global_name_bytes(id).to_vec()).collect();
     let grown = if let Cow::Owned(input) = input { Some(input) } else { None };
-    (Trace { events, output, end, steps, globals, entered, births }, grown)
+    (Trace { events, output, end, steps, builtin_calls, globals, footprint, is_belated, births }, grown)
 }
 
 fn perform(execution: &mut Execution, world: &RefCell<World>, entry: Entry, model: Option<&Trace>) -> Run<End> {
     let program = execution.program();
+    let parameters = if entry.is_program { Vec::new() } else { program.parameters(entry.position) };
+    world.borrow_mut().invent_arguments(&parameters);
     world.borrow_mut().place_objects(execution)?;
-    let mut arguments =
-        if entry.is_program { Vec::new() } else { world.borrow_mut().arguments(execution, entry.position)? };
-    // What the source wrote must be compared even where the target no longer names it.
-    let globals = model.iter().flat_map(|it| &it.globals).filter_map(|it| program.global_named(it));
+    // Arguments may point to variables. And what the source wrote must be compared even if the target does not name it.
+    let shared: Vec<Vec<u8>> = world.borrow().input.objects.iter().filter_map(|it| it.global.clone()).collect();
+    let globals =
+        shared.iter().chain(model.iter().flat_map(|it| &it.globals)).filter_map(|it| program.global_named(it));
     execution.initialize_variables(globals.filter(|&id| program.module().global(id).header().is_none()))?;
     if entry.is_program {
         return execution.run_main(entry.position, &[b"program".to_vec()]).map(End::Exited);
     }
+    let mut arguments = world.borrow().arguments(&parameters)?;
     let result = execution.run_function(entry.position, &mut arguments)?;
     let shown = result.into_iter().map(|(leaf, value)| (leaf, value, Sight::Contents));
-    world.borrow().view(execution, shown, true, true).map(End::Returned)
+    world.borrow().view(execution, shown, Reach::Caller).map(End::Returned)
 }
 
-/// Only a target's undefined behaviour is ever shown, and so needs a report.
 fn end_after(stop: Stop, execution: &mut Execution, world: &World, is_target: bool) -> End {
-    let too_long = || End::Open("it runs too long".into());
     match stop {
         Stop::Exit(status) => End::Exited(status),
         Stop::Abort => End::Aborted,
         Stop::Left => End::Left,
         Stop::Spins => End::Endless,
-        Stop::Unwound => world.view(execution, [].into_iter(), true, false).map_or_else(|_| too_long(), End::Unwound),
-        Stop::Undefined { check, message, poison } => {
-            End::Undefined(is_target.then(|| execution.report(message, check, poison)))
+        Stop::Unwound => world.view(execution, [].into_iter(), Reach::Public).map_or(End::TooLong, End::Unwound),
+        Stop::Deoptimized => End::Deoptimized,
+        Stop::Undefined { check, message, poison } if is_target => {
+            End::Undefined(execution.report(message, check, poison))
         }
-        Stop::OutOfSteps | Stop::Output(_) => too_long(),
+        Stop::Undefined { message, .. } => End::Invalid(message, execution.current_inst()),
+        Stop::OutOfSteps | Stop::Output(_) => End::TooLong,
         Stop::Unsupported(what) => End::Open(format!("not supported: {what}")),
+        Stop::Jumps(_) => End::Open("not supported: longjmp".into()),
         Stop::Doubt(reason) => End::Open(reason.into()),
+    }
+}
+
+impl Deed {
+    fn describe(&self) -> String {
+        match self {
+            Self::Call(callee) => format!("calls {}", describe_callee(callee)),
+            Self::Volatile { size, writes } => {
+                format!("makes a volatile {} of {size} bytes ", if *writes { "store" } else { "load" })
+            }
+        }
     }
 }
 
 impl Event {
     fn describe(&self, input: &Input) -> String {
-        format!("calls {}({})", describe_callee(&self.callee), self.view.describe_values(input))
+        format!("{}({})", self.deed.describe(), self.view.describe_values(input))
     }
 }
 
 /// What each side does, where the two differ.
 fn tell(deed: &str, difference: Difference) -> Difference {
     let [source, target] = [&difference.source, &difference.target].map(|it| match &difference.place {
-        Some(place) => format!("{deed} with {it} at {place}"),
-        None => format!("{deed}{}({it})", if deed.starts_with("calls") { "" } else { " " }),
+        Some(place) => format!("{} with {it} at {place}", deed.trim_end()),
+        None => format!("{deed}({it})"),
     });
     Difference { source, target, ..difference }
 }
 
 fn differ(source: String, target: String) -> Option<Difference> {
-    Some(Difference { place: None, source, target, poison: None })
+    Some(Difference { place: None, cell: None, source, target, poison: None })
 }
 
 impl Trace {
     pub fn is_conclusive(&self) -> bool {
-        !matches!(self.end, End::Undefined(_) | End::Open(_))
+        !matches!(self.end, End::Undefined(_) | End::Invalid(..) | End::TooLong | End::Open(_))
+    }
+
+    pub fn event_count(&self) -> usize {
+        self.events.len()
     }
 
     fn describe_end(&self, input: &Input) -> String {
@@ -169,9 +204,10 @@ impl Trace {
                 format!("{}, which does not return", self.events.last().map_or(String::new(), |it| it.describe(input)))
             }
             End::Endless => "never ends".into(),
-            End::Undefined(report) => {
-                format!("has undefined behaviour: {}", report.as_ref().map_or(String::new(), Report::to_string))
-            }
+            End::Deoptimized => "deoptimizes".into(),
+            End::Undefined(report) => format!("has undefined behaviour: {report}"),
+            End::Invalid(message, _) => format!("has undefined behaviour: {message}"),
+            End::TooLong => "goes on".into(),
             End::Open(reason) => format!("goes on, but {reason}"),
         }
     }
@@ -184,10 +220,10 @@ impl Trace {
         let [mut ours, mut theirs] = [self, target].map(|trace| trace.events.iter().filter(|event| event.is_ordered));
         loop {
             match (ours.next(), theirs.next()) {
-                (Some(a), Some(b)) if a.callee != b.callee => return differ(a.describe(input), b.describe(input)),
+                (Some(a), Some(b)) if a.deed != b.deed => return differ(a.describe(input), b.describe(input)),
                 (Some(a), Some(b)) => {
                     if let Some(difference) = a.view.difference(&b.view, input) {
-                        return Some(tell(&format!("calls {}", describe_callee(&a.callee)), difference));
+                        return Some(tell(&a.deed.describe(), difference));
                     }
                 }
                 (None, Some(extra)) => return differ(self.describe_end(input), extra.describe(input)),
@@ -198,14 +234,11 @@ impl Trace {
             }
         }
         for event in target.events.iter().filter(|event| !event.is_ordered) {
-            let mut made = self.events.iter().filter(|it| it.callee == event.callee).peekable();
+            let mut made = self.events.iter().filter(|it| it.deed == event.deed).peekable();
             if let Some(first) = made.peek().copied()
                 && made.all(|it| it.view.difference(&event.view, input).is_some())
             {
-                return first
-                    .view
-                    .difference(&event.view, input)
-                    .map(|it| tell(&format!("calls {}", describe_callee(&event.callee)), it));
+                return first.view.difference(&event.view, input).map(|it| tell(&event.deed.describe(), it));
             }
         }
         for (ours, theirs) in self.output.iter().zip(&target.output) {
@@ -222,13 +255,14 @@ impl Trace {
             }
         }
         match (&self.end, &target.end) {
-            (End::Returned(a), End::Returned(b)) => a.difference(b, input).map(|it| tell("returns", it)),
-            (End::Unwound(a), End::Unwound(b)) => a.difference(b, input).map(|it| tell("unwinds", it)),
+            (End::Returned(a), End::Returned(b)) => a.difference(b, input).map(|it| tell("returns ", it)),
+            (End::Unwound(a), End::Unwound(b)) => a.difference(b, input).map(|it| tell("unwinds ", it)),
             (End::Exited(a), End::Exited(b)) if a == b => None,
             (End::Aborted, End::Aborted)
             | (End::Left, End::Left)
             | (End::Endless, End::Endless)
-            | (_, End::Open(_)) => None,
+            | (End::Deoptimized, End::Deoptimized)
+            | (_, End::TooLong | End::Open(_)) => None,
             _ => differ(self.describe_end(input), target.describe_end(input)),
         }
     }

@@ -1,22 +1,42 @@
-//! Calls of functions that the module does not define.
+//! Calls of functions that the module does not define, and volatile accesses.
 //!
 //! One that has effects is an event: both programs must make the same ones in the same order, and each gets the same
 //! answer. A pass may delete, merge or move the others, so for those the target may make any call that the source made.
 
 use backedge_interp::embedding::{
-    Argument, Execution, Fate, Kind, OutsideCall, Restrictions, Run, Scalar, Stop, unsupported,
+    Argument, Execution, Fate, Kind, Leaf, OutsideCall, Restrictions, Run, Scalar, Stop, unsupported,
 };
 use backedge_ir::{Attr, MemoryEffects};
 
 use crate::input::{Answer, Cell, Datum};
-use crate::view::{Event, Sight};
+use crate::view::{Deed, Event, Reach, Sight};
 use crate::world::World;
 
 const MAX_EVENTS: usize = 4096;
+/// After this many, a call that need not return does not, so that a loop without an exit can be compared.
+const PATIENCE: usize = 300;
 /// How much of an uninitialized object an unknown function fills.
 const MAX_FILLED: usize = 256;
 
 impl World<'_> {
+    fn note(&mut self, event: Event) -> Run {
+        self.events.push(event);
+        if self.events.len() > MAX_EVENTS { Err(Box::new(Stop::OutOfSteps)) } else { Ok(()) }
+    }
+
+    /// The event has the address and the size, and for a store the bytes if they make one number.
+    pub fn note_volatile(&mut self, execution: &mut Execution, pointer: Scalar, size: usize, writes: bool) -> Run {
+        let mut values = vec![(execution.pointer_leaf(), pointer)];
+        if let Some(object) = execution.allocation(pointer.provenance).filter(|_| writes && size <= 16) {
+            let (leaf, offset) = (Leaf::int(8 * size as u32), (pointer.address() - object.base) as usize);
+            let (value, holds_address) = object.contents.read(offset, leaf, execution.is_big_endian());
+            values.push((leaf, if holds_address { execution.maybe_poison(Scalar::new(value.bits)) } else { value }));
+        }
+        let view =
+            self.view(execution, values.into_iter().map(|(leaf, it)| (leaf, it, Sight::Address)), Reach::None)?;
+        self.note(Event { deed: Deed::Volatile { size, writes }, is_ordered: true, view })
+    }
+
     pub fn call_unknown(
         &mut self,
         execution: &mut Execution,
@@ -42,12 +62,9 @@ impl World<'_> {
             None => Sight::Address,
         };
         let shown = arguments.iter().map(|it| (it.leaf, it.value, sight(it)));
-        let view = self.view(execution, shown, effects.other.reads(), false)?;
+        let view = self.view(execution, shown, if effects.other.reads() { Reach::Public } else { Reach::Values })?;
         if !call.site.has(Attr::Speculatable) {
-            self.events.push(Event { callee: name.to_vec(), is_ordered, view });
-        }
-        if self.events.len() > MAX_EVENTS {
-            return Err(Box::new(Stop::OutOfSteps));
+            self.note(Event { deed: Deed::Call(name.to_vec()), is_ordered, view })?;
         }
 
         // Only an object of the input has the same address in both programs.
@@ -65,7 +82,10 @@ impl World<'_> {
         }
         let is_sure = is_ordered || arguments.iter().all(|it| it.value.is_plain());
         for &(_, datum) in &answer.result {
-            let value = self.scalar(datum);
+            let value = match datum {
+                Datum::Argument(position) => arguments.get(position).map_or(Scalar::new(0), |it| it.value),
+                _ => self.scalar(datum),
+            };
             result.push(if is_sure { value } else { execution.maybe_poison(value) });
         }
         Ok(answer.fate)
@@ -86,6 +106,7 @@ impl World<'_> {
             (None, Some(_)) => {
                 let answer = self.invent_answer(execution, asked, call, effects)?;
                 self.input.to_mut().answers.push(answer);
+                self.is_belated |= self.objects.len() < self.input.objects.len();
                 self.place_objects(execution)?;
                 self.input.answers.len() - 1
             }
@@ -131,8 +152,27 @@ impl World<'_> {
         let input = self.input.to_mut();
         let invent = |&leaf| (leaf, inventor.value(input, leaf, &call.result_facts, is_fresh));
         answer.result = call.result_leaves.iter().map(invent).collect();
+        if let Some(earlier) = inventor.recalled.get(input.answers.len()).filter(|it| it.callee == answer.callee) {
+            let pairs = answer.result.iter_mut().zip(&earlier.result);
+            pairs.filter(|(new, old)| new.0 == old.0 && old.0.kind != Kind::Pointer).for_each(|(new, old)| *new = *old);
+        }
+        let can_be_returned = |it: &Argument| {
+            it.leaf.kind == Kind::Pointer
+                && it.by_value.is_none()
+                && !it.restrictions.contains(Restrictions::NO_CAPTURE)
+        };
+        let given = (0..call.arguments.len()).filter(|&at| can_be_returned(&call.arguments[at]));
+        if let ([(leaf, datum)], Some(position)) =
+            (&mut answer.result[..], inventor.random.choice(given.collect::<Vec<_>>()))
+            && *leaf == call.arguments[position].leaf
+            && !is_fresh
+            && inventor.random.u32(..3) == 0
+        {
+            *datum = Datum::Argument(position);
+        }
         answer.fate = match () {
             () if answer.key.is_some() => Fate::Returns,
+            () if !call.must_end && self.events.len() > PATIENCE => Fate::NeverReturns,
             () if call.may_unwind && inventor.dares(if call.is_invoke { 50 } else { 5 }) => Fate::Unwinds,
             () if !call.may_return || (!call.must_end && inventor.dares(15)) => Fate::NeverReturns,
             () => Fate::Returns,
@@ -147,13 +187,14 @@ impl World<'_> {
                 answer.writes.push((position, bytes));
             }
         }
+        if !effects.other.writes() || !inventor.dares(40) {
+            return Ok(answer);
+        }
         let shared =
             input.objects.iter().enumerate().filter(|(_, object)| !object.is_private && object.global.is_none());
         let cells = shared.flat_map(|(index, object)| object.cells.iter().map(move |&cell| (index, cell)));
         let numbers: Vec<_> = cells.filter(|(_, cell)| cell.leaf.kind != Kind::Pointer).collect();
-        if let Some((object, cell)) =
-            inventor.random.choice(numbers).filter(|_| effects.other.writes() && inventor.dares(40))
-        {
+        if let Some((object, cell)) = inventor.random.choice(numbers) {
             answer.changes.push((object, Cell { datum: inventor.value(input, cell.leaf, &[], false), ..cell }));
         }
         Ok(answer)

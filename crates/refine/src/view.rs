@@ -7,6 +7,9 @@ use rustc_hash::FxHashSet;
 use crate::input::{Input, describe_bits, describe_leaf};
 use crate::world::World;
 
+/// Ordinary bytes are compared this many at a time.
+const RUN_BYTES: usize = 128;
+
 /// How much the world learns from a value.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sight {
@@ -16,9 +19,21 @@ pub enum Sight {
     Copy(u64),
 }
 
+/// What memory the world looks at.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    None,
+    /// What the values point to.
+    Values,
+    /// Also the public objects, and all that pointers in memory lead to.
+    Public,
+    /// Also the private objects that the caller passed, as the function has returned.
+    Caller,
+}
+
 /// How an object is found in the other program. Those without a name are matched by the pointers that lead to them.
 #[derive(Clone, PartialEq, Eq)]
-enum Name {
+pub enum Name {
     Input(usize),
     Global(Vec<u8>),
 }
@@ -40,23 +55,33 @@ pub struct View {
     is_deep: bool,
     pointer: Leaf,
     big_endian: bool,
+    /// No value has been picked for undef, so that inexact results are those of the arithmetic as it is written.
+    is_as_written: bool,
+    births_by_reordering: Vec<Birth>,
+}
+
+#[derive(PartialEq, Eq)]
+pub enum Deed {
+    /// The name is empty for a call through a pointer.
+    Call(Vec<u8>),
+    Volatile {
+        size: usize,
+        writes: bool,
+    },
 }
 
 pub struct Event {
-    /// Empty for a call through a pointer.
-    pub callee: Vec<u8>,
+    pub deed: Deed,
     pub is_ordered: bool,
     pub view: View,
 }
 
 impl World<'_> {
-    /// When the function has returned, the caller sees the private objects that it passed too.
     pub fn view(
         &self,
         execution: &mut Execution,
         values: impl Iterator<Item = (Leaf, Scalar, Sight)>,
-        is_deep: bool,
-        has_returned: bool,
+        reach: Reach,
     ) -> Run<View> {
         let (module, values) = (execution.program().module(), values.collect::<Vec<_>>());
         let is_named = |id| {
@@ -84,28 +109,41 @@ impl World<'_> {
             let (name, is_public) = match object.origin {
                 Origin::Supplied(index) => (
                     Some(Name::Input(index)),
-                    !self.input.objects[index].is_private || (has_returned && self.input.is_argument(index)),
+                    !self.input.objects[index].is_private || (reach == Reach::Caller && self.input.is_argument(index)),
                 ),
                 Origin::Global(id) | Origin::Function(id) if is_named(id) => {
                     (Some(Name::Global(module.global_name_bytes(id).to_vec())), true)
                 }
                 _ => (None, false),
             };
-            let contents =
-                if object.constant && name.is_some() { Contents::default() } else { object.contents.clone() };
+            let contents = match () {
+                () if object.constant && name.is_some() => Contents::default(),
+                () if reach == Reach::None => Contents::sparse(object.contents.len()),
+                () => object.contents.snapshot(),
+            };
             pending.extend(contents.pointers());
             objects.push(Object { provenance, base: object.base, name, is_public, contents });
         }
         objects.sort_by_key(|object| object.base);
-        let bytes = objects.iter().map(|object| (object.contents.len() + size_of::<Object>()) as u64).sum::<u64>();
+        let bytes = objects.iter().map(|object| (object.contents.held() + size_of::<Object>()) as u64).sum::<u64>();
         execution.charge_for_copy(bytes)?;
-        Ok(View { values, objects, is_deep, pointer: execution.pointer_leaf(), big_endian: execution.is_big_endian() })
+        Ok(View {
+            values,
+            objects,
+            is_deep: reach >= Reach::Public,
+            pointer: execution.pointer_leaf(),
+            big_endian: execution.is_big_endian(),
+            is_as_written: !execution.has_chosen(),
+            births_by_reordering: execution.births_by_reordering(),
+        })
     }
 }
 
 /// The first thing that differs: where it is, and what the source and the target have there.
 pub struct Difference {
     pub place: Option<String>,
+    /// The object and the offset of that place.
+    pub cell: Option<(Name, usize)>,
     pub source: String,
     pub target: String,
     /// The birth of the poison that the target has there, if it has any.
@@ -192,6 +230,7 @@ impl View {
         if !agree || self.values.len() != target.values.len() {
             return Some(Difference {
                 place: None,
+                cell: None,
                 source: self.describe_values(input),
                 target: target.describe_values(input),
                 poison: self
@@ -227,6 +266,10 @@ impl Comparison<'_> {
         sight: Sight,
         route: impl Fn() -> String,
     ) -> bool {
+        // `reassoc` lets a sum be rounded otherwise, but not overflow into poison where it did not.
+        if theirs.is_poison() && self.target.births_by_reordering.contains(&theirs.birth) && self.source.is_as_written {
+            return ours.is_poison() || ours.is_undef();
+        }
         if leaf.kind != Kind::Pointer || !ours.provenance.is_known() || !ours.is_plain() {
             return allows(ours, theirs)
                 || is_no_number(leaf, ours)
@@ -257,15 +300,19 @@ impl Comparison<'_> {
     fn bytes(&mut self, ours: Position, theirs: Position, limit: u64, route: &str) -> Option<Difference> {
         let (source, target, input) = (self.source, self.target, self.input);
         let (a, b) = (&source.objects[ours.0].contents, &target.objects[theirs.0].contents);
-        let size = a.len().saturating_sub(ours.1).min(b.len().saturating_sub(theirs.1)).min(limit as usize);
-        if size == 0
-            || a.plain_bytes(ours.1..ours.1 + size)
-                .is_some_and(|it| Some(it) == b.plain_bytes(theirs.1..theirs.1 + size))
-        {
-            return None;
-        }
-        let (sight, mut at) = (if source.is_deep { Sight::Contents } else { Sight::Address }, 0);
+        // Past what either holds, both are as the input has them.
+        let held = a.held().saturating_sub(ours.1).max(b.held().saturating_sub(theirs.1));
+        let size = a.len().saturating_sub(ours.1).min(b.len().saturating_sub(theirs.1)).min(limit as usize).min(held);
+        let (sight, mut at, mut next_run) = (if source.is_deep { Sight::Contents } else { Sight::Address }, 0, 0);
         while at < size {
+            if at >= next_run {
+                next_run = size.min(at + RUN_BYTES);
+                let plain = a.plain_bytes(ours.1 + at..ours.1 + next_run);
+                if plain.is_some() && plain == b.plain_bytes(theirs.1 + at..theirs.1 + next_run) {
+                    at = next_run;
+                    continue;
+                }
+            }
             let is_pointer =
                 at + source.pointer.bytes() <= size && a.pointer_at(ours.1 + at, source.pointer.bytes()).is_some();
             let leaf = if is_pointer { source.pointer } else { Leaf::int(8) };
@@ -278,6 +325,7 @@ impl Comparison<'_> {
             };
             if (is_pointer || !is_piece) && !self.values_agree(leaf, &x, &y, sight, || "a local object".into()) {
                 return Some(Difference {
+                    cell: source.objects[ours.0].name.clone().map(|name| (name, ours.1 + at)),
                     place: Some(place()),
                     source: source.describe(input, leaf, &x),
                     target: target.describe(input, leaf, &y),

@@ -10,8 +10,8 @@ use rustc_hash::FxHashSet;
 
 use super::bisect::{Outcome, Runs};
 use super::passes::{self, Pass};
-use super::{Check, Subject};
-use crate::compilation::{Compilation, Tool, UserCommand};
+use super::{Check, Comparer, FactOptions, Probe, probes};
+use crate::compilation::Compilation;
 use crate::finding::Report;
 use crate::session::Session;
 use crate::{Options, failed, hints, in_pool, joined};
@@ -23,6 +23,9 @@ const PROBES: [(&str, &str); 3] = [
     ("<probes of exceptions>", include_str!("probes/exceptions.ll")),
 ];
 
+/// The faults that the probes are for need no long runs.
+const PROBE_STEPS_DIVISOR: u64 = 100;
+
 /// A pass that fails on this cannot be run alone, such as one that needs a profile.
 const HARMLESS: &str = "define void @f(i1 %c) {\ne:\nbr label %l\nl:\nbr i1 %c, label %l, label %x\nx:\nret void\n}\n";
 
@@ -30,7 +33,7 @@ struct File {
     name: PathBuf,
     /// With no passes.
     compilation: Compilation,
-    subject: Subject,
+    probes: Vec<Probe>,
     /// What `opt` prints for each probe if no pass changes it.
     unchanged: Vec<String>,
 }
@@ -51,9 +54,7 @@ pub fn audit_each_pass(
     options: &Options,
     progress: &ProgressBar,
 ) -> io::Result<Report> {
-    let command = UserCommand { words: vec![opt.into(), "-".into()], directory: PathBuf::new(), file: None };
-    let plain = command.compilations(options.time_limit).map(|all| all.into_iter().find(|it| it.tool == Tool::Opt));
-    let plain = plain?.ok_or_else(|| io::Error::other(format!("{} is not opt", opt.display())))?;
+    let plain = Compilation::of_opt(opt, options.time_limit)?;
     // Many passes need a target, and the probes name none.
     let triple = plain.banner.lines().find_map(|line| line.trim().strip_prefix("Default target: "));
     let from_text = |text: &str| {
@@ -62,19 +63,20 @@ pub fn audit_each_pass(
     };
     let built_in = PROBES.iter().map(|(name, text)| (PathBuf::from(name), from_text(text)));
     let given = paths.iter().map(|path| (path.clone(), Compilation { input: path.clone(), ..plain.clone() }));
-    let inputs: Vec<_> = built_in.chain(given).collect();
+    let inputs: Vec<_> = given.chain(built_in).collect();
     let listed =
         passes::listed(&Session::new(&plain, options.time_limit)?.output(&plain.job.clone().with(["--print-passes"]))?);
     progress.set_length(listed.len() as u64);
 
     in_pool(options, || {
         let prepare = |(name, compilation): (PathBuf, _)| {
-            File::new(&name, compilation, options).map_err(|error| failed(name, &error))
+            progress.set_message(crate::report::printable(&name.to_string_lossy()));
+            File::new(&name, compilation, options).map_err(|error| (name, error))
         };
         let (mut files, mut report) = (Vec::new(), Report::default());
         for prepared in inputs.into_par_iter().map(prepare).collect::<Vec<_>>() {
             report.absorb(prepared.map_or_else(
-                |failure| failure,
+                |(name, error)| failed(name, &error),
                 |(file, counts)| {
                     files.push(file);
                     counts
@@ -109,15 +111,16 @@ impl File {
     /// Also returns the counts of its functions.
     fn new(name: &Path, compilation: Compilation, options: &Options) -> io::Result<(Self, Report)> {
         let session = Session::new(&compilation, options.time_limit)?;
-        let subject = Subject::new(&session.output(&compilation.front_end())?, options.facts);
+        let comparer =
+            Comparer { options: options.facts, file: name, runs_unchanged: true, goes_on: &|_| session.has_time() };
+        let probes = probes(&session.output(&compilation.front_end())?, &comparer);
         let print = |text: &str| session.output(&compilation.optimizing(&session.file(text)?, [""; 0]));
-        let unchanged = subject.probes.iter().map(|probe| print(&probe.text)).collect::<io::Result<Vec<_>>>()?;
+        let unchanged = probes.iter().map(|probe| print(&probe.text)).collect::<io::Result<Vec<_>>>()?;
         let idle = with_passes(&compilation, "verify");
-        let loops =
-            hints::audit(&Session::new(&idle, options.time_limit)?, &subject.probes[0].text, options, &|_| ())?.loops;
-        let counts = Report { files: 1, loops, ..subject.count(&subject.probes[0].verdicts(&unchanged[0])) };
+        let loops = hints::audit(&Session::new(&idle, options.time_limit)?, &probes[0].text, options, &|_| ())?.loops;
+        let counts = Report { files: 1, loops, ..comparer.compare(&probes[0].text, &unchanged[0], &[]).1 };
         drop(session);
-        Ok((Self { name: name.into(), compilation, subject, unchanged }, counts))
+        Ok((Self { name: name.into(), compilation, probes, unchanged }, counts))
     }
 
     /// Tries the variants of one pass. One that refuses the file, or takes too long over it, gets a note.
@@ -146,17 +149,21 @@ impl File {
     /// Most passes change nothing in most files, and most options nothing in a pass. A `known` result is not looked at.
     fn audit(&self, compilation: &Compilation, known: &mut FxHashSet<String>, options: &Options) -> io::Result<Report> {
         let (session, mut report) = (Session::new(compilation, options.time_limit)?, Report::default());
-        for probe in &self.subject.probes {
+        let goes_on = |_: &str| session.has_time();
+        let divisor = if self.compilation.reads_standard_input() { PROBE_STEPS_DIVISOR } else { 1 };
+        let facts = FactOptions { max_steps: options.facts.max_steps / divisor, ..options.facts };
+        let comparer = Comparer { options: facts, file: &self.name, runs_unchanged: false, goes_on: &goes_on };
+        for (probe, unchanged) in self.probes.iter().zip(&self.unchanged) {
             let check = Check { runs: Runs::new(&session, &probe.text)?, probe, options, earlier: &report.findings };
             let outcome = check.runs.all()?;
-            let verdicts = match &outcome {
+            let witnesses = match &outcome {
                 Outcome::Ir(result) if !known.insert(contents(result).into()) => continue,
-                Outcome::Ir(result) => probe.verdicts(result).unwrap_or_default(),
+                Outcome::Ir(result) => comparer.compare(unchanged, result, &probe.behaviours).0,
                 Outcome::Broken(_) => Vec::new(),
             };
-            let findings = check.findings(outcome, verdicts)?;
+            let findings = check.findings(outcome, witnesses)?;
             report.findings.extend(findings);
-            if !probe.is_decorated && report.has_result() {
+            if options.follows_hints && !probe.is_decorated && report.has_result() {
                 report.absorb(hints::audit(&session, &probe.text, options, &|_| ())?);
             }
         }

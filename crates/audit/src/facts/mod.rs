@@ -1,21 +1,30 @@
 //! Finding the passes that keep a false fact: the code runs before and after the pipeline, and must be refined.
 
 mod bisect;
+mod changes;
+mod check;
+mod comparison;
 mod each_pass;
 mod passes;
 mod reproducer;
+mod view;
 
 use std::io;
 
 use backedge_interp::Program;
 use backedge_ir::SourceLocation;
-use backedge_refine::{Behaviour, Coverage, Effort, Verdict, Witness, decorate, observe};
-use backedge_text::{ParseError, read_module};
-use bisect::{Blame, Outcome, Runs};
+use backedge_refine::{Behaviour, Witness, decorate};
+use bisect::Blame;
+pub use bisect::{Outcome, Runs};
+pub use check::{Checked, check};
+pub use comparison::{Comparer, none_checked, with_program};
 pub use each_pass::audit_each_pass;
+pub use passes::transforms_in;
+pub use reproducer::with_main;
+pub use view::view;
 
 use super::compilation::Compilation;
-use super::finding::{Finding, Kind, Place, Report, UNKNOWN, View};
+use super::finding::{Finding, Kind, Place, Report, UNKNOWN};
 use super::pipeline::Pipeline;
 use super::session::Session;
 use super::{Options, scan};
@@ -29,87 +38,55 @@ pub struct FactOptions {
     pub for_clang: bool,
     pub add_facts: bool,
     pub seed: u64,
-    /// How long `main` may run before the functions are tried one by one.
+    /// How long one run may take. All other budgets grow with it.
     pub max_steps: u64,
+    /// Whether the floating-point sums and products of any loop may be reordered.
+    pub reorders_loops: bool,
 }
 
-/// A module for the pipeline, and what it does beforehand.
+impl FactOptions {
+    pub const USUAL_STEPS: u64 = backedge_refine::Effort::USUAL_STEPS;
+}
+
+/// A module for the pipeline.
 struct Probe {
     text: String,
     is_decorated: bool,
+    /// The runs that it was decorated for.
     behaviours: Vec<Behaviour>,
 }
 
-/// What the pipeline is tried on.
-struct Subject {
-    /// The first is the input itself.
-    probes: Vec<Probe>,
-    /// Nothing is checked yet. The error is why the input cannot be run at all.
-    coverage: Result<Coverage, ParseError>,
-}
-
-fn with_program<T>(text: &str, work: impl FnOnce(Program) -> T) -> Result<T, ParseError> {
-    let module = read_module(text.into())?;
-    Program::new(&module, &[]).map(work)
-}
-
-impl Subject {
-    fn new(input: &str, options: FactOptions) -> Self {
-        let effort = |round| Effort { seed: options.seed.wrapping_add(round), program_steps: options.max_steps };
-        let mut probes = vec![Probe { text: input.into(), is_decorated: false, behaviours: Vec::new() }];
-        let coverage = with_program(input, |source| {
-            probes[0].behaviours = observe(&source, effort(0)).collect();
-            Coverage::new(&source)
-        });
-        let decorated = |round| {
-            let decorated = with_program(input, |source| decorate(source, effort(round))).ok()?.ok()?;
-            let text = String::from_utf8_lossy(&decorated.text).into_owned();
-            let behaviours = with_program(&text, |source| decorated.observe(&source).collect()).ok()?;
-            Some(Probe { text, is_decorated: true, behaviours })
-        };
-        probes.extend((0..DECORATIONS).filter(|_| options.add_facts).filter_map(decorated));
-        Self { probes, coverage }
-    }
-
-    /// Counts the functions that can be checked when the input has become `result`.
-    fn count(&self, verdicts: &Result<Vec<Verdict>, ParseError>) -> Report {
-        let (probe, mut report) = (&self.probes[0], Report::default());
-        match (&self.coverage, verdicts) {
-            (Ok(blank), Ok(verdicts)) => {
-                let mut coverage = blank.clone();
-                probe.behaviours.iter().zip(verdicts).for_each(|(behaviour, it)| coverage.note(behaviour, it));
-                report.checked_functions = coverage.checked();
-                report.unchecked_functions.extend(coverage.unchecked().map(str::to_owned));
-            }
-            (Err(error), _) | (_, Err(error)) => {
-                let reason = format!("backedge cannot read the IR: {}", error.message);
-                report.unchecked_functions.extend(scan::bodies(&probe.text).map(|_| reason.clone()));
-            }
-        }
-        report
-    }
-}
-
-impl Probe {
-    fn verdicts(&self, result: &str) -> Result<Vec<Verdict>, ParseError> {
-        with_program(result, |target| self.behaviours.iter().map(|behaviour| behaviour.check(&target)).collect())
-    }
+/// What the pipeline is tried on. The first is the input itself.
+fn probes(input: &str, comparer: &Comparer) -> Vec<Probe> {
+    let decorated = |round| {
+        let decorated = comparer.with_source(input, |source| decorate(source, comparer.effort(round))).ok()?.ok()?;
+        let text = String::from_utf8_lossy(&decorated.text).into_owned();
+        let behaviours = comparer.with_source(&text, |source| decorated.observe(&source).collect()).ok()?;
+        Some(Probe { text, is_decorated: true, behaviours })
+    };
+    let plain = Probe { text: input.into(), is_decorated: false, behaviours: Vec::new() };
+    [plain].into_iter().chain((0..DECORATIONS).filter(|_| comparer.options.add_facts).filter_map(decorated)).collect()
 }
 
 /// `input` is what [`Compilation::front_end`] prints.
 pub fn audit(session: &Session, input: &str, options: &Options, stage: &(dyn Fn(&str) + Sync)) -> io::Result<Report> {
-    stage("running the code");
-    let (subject, mut report) = (Subject::new(input, options.facts), Report::default());
-    for probe in &subject.probes {
-        stage("comparing it with the optimized code");
+    let goes_on = |function: &str| {
+        stage(&format!("running {function}"));
+        session.has_time()
+    };
+    let (file, mut report) = (session.compilation.file(), Report::default());
+    let facts = FactOptions { reorders_loops: session.compilation.forces_vectors(), ..options.facts };
+    let comparer = Comparer { options: facts, file: &file, runs_unchanged: true, goes_on: &goes_on };
+    for probe in &probes(input, &comparer) {
+        stage("optimizing");
         let check = Check { runs: Runs::new(session, &probe.text)?, probe, options, earlier: &report.findings };
-        let outcome = check.runs.all()?;
-        let none =
-            || probe.behaviours.iter().map(|_| Verdict::Unchecked("the pipeline gave no result".into())).collect();
-        let verdicts = outcome.ir().map_or_else(|| Ok(none()), |result| probe.verdicts(result));
-        let counts = if probe.is_decorated { Report::default() } else { subject.count(&verdicts) };
-        let findings = check.findings(outcome, verdicts.unwrap_or_default())?;
-        report.absorb(Report { findings, ..counts });
+        let (outcome, comparer) = (check.runs.all()?, Comparer { runs_unchanged: !probe.is_decorated, ..comparer });
+        let (witnesses, counts) = match outcome.ir() {
+            Some(result) => comparer.compare(&probe.text, result, &probe.behaviours),
+            None => (Vec::new(), none_checked(&file, &probe.text, "the pipeline gave no result")),
+        };
+        let findings = check.findings(outcome, witnesses)?;
+        report.absorb(Report { findings, ..if probe.is_decorated { Report::default() } else { counts } });
     }
     Ok(report)
 }
@@ -123,7 +100,7 @@ struct Check<'a> {
 }
 
 impl Check<'_> {
-    fn findings(&self, outcome: Outcome, verdicts: Vec<Verdict>) -> io::Result<Vec<Finding>> {
+    fn findings(&self, outcome: Outcome, witnesses: Vec<Witness>) -> io::Result<Vec<Finding>> {
         if let Outcome::Broken(message) = outcome {
             let is_broken = |outcome: &Outcome, faults: &[&String]| match outcome {
                 Outcome::Broken(message) => vec![Some(message.clone()); faults.len()],
@@ -131,26 +108,17 @@ impl Check<'_> {
             };
             let finding = |(blame, message): (Blame, String)| {
                 let lines = message.lines().map(str::to_owned).collect();
-                self.finding(Kind::InvalidIr, &blame, None, "crashes, or leaves IR that the verifier refuses", lines)
+                self.finding(Kind::InvalidIr, &blame, None, lines)
             };
             return self.runs.bisect(vec![message], is_broken)?.into_iter().map(finding).collect();
         }
-        let differing = self.probe.behaviours.iter().zip(verdicts).filter_map(|pair| match pair {
-            (behaviour, Verdict::Differs(witness)) => Some((behaviour, witness)),
-            _ => None,
-        });
-        let blamed = self.runs.bisect(differing.collect(), |outcome, faults| {
-            let recheck = |target: Program| {
-                faults
-                    .iter()
-                    .map(|&&(behaviour, ref witness)| Some((behaviour, behaviour.recheck(witness, &target)?)))
-                    .collect()
-            };
+        let blamed = self.runs.bisect(witnesses, |outcome, faults| {
+            let recheck = |target: Program| faults.iter().map(|witness| witness.recheck(&target)).collect();
             outcome.ir().and_then(|ir| with_program(ir, recheck).ok()).unwrap_or_else(|| vec![None; faults.len()])
         })?;
-        let finding = |(blame, (behaviour, witness)): (Blame, (&Behaviour, Witness))| {
+        let finding = |(blame, witness): (Blame, Witness)| {
             let lines = witness.to_string().lines().map(str::to_owned).collect();
-            self.finding(Kind::Miscompile, &blame, Some((behaviour, &witness)), "changes what the code does", lines)
+            self.finding(Kind::Miscompile, &blame, Some(&witness), lines)
         };
         blamed.into_iter().map(finding).collect()
     }
@@ -159,8 +127,7 @@ impl Check<'_> {
         &self,
         kind: Kind,
         blame: &Blame,
-        seen: Option<(&Behaviour, &Witness)>,
-        deed: &str,
+        seen: Option<&Witness>,
         mut notes: Vec<String>,
     ) -> io::Result<Finding> {
         let (session, text) = (self.runs.session, &self.probe.text);
@@ -168,9 +135,9 @@ impl Check<'_> {
         let pass = blame.pass.as_ref().map(|class| pipeline.name_of(class));
         // Bisection does not see a pass that cannot be skipped.
         let pass = pass.or_else(|| pipeline.only_pass()).unwrap_or(UNKNOWN.into());
-        let faulty = seen.and_then(|(_, witness)| witness.place.as_ref());
-        let candidates = [blame.function.as_ref(), faulty.map(|it| &it.function), seen.map(|it| &it.0.function)];
-        let function = candidates.into_iter().flatten().next().cloned().unwrap_or_default();
+        let faulty = seen.and_then(|witness| witness.place.as_ref());
+        let candidates = [blame.function.as_deref(), faulty.map(|it| &*it.function), seen.map(Witness::function)];
+        let function = candidates.into_iter().flatten().next().unwrap_or_default().to_owned();
         let source =
             faulty.filter(|it| it.function == function).and_then(|it| it.source.clone()).filter(|it| it.line > 0);
         let source = source.or_else(|| with_program(text, |program| program.source_of(&function)).ok()?);
@@ -182,15 +149,12 @@ impl Check<'_> {
             Some(previous) => [Some(self.runs.first(previous)?), Some(self.runs.first(blame.step)?)],
             None => [None, None],
         };
-        let view = |outcome: &Option<Outcome>| {
-            let body = scan::bodies(outcome.as_ref()?.ir()?).find(|body| body.name == function)?;
-            Some(View { ir: body.text.into(), header: None, carriers: Vec::new() })
-        };
+        let show = |outcome: &Option<Outcome>, fault| view(outcome.as_ref()?.ir()?, &function, fault);
         let (place, message) = (
             place(session.compilation, source, &function),
-            format!("{} {deed}", if pass == UNKNOWN { "a pass that cannot be skipped" } else { &pass }),
+            format!("{} {}", if pass == UNKNOWN { "a pass that cannot be skipped" } else { &pass }, kind.deed()),
         );
-        let (views, hint) = ((view(&before), view(&after)), None);
+        let (views, hint) = ((show(&before, None), show(&after, faulty)), None);
         let mut finding = Finding {
             kind,
             pass,
@@ -207,9 +171,7 @@ impl Check<'_> {
             self.options.reproducers.is_some() && self.earlier.iter().all(|it| it.key() != finding.key());
         if let Some(given) = before.as_ref().and_then(Outcome::ir).filter(|_| needs_reproducer) {
             let shows_fault = |outcome: &Outcome| match (seen, outcome.ir()) {
-                (Some((behaviour, witness)), Some(ir)) => {
-                    with_program(ir, |it| behaviour.recheck(witness, &it).is_some()).unwrap_or(false)
-                }
+                (Some(witness), Some(ir)) => with_program(ir, |it| witness.recheck(&it).is_some()).unwrap_or(false),
                 (seen, ir) => seen.is_none() && ir.is_none(),
             };
             match reproducer::reproducer(session.compilation, &pipeline, &finding, given, self.options, shows_fault) {

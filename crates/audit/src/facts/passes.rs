@@ -57,6 +57,21 @@ pub fn listed(text: &str) -> Vec<Pass> {
     passes
 }
 
+/// The names of the passes in a pipeline that may change code, each once.
+pub fn transforms_in(pipeline: &str) -> Vec<String> {
+    let mut names = Vec::new();
+    for piece in pipeline.split_inclusive([',', '(', ')']).filter(|piece| !piece.ends_with('(')) {
+        let word = piece.trim_end_matches([',', ')']).trim();
+        let name = if word.starts_with("default<") { word } else { word.split('<').next().unwrap_or_default() };
+        let only_looks =
+            ["aa-eval", "check-", "dot-", "invalidate", "lint", "no-op-", "print", "require", "verify", "view-"];
+        if !name.is_empty() && !only_looks.iter().any(|it| name.starts_with(it)) && !names.iter().any(|it| it == name) {
+            names.push(name.to_owned());
+        }
+    }
+    names
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -116,6 +116,6 @@ impl Snapshot {
     pub fn view(&self, cycle: Option<usize>, hint: LoopNumber) -> View {
         let label = |block: usize| self.graph.blocks[block].label.clone();
         let header = cycle.map(|cycle| label(self.graph.cycles[cycle].header));
-        View { ir: self.ir.clone(), header, carriers: self.carriers(hint).map(label).collect() }
+        View { ir: self.ir.clone(), header, carriers: self.carriers(hint).map(label).collect(), fault: None }
     }
 }

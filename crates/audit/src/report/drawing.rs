@@ -28,8 +28,11 @@ pub fn draw(view: &View) -> Markup {
     let latches = cycle.map_or(&[][..], |cycle| &graph.cycles[cycle].latches);
     let has_hint = |block: usize| view.carriers.contains(&graph.blocks[block].label);
     let header = cycle.map(|cycle| graph.cycles[cycle].header);
-    let centre =
-        header.into_iter().chain((0..graph.blocks.len()).filter(|&it| has_hint(it))).chain(latches.iter().copied());
+    let is_faulty = |block: usize| view.fault.as_ref().is_some_and(|(label, _)| *label == graph.blocks[block].label);
+    let marked = (0..graph.blocks.len()).filter(|&it| has_hint(it) || is_faulty(it));
+    let centre = header.into_iter().chain(marked).chain(latches.iter().copied());
+    // A finding that is about no hint shows all loops alike.
+    let shows_all_loops = view.header.is_none() && view.carriers.is_empty();
     let shown = nearest(&graph, centre.collect());
 
     let mut visual = VisualGraph::new(Orientation::TopToBottom);
@@ -37,6 +40,7 @@ pub fn draw(view: &View) -> Markup {
     for &block in &shown {
         let closes_a_loop = graph.cycles.iter().any(|cycle| cycle.latches.contains(&block));
         let (note, class) = match (has_hint(block), latches.contains(&block)) {
+            _ if is_faulty(block) => ("the fault", "fault"),
             (true, _) if closes_a_loop => ("has the hint", "hint"),
             (true, _) => ("stranded hint", "stranded"),
             (false, true) => ("latch without it", "bare"),
@@ -49,7 +53,8 @@ pub fn draw(view: &View) -> Markup {
         let mut element =
             Element::create(ShapeKind::new_box(&text), StyleAttr::simple(), Orientation::TopToBottom, size);
         element.pos = Position::new(Point::zero(), size, Point::zero(), Point::new(30.0, 26.0));
-        let is_inside = cycle.is_some_and(|cycle| graph.contains(cycle, block));
+        let is_inside = cycle.is_some_and(|cycle| graph.contains(cycle, block))
+            || (shows_all_loops && graph.blocks[block].cycle.is_some());
         element.properties = Some(format!("{} {class}", if is_inside { "inside" } else { "" }));
         handles[block] = Some(visual.add_node(element));
     }
@@ -62,7 +67,8 @@ pub fn draw(view: &View) -> Markup {
     edges.dedup();
     let mut detours = Vec::new();
     for &(from, to) in &edges {
-        let class = if Some(to) == header && latches.contains(&from) { "back" } else { "" };
+        let is_own = Some(to) == header && latches.contains(&from);
+        let class = if is_own || (shows_all_loops && is_back_edge(&(from, to))) { "back" } else { "" };
         // The library would draw these over the edge that comes the other way.
         let needs_detour = is_back_edge(&(from, to)) && edges.contains(&(to, from));
         match handles[from].zip(handles[to]) {

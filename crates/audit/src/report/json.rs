@@ -5,6 +5,8 @@ use std::path::Path;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 
+use super::text::describe_gap;
+use crate::finding::{Counts, Gap, Omission};
 use crate::{Finding, Kind, Report};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -22,8 +24,28 @@ pub fn json(report: &Report) -> String {
         })
     };
     let findings: Value = report.findings.iter().map(finding).collect();
-    let functions = json!({ "checked": report.checked_functions, "unchecked": report.unchecked_functions.len() });
-    format!("{:#}\n", json!({ "version": 1, "findings": findings, "functions": functions }))
+    let gaps = |detail: fn(&Omission) -> Option<(&'static str, Value)>| {
+        let entry = |gap: &Gap| {
+            let (key, value) = detail(&gap.omission)?;
+            let (file, line) = (gap.place.file.to_string_lossy(), Some(gap.place.line).filter(|&line| line != 0));
+            Some(json!({ "function": gap.function, "file": file, "line": line, key: value }))
+        };
+        report.gaps.iter().filter_map(entry).collect::<Value>()
+    };
+    let counts = |it: &Counts| json!({ "checked": it.checked, "unchecked": it.unchecked });
+    let mut all = json!({
+        "version": 1,
+        "findings": findings,
+        "functions": counts(&report.functions),
+        "unchecked": gaps(|it| if let Omission::Unchecked(why) = it { Some(("reason", json!(why))) } else { None }),
+        "unreached": gaps(|it| if let Omission::Unreached(blocks) = it { Some(("blocks", json!(blocks))) } else { None }),
+        "cut_short": gaps(|it| if let Omission::CutShort(steps) = it { Some(("steps", json!(steps))) } else { None }),
+        "known": report.known,
+    });
+    if !report.by_pass.is_empty() {
+        all["passes"] = report.by_pass.iter().map(|(pass, it)| (pass.clone(), counts(it))).collect();
+    }
+    format!("{all:#}\n")
 }
 
 pub fn sarif(report: &Report) -> String {
@@ -45,12 +67,13 @@ pub fn sarif(report: &Report) -> String {
     let failures = report.failures.iter().map(|failure| {
         json!({ "level": "error", "message": message(&format!("{}: {}", failure.file.display(), failure.message)) })
     });
+    let gaps = report.gaps.iter().map(|gap| json!({ "level": "note", "message": message(&describe_gap(gap)) }));
     let rules: Value = Kind::ALL.iter().map(rule).collect();
     let run = json!({
         "tool": { "driver": { "name": "backedge", "version": env!("CARGO_PKG_VERSION"), "rules": rules } },
         "invocations": [{
             "executionSuccessful": report.failures.is_empty(),
-            "toolExecutionNotifications": failures.collect::<Value>(),
+            "toolExecutionNotifications": failures.chain(gaps).collect::<Value>(),
         }],
         "results": report.findings.iter().map(result).collect::<Value>(),
     });

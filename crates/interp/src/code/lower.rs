@@ -1,5 +1,7 @@
 //! From a function to its steps.
 
+use std::cell::Cell;
+
 use backedge_ir::{
     Block, CastOp, Constant, Edge as IrEdge, EntitySet, Flags, Function, Inst, Intrinsic, Md, MdKind, MdOperand, Op,
     Promise, SecondaryMap, Type, TypeData, Value,
@@ -7,6 +9,8 @@ use backedge_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::facts::root;
+use super::quick::quicken;
+use super::variables::{Role, Variables};
 use super::{Access, Call, Code, Contract, Detail, Edge, Operand, Register, Shortcut, Step, Term, nodes};
 use crate::program::Program;
 use crate::promises::loop_promises;
@@ -20,6 +24,9 @@ struct Lowering<'p, 'm> {
     operands: FxHashMap<Value, Operand>,
     /// The allocas that some `llvm.lifetime.start` names.
     marked: EntitySet<Inst>,
+    variables: Variables,
+    /// The register of each variable.
+    homes: FxHashMap<Inst, Operand>,
 }
 
 impl Code {
@@ -28,18 +35,22 @@ impl Code {
         let code = Self {
             position,
             steps: Vec::new(),
+            quick: Vec::new(),
             details: Vec::new(),
             edges: Vec::new(),
             entry_cost: func.insts(func.entry()).count() as u32,
             parameters: Vec::new(),
             constants: Vec::new(),
             register_count: 0,
+            is_big_endian: program.module.data_layout().big_endian,
             parallel_loops: FxHashMap::default(),
             declared_scopes: FxHashSet::default(),
         };
-        let mut lowering = Lowering { program, func, code, operands: FxHashMap::default(), marked: EntitySet::new() };
+        let (operands, homes, variables) = (FxHashMap::default(), FxHashMap::default(), Variables::of(program, func));
+        let mut lowering = Lowering { program, func, code, operands, marked: EntitySet::new(), variables, homes };
         lowering.survey();
         lowering.blocks();
+        lowering.code.quick = quicken(&lowering.code);
         lowering.code
     }
 }
@@ -83,21 +94,52 @@ impl Lowering<'_, '_> {
                 let retreats = dominators.rank(target) <= dominators.rank(block);
                 let enters_loop = !retreats && func.loops().headed_by(target).is_some();
                 let is_watched = !self.code.parallel_loops.is_empty() || (has_scopes && enters_loop);
-                self.code.edges.push(Edge { target, step: 0, cost: 0, moves, retreats, is_watched });
+                let taken_in = Cell::new(0);
+                self.code.edges.push(Edge { target, step: 0, cost: 0, moves, retreats, is_watched, taken_in });
             }
             for inst in func.insts(block).filter(|&inst| func.op(inst) != Op::Phi || !func.flags(inst).is_empty()) {
+                if let Some(&role) = self.variables.roles.get(&inst) {
+                    self.variable_step(inst, role);
+                    continue;
+                }
                 let result = self.operand(inst.into());
                 let operands = match func.op(inst) {
                     // The edge has done its work, and only its flags are left.
                     Op::Phi => Box::from([result.clone()]),
                     _ => func.operands(inst).map(|value| self.operand(value)).collect(),
                 };
-                let detail = Detail { inst, flags: self.program.flags(func, inst), result, operands };
+                let flags = self.program.flags(func, inst) | self.program.licence(func, inst);
+                let detail = Detail { inst, flags, result, operands };
                 self.code.steps.push(self.step(&detail, first_edge));
                 self.code.details.push(detail);
             }
         }
         self.code.edges.iter_mut().for_each(|edge| (edge.step, edge.cost) = starts[edge.target]);
+    }
+
+    fn variable_step(&mut self, inst: Inst, role: Role) {
+        let (result, from) = match role {
+            Role::Idle => return,
+            Role::Reset(variable) => (self.home(variable), self.home(variable)),
+            Role::Load(variable) => (self.operand(inst.into()), self.home(variable)),
+            Role::Store(variable) => (self.home(variable), self.operand(self.func.operand(inst, 0))),
+        };
+        let facts = Some(Access::read(self.program, self.func, inst))
+            .filter(|it| it.value.no_undef || it.value.limits.is_some());
+        self.code.steps.push(match role {
+            Role::Reset(_) => Step::Reset { to: result.at, width: result.leaves()[0].width },
+            _ => Step::Move { to: result.at, from: from.at, facts: facts.map(Box::new) },
+        });
+        self.code.details.push(Detail { inst, flags: Flags::empty(), result, operands: Box::new([from]) });
+    }
+
+    fn home(&mut self, variable: Inst) -> Operand {
+        if !self.homes.contains_key(&variable) {
+            let ty = self.variables.types[&variable];
+            let home = Operand { at: self.reserve(1), count: 1, ty, shape: self.program.shape(ty).ok() };
+            self.homes.insert(variable, home);
+        }
+        self.homes[&variable].clone()
     }
 
     fn reserve(&mut self, count: usize) -> Register {
@@ -110,6 +152,9 @@ impl Lowering<'_, '_> {
     fn operand(&mut self, value: Value) -> Operand {
         if let Some(known) = self.operands.get(&value) {
             return known.clone();
+        }
+        if let Some(&variable) = value.as_inst().and_then(|inst| self.variables.homes.get(&inst)) {
+            return self.home(variable);
         }
         let (ty, constant) = (self.func.ty(value), self.func.module.constant(value));
         let shape = self.program.shape(ty).ok();
@@ -153,7 +198,7 @@ impl Lowering<'_, '_> {
                 Step::Store { leaf, value: at(0), address: at(1), access: access().into() }
             }
             (Op::Load(_) | Op::Store(_) | Op::CmpXchg { .. } | Op::AtomicRmw(..), ..) => Step::Memory(access().into()),
-            (Op::Alloca { allocated, align, .. }, _, Some(_)) => match module.alloc_size(allocated) {
+            (Op::Alloca { allocated, align, .. }, _, Some(_)) => match self.program.alloc_size(allocated) {
                 Some(stride) => {
                     // With none given, LLVM takes the preferred alignment, which may be more than the type needs.
                     let align = align.bytes().max(if func.has_implicit_align(inst) { 16 } else { 1 });
@@ -197,7 +242,9 @@ impl Lowering<'_, '_> {
         let (to, result) = (detail.result.at, self.scalar(&detail.result));
         let leaves: Vec<_> =
             detail.operands.iter().map(|it| self.scalar(it).map(|leaf| (leaf, it.at))).collect::<Option<_>>()?;
-        let is_bare = call.edges.is_none() && detail.flags.is_empty() && !contracts.iter().any(|it| it.no_return);
+        let is_bare = call.edges.is_none()
+            && !detail.flags.intersects(Flags::NNAN | Flags::NINF)
+            && !contracts.iter().any(|it| it.no_return);
         match (&leaves[..], result) {
             _ if !is_bare => None,
             (&[.., (Leaf { kind: Kind::Pointer, .. }, pointer), _], None) if intrinsic.is_lifetime_marker() => {
@@ -225,7 +272,7 @@ impl Lowering<'_, '_> {
         let (flags, width, at) = (detail.flags, first.width, |it: usize| detail.operands[it].at);
         Some(match (func.op(inst), first.kind) {
             (Op::Binary(op), Kind::Int) => Step::Binary { op, flags, width, to, a: at(0), b: at(1) },
-            (Op::Binary(op), Kind::Float(kind)) if flags.is_empty() => Step::Float { op, kind, to, a: at(0), b: at(1) },
+            (Op::Binary(op), Kind::Float(kind)) => Step::Float { op, flags, kind, to, a: at(0), b: at(1) },
             (Op::ICmp(predicate), Kind::Int) => Step::Compare { predicate, flags, width, to, a: at(0), b: at(1) },
             (Op::ICmp(predicate), _) if !predicate.is_signed() && flags.is_empty() => {
                 Step::ComparePointers { predicate, to, a: at(0), b: at(1) }
@@ -254,9 +301,17 @@ impl Lowering<'_, '_> {
                     terms.push(Term { index: None, width, stride });
                 }
                 TypeData::Vector { .. } if position > 1 => return None,
-                _ => {
-                    terms.push(Term { index: Some(operand.at), width, stride: module.alloc_size(ty)?.try_into().ok()? })
+                _ if let Some(count) =
+                    module.int(index).and_then(|it| i64::try_from(it.signed()).ok()).filter(|&it| it > 0) =>
+                {
+                    let stride = count.checked_mul(self.program.alloc_size(ty)?.try_into().ok()?)?;
+                    terms.push(Term { index: None, width, stride });
                 }
+                _ => terms.push(Term {
+                    index: Some(operand.at),
+                    width,
+                    stride: self.program.alloc_size(ty)?.try_into().ok()?,
+                }),
             }
         }
         Some(terms.into())

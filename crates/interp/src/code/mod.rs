@@ -1,16 +1,21 @@
 //! A function in the form that runs: a list of steps over numbered registers.
 //!
 //! The commonest instructions have steps of their own, which serve ordinary scalar operands. For all else they fall back
-//! on [`Step::General`], which works from the IR.
+//! on [`Step::General`], which works from the IR. Most steps also have a [`Quick`] form, which is tried first.
 
 mod facts;
+mod licences;
 mod lower;
+mod quick;
+mod variables;
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::rc::Rc;
 
 use backedge_ir::{BinaryOp, Block, CastOp, Flags, FloatKind, Inst, IntPredicate, Loop, Md, Type, Value};
 pub use facts::{Access, Contract, Limits, Parameter, RareFacts, Restrictions, ValueFacts, claims_invariance, nodes};
+pub use quick::{Bounds, Quick, Test, Transfer, Wrapping};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::program::Callee;
@@ -51,6 +56,7 @@ pub enum Step {
     },
     Float {
         op: BinaryOp,
+        flags: Flags,
         kind: FloatKind,
         to: Register,
         a: Register,
@@ -101,6 +107,17 @@ pub enum Step {
         value: Register,
         address: Register,
         access: Box<Access>,
+    },
+    /// A load or store of a variable that is kept in a register, with what the load promises.
+    Move {
+        to: Register,
+        from: Register,
+        facts: Option<Box<Access>>,
+    },
+    /// Makes such a variable undef.
+    Reset {
+        to: Register,
+        width: u32,
     },
     /// Any other load, store or atomic operation.
     Memory(Box<Access>),
@@ -181,18 +198,22 @@ pub struct Edge {
     pub retreats: bool,
     /// Whether the checks of parallel loops or of alias scopes must hear of it.
     pub is_watched: bool,
+    /// The number of the last run that took it.
+    pub taken_in: Cell<u64>,
 }
 
 pub struct Code {
     /// The function's position among the definitions.
     pub position: usize,
     pub steps: Vec<Step>,
+    pub quick: Vec<Quick>,
     pub details: Vec<Detail>,
     pub edges: Vec<Edge>,
     pub entry_cost: u32,
     pub parameters: Vec<Operand>,
     pub constants: Vec<(Value, Operand)>,
     pub register_count: usize,
+    pub is_big_endian: bool,
     /// For each loop with `llvm.loop.parallel_accesses`, its groups.
     pub parallel_loops: FxHashMap<Loop, Vec<Md>>,
     /// The alias scopes that the function declares.

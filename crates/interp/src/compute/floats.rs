@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use crate::machine::Machine;
 use crate::shape::{Kind, Leaf};
-use crate::stop::{Run, unsupported};
+use crate::stop::{Births, Run, unsupported};
 use crate::value::{Scalar, State, mask};
 
 const INEXACT: Flags = Flags::REASSOC.union(Flags::ARCP).union(Flags::CONTRACT).union(Flags::AFN);
@@ -52,6 +52,16 @@ fn free_bits_of_nan(kind: FloatKind) -> u128 {
     1 << (kind.bits() - 1) | mask(quiet.trailing_zeros() + 1)
 }
 
+/// Whether this is a small multiple of 1/16. Sums of such numbers are exact in any order, and so are their products.
+fn is_round(leaf: Leaf, bits: u128) -> bool {
+    let number = match leaf.kind {
+        Kind::Float(FloatKind::Float) => f64::from(f32::from_bits(bits as u32)),
+        Kind::Float(FloatKind::Double) => f64::from_bits(bits as u64),
+        _ => return false,
+    };
+    number.abs() <= 2048.0 && (number * 16.0).fract() == 0.0
+}
+
 /// Whether the value is a NaN whatever the choices, which only picked its sign and payload.
 fn is_some_nan(leaf: Leaf, value: &Scalar) -> bool {
     let Kind::Float(kind) = leaf.kind else { return false };
@@ -76,11 +86,16 @@ impl Machine<'_, '_> {
         let operands: SmallVec<[Scalar; 3]> = operands.iter().map(settle).collect();
         let is_all_undef = operands.iter().any(|it| it.is_undef() && it.nondeterministic == mask(from.width));
         let can_poison = flags.intersects(FINITE) || is_all_undef || (to.kind == Kind::Int && to.width > 1);
-        let result = self.lane(to.width, can_poison, &operands, is_all_undef.then_some(u128::MAX), |inputs| {
+        let mut result = self.lane(to.width, can_poison, &operands, is_all_undef.then_some(u128::MAX), |inputs| {
             let floats = inputs.iter().filter_map(|&bits| as_float(from, bits)).map(|it| it.checked(flags));
             let bits = work(&floats.collect::<Result<SmallVec<[_; 3]>, _>>()?)?;
             as_float(to, bits).map_or(Ok(bits), |it| it.checked(flags).map(Float::bits))
         })?;
+        // With `fast`, the programmer has said that the order does not matter, not even to overflow.
+        let is_born_here = result.is_poison() && !operands.iter().any(Scalar::is_poison);
+        if is_born_here && flags.contains(Flags::REASSOC) && !flags.contains(Flags::FAST) {
+            result = self.poison(Births::REORDERED);
+        }
         if !self.tracks_nondeterminism || !result.is_plain() {
             return Ok(result);
         }
@@ -122,7 +137,27 @@ impl Machine<'_, '_> {
     }
 
     pub fn float_binary(&mut self, op: BinaryOp, flags: Flags, leaf: Leaf, a: Scalar, b: Scalar) -> Run<Scalar> {
+        if let Some(result) = self.round_arithmetic(op, flags, leaf, a, b) {
+            return Ok(result);
+        }
         self.float_lane(flags, (leaf, leaf), &[a, b], |it| Ok(float::binary(op, it[0], it[1]).bits()))
+    }
+
+    /// A sum or product of round numbers, which no licence can change but for the sign of a zero.
+    fn round_arithmetic(&self, op: BinaryOp, flags: Flags, leaf: Leaf, a: Scalar, b: Scalar) -> Option<Scalar> {
+        let sign = 1 << (leaf.width - 1);
+        let is_some_zero =
+            |it: &Scalar| it.state == State::CHOSEN && it.nondeterministic == sign && it.bits & !sign == 0;
+        let is_known = |it: &Scalar| (it.is_plain() || is_some_zero(it)) && is_round(leaf, it.bits);
+        if !matches!(op, BinaryOp::FAdd | BinaryOp::FSub | BinaryOp::FMul) || !is_known(&a) || !is_known(&b) {
+            return None;
+        }
+        let result = float::binary(op, as_float(leaf, a.bits)?, as_float(leaf, b.bits)?);
+        // A zero hides the other factors of a product, which may overflow among themselves.
+        let hides_factors = op == BinaryOp::FMul && result.is_zero() && flags.contains(Flags::REASSOC);
+        let is_sign_free = flags.intersects(INEXACT | Flags::NSZ) || !a.is_plain() || !b.is_plain();
+        let free = if result.is_zero() && is_sign_free { sign } else { 0 };
+        (is_round(leaf, result.bits()) && !hides_factors).then(|| self.chosen(result.bits(), free))
     }
 
     pub(super) fn compare_floats(
@@ -205,6 +240,12 @@ impl Machine<'_, '_> {
         if let (Intrinsic::FMulAdd, &[a, b, c], false) = (intrinsic, operands, self.tracks_nondeterminism) {
             let product = self.float_binary(BinaryOp::FMul, flags, leaf, a, b)?;
             return self.float_binary(BinaryOp::FAdd, flags, leaf, product, c);
+        }
+        if let (Intrinsic::FMulAdd, &[a, b, c]) = (intrinsic, operands)
+            && let Some(product) = self.round_arithmetic(BinaryOp::FMul, flags, leaf, a, b)
+            && let Some(sum) = self.round_arithmetic(BinaryOp::FAdd, flags, leaf, product, c)
+        {
+            return Ok(sum);
         }
         let is_open = std::cell::Cell::new(false);
         let result = self.float_lane(flags, (leaf, leaf), operands, |it| {

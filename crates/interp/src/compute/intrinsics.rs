@@ -97,14 +97,14 @@ impl Machine<'_, '_> {
         }
     }
 
-    /// An intrinsic that the optimizer does not know, by its name after `llvm.`.
+    /// An intrinsic that the optimizer does not know, by its name after `llvm.`. False if it is not modelled.
     pub fn named_intrinsic(
         &mut self,
         name: &str,
         operation: &Operation,
         operands: &[Lanes],
         out: &mut Vec<Scalar>,
-    ) -> Run {
+    ) -> Run<bool> {
         let (flags, count, stem) =
             (operation.flags, operation.leaves.len(), name.split('.').next().unwrap_or_default());
         let is_lanewise = operands.iter().all(|it| it.scalars.len() == count && !self.is_wide(it.ty));
@@ -125,7 +125,6 @@ impl Machine<'_, '_> {
                 let step = |all, lane: &Scalar| self.float_intrinsic(intrinsic, flags, leaf, &[all, *lane], leaf);
                 out.push(vector.scalars[1..].iter().try_fold(vector.scalars[0], step)?);
             }
-            (_, [vector], _) if name.starts_with("vector.reverse") => out.extend(vector.scalars.iter().rev()),
             (_, [value], _) if name.starts_with("ssa.copy") || stem == "arithmetic" => {
                 out.extend_from_slice(value.scalars)
             }
@@ -140,13 +139,13 @@ impl Machine<'_, '_> {
                         ("lround" | "llround" | "lrint" | "llrint", _, &[value]) => {
                             self.round_to_int(stem, first.leaf(), leaf, value)?
                         }
-                        _ => return unsupported(format!("llvm.{name}")),
+                        _ => return Ok(false),
                     });
                 }
             }
-            _ => return unsupported(format!("llvm.{name}")),
+            _ => return Ok(false),
         }
-        Ok(())
+        Ok(true)
     }
 
     /// `lround` and its kin, by their names. Out of range they give some integer, not poison.

@@ -4,10 +4,12 @@ mod floats;
 mod integers;
 mod intrinsics;
 mod pointers;
+mod vectors;
 mod wide;
 
 use backedge_ir::{CastOp, Flags, Op, Type, TypeData};
 pub use floats::Maths;
+pub use vectors::has_stem;
 pub use wide::split_wide;
 
 use crate::machine::Machine;
@@ -16,6 +18,7 @@ use crate::stop::{Run, unsupported};
 use crate::value::{Provenance, Scalar, State, mask};
 
 /// An operand.
+#[derive(Clone, Copy)]
 pub struct Lanes<'a> {
     pub ty: Type,
     pub leaves: &'a [Leaf],

@@ -50,7 +50,7 @@ impl Machine<'_, '_> {
                         true => int::resize(CastOp::Trunc, wrapping, value.int(from), width),
                         false => Ok(value.int(from).resize_signed(width)),
                     };
-                    (count, module.alloc_size(ty).filter(|&stride| !is_lane || lane_stride == Some(stride)))
+                    (count, self.program.alloc_size(ty).filter(|&stride| !is_lane || lane_stride == Some(stride)))
                 }
             };
             let Some(stride) = stride else {
@@ -85,7 +85,7 @@ impl Machine<'_, '_> {
     }
 
     /// Whether two pointers compare the same wherever objects are placed.
-    pub(super) fn order_is_certain(&self, predicate: IntPredicate, a: &Scalar, b: &Scalar) -> bool {
+    pub fn order_is_certain(&self, predicate: IntPredicate, a: &Scalar, b: &Scalar) -> bool {
         let holder = |pointer: &Scalar, size| {
             self.memory.get(pointer.provenance).filter(|it| it.offset_of(pointer.address(), size).is_some())
         };

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::io;
 
-use backedge_ir::{Function, GlobalId, Inst};
+use backedge_ir::{GlobalId, Inst};
 
 use super::{Allocation, Birth, Births, Contents, Environment, Leaf, Origin, Provenance, Run, Scalar, ValueFacts};
 use crate::code::Access;
@@ -18,9 +18,11 @@ pub struct Settings {
     /// Whether the run must stand for all runs on its input. It then tracks what depends on undef, `freeze`, the places of
     /// objects and inexact arithmetic, and [gives up](super::Stop::Doubt) where its course does.
     pub tracks_nondeterminism: bool,
+    /// Whether such a run also shows the environment each value that it loads or that a call returns.
+    pub is_observed: bool,
 }
 
-pub struct Execution<'a, 'p, 'm>(&'a mut Machine<'p, 'm>);
+pub struct Execution<'a, 'p, 'm>(pub(super) &'a mut Machine<'p, 'm>);
 
 impl<'p, 'm> Machine<'p, 'm> {
     /// `None` if there is no environment, or if it is the one that is acting.
@@ -35,7 +37,7 @@ impl<'p, 'm> Machine<'p, 'm> {
 
     #[inline]
     pub(crate) fn show_to_environment(&mut self, values: &[Scalar]) {
-        if self.tracks_nondeterminism {
+        if self.is_observed {
             self.ask(|environment, execution| environment.observe(execution, values));
         }
     }
@@ -53,6 +55,7 @@ impl<'p, 'm> Execution<'_, 'p, 'm> {
     ) -> T {
         let mut machine = Machine::new(program, settings.limits, settings.seed, output);
         machine.tracks_nondeterminism = settings.tracks_nondeterminism;
+        machine.is_observed = settings.is_observed;
         machine.environment = Some(environment);
         machine.update_watching();
         work(&mut Execution(&mut machine))
@@ -98,8 +101,14 @@ impl<'p, 'm> Execution<'_, 'p, 'm> {
         self.0.steps_taken
     }
 
-    pub fn entered_functions(&self) -> impl Iterator<Item = &'p Function<'m>> {
-        self.0.entered.iter().map(|&position| &self.program().functions[position])
+    /// Whether a value has been picked for undef or for frozen poison.
+    pub fn has_chosen(&self) -> bool {
+        self.0.has_chosen
+    }
+
+    /// Where arithmetic that may have been reordered, but is not `fast`, has broken its `nnan` or `ninf`.
+    pub fn births_by_reordering(&self) -> Vec<Birth> {
+        self.0.births.by_reordering()
     }
 
     /// Describes a stop, with the calls that led to it.
@@ -138,10 +147,9 @@ impl Execution<'_, '_, '_> {
         self.0.globals[&id]
     }
 
-    /// A new object of zeros, which the client knows by `number`.
+    /// A new object of zeros, which the client knows by `number`. It costs only as far as it is touched.
     pub fn allocate(&mut self, number: usize, size: u64, align: u64) -> Run<Scalar> {
-        let address = self.0.memory.allocate(Origin::Supplied(number), size, align, false)?;
-        self.0.spend(size / Machine::BYTES_PER_STEP).map(|()| address)
+        self.0.memory.allocate(Origin::Supplied(number), size, align, false)
     }
 
     /// Counts the bytes of a copy that the client keeps against the run's limits.

@@ -3,10 +3,12 @@
 //! The interpreter asks an [`Environment`] for what the module leaves open, and tells it what happens. The client drives
 //! the run, and reads and writes its memory, through an [`Execution`]. The other types here are what those two exchange.
 
+mod coverage;
 mod execution;
 mod outside_call;
 
 use backedge_ir::GlobalId;
+pub use coverage::Comparison;
 pub use execution::{Execution, Settings};
 pub use outside_call::{Argument, Fate, OutsideCall, describe_callee};
 
@@ -18,10 +20,10 @@ pub use crate::value::{Birth, Provenance, Scalar, State, mask};
 
 /// All that lies outside a module. While one of these methods runs, the environment is told of nothing.
 pub trait Environment {
-    /// Whether it stands for the declared function or variable of this name.
+    /// Whether it stands for the declared variable of this name.
     fn supplies(&self, name: &[u8]) -> bool;
 
-    /// Does the work of a function that it supplies, or of one that lies in an [object of its own](Origin::Supplied).
+    /// Does the work of a function that neither the module nor the interpreter has, or of one that lies in an [object of its own](Origin::Supplied).
     /// If the call returns, its value is left in `result`.
     fn call(&mut self, execution: &mut Execution, call: &OutsideCall, result: &mut Vec<Scalar>) -> Run<Fate>;
 
@@ -41,6 +43,9 @@ pub trait Environment {
         leaf: Leaf,
     ) -> Run<Option<Scalar>>;
 
-    /// In a run that tracks nondeterminism: the current access or call has been reached, or has given these values.
+    /// A volatile access has been made, to an object that is not on the stack.
+    fn volatile_access(&mut self, execution: &mut Execution, pointer: Scalar, size: usize, writes: bool) -> Run;
+
+    /// In a run that [is observed](Settings::is_observed): the current access or call has been reached, or has given these values.
     fn observe(&mut self, execution: &Execution, values: &[Scalar]);
 }

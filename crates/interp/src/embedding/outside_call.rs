@@ -7,6 +7,8 @@ use crate::code::Call;
 use crate::machine::Machine;
 use crate::program::{Body, Callee};
 
+const ASSEMBLY: &[u8] = b"inline assembly";
+
 /// What becomes of a call.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Fate {
@@ -29,6 +31,9 @@ pub struct Argument {
 pub struct OutsideCall<'a> {
     /// Empty for a call through a pointer, which is then the last argument.
     pub name: &'a [u8],
+    /// It is an intrinsic, inline assembly or a library function that the interpreter does not model. LLVM may know more
+    /// of it than its attributes say.
+    pub is_builtin: bool,
     pub site: backedge_ir::Call<'a>,
     pub arguments: Vec<Argument>,
     pub result_leaves: &'a [Leaf],
@@ -57,16 +62,23 @@ impl<'p> Machine<'p, '_> {
         arguments: &[Scalar],
         result: &mut Vec<Scalar>,
     ) -> Run<Fate> {
-        let (detail, is_named) = (self.detail(), matches!(callee.body, Body::Unknown));
-        let name = if is_named { self.program.module.global_name_bytes(callee.id) } else { &[] };
+        let (detail, is_builtin) = (self.detail(), !matches!(callee.body, Body::Unknown | Body::Pointed));
+        let name = match callee.body {
+            Body::Pointed => &[],
+            Body::Assembly => ASSEMBLY,
+            _ => self.program.module.global_name_bytes(callee.id),
+        };
         let site = self.func().call(detail.inst).expect("this step is a call");
         let contracts = [&call.contract, &callee.contract];
         let promises_more =
             [Attr::AllocKind, Attr::AllocSize, Attr::ReturnsTwice].into_iter().any(|attr| site.has(attr))
                 || (0..site.argument_count()).any(|at| site.argument_has(at, Attr::Initializes))
                 || contracts.iter().any(|contract| contract.is_opaque);
-        let not_defined = || unsupported(format!("a call to {}, which is not defined", describe_callee(name)));
-        if promises_more || (is_named && !self.is_supplied(name)) {
+        let not_defined = || match callee.body {
+            Body::Assembly | Body::Intrinsic(_) => unsupported(String::from_utf8_lossy(name)),
+            _ => unsupported(format!("a call to {}, which is not defined", describe_callee(name))),
+        };
+        if promises_more || self.environment.is_none() {
             return not_defined();
         }
         let effects = call.contract.effects.intersection(callee.contract.effects);
@@ -74,6 +86,7 @@ impl<'p> Machine<'p, '_> {
         self.check_outside_effects(effects, false)?;
         let outside = OutsideCall {
             name,
+            is_builtin,
             site,
             arguments: self.outside_arguments(callee, call, arguments)?,
             result_leaves: detail.result.leaves(),
@@ -86,6 +99,7 @@ impl<'p> Machine<'p, '_> {
                 && (call.edges.is_some() || !self.contracts_under_way().any(|it| it.no_unwind)),
             must_end: self.contracts_under_way().chain(contracts).any(|it| it.will_return),
         };
+        result.clear();
         let answer = self.ask(|environment, execution| environment.call(execution, &outside, result));
         let fate = answer.unwrap_or_else(not_defined)?;
         if let Some(position) = call.contract.returned.or(callee.contract.returned) {

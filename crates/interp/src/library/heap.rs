@@ -11,12 +11,12 @@ const ALIGNMENT: u64 = 16;
 const NO_MEMORY: u32 = 12;
 
 pub const ROUTINES: &[Family] = &[
-    ("malloc", "pz", |machine, request| machine.heap(request.size(0), ALIGNMENT, true)),
+    ("malloc", "pl", |machine, request| machine.heap(request.size(0), ALIGNMENT, true)),
     ("_Znwm _Znam", "pz", |machine, request| {
         let pointer = machine.heap(request.size(0), ALIGNMENT, true)?;
         if pointer.bits == 0 { unsupported("an operator new that throws") } else { Ok(pointer) }
     }),
-    ("calloc", "pzz", |machine, request| {
+    ("calloc", "pll", |machine, request| {
         machine.heap(request.size(0).saturating_mul(request.size(1)), ALIGNMENT, false)
     }),
     ("aligned_alloc memalign", "pzz", |machine, request| machine.heap(request.size(1), request.size(0), true)),
@@ -34,6 +34,9 @@ pub const ROUTINES: &[Family] = &[
 
 fn reallocate(machine: &mut Machine, request: &Request) -> Run<Scalar> {
     let (old, size) = (&request.arguments[0], request.size(1));
+    if machine.memory.object(old).is_some_and(|object| matches!(object.origin, Origin::Supplied(_))) {
+        return unsupported("reallocating an object of the input");
+    }
     let old_size = machine.heap_slot(old)?.map(|slot| machine.memory.slots[slot as usize].size());
     if old_size.is_some() && size == 0 {
         machine.doubt("it reallocates to a size of zero")?;
@@ -70,12 +73,14 @@ impl Machine<'_, '_> {
             Some(object) if object.origin == Origin::Heap && object.base == pointer.address() => {
                 Ok(Some(provenance.slot))
             }
+            // The environment does not say where its allocations start.
+            Some(object) if matches!(object.origin, Origin::Supplied(_)) => Ok(Some(provenance.slot)),
             None if provenance.is_known() => undefined("memory is freed that has been freed already"),
             _ => undefined("a pointer is freed that no allocation has returned"),
         }
     }
 
-    fn free(&mut self, pointer: &Scalar) -> Run<Scalar> {
+    pub(super) fn free(&mut self, pointer: &Scalar) -> Run<Scalar> {
         if let Some(slot) = self.heap_slot(pointer)? {
             self.note_progress();
             self.check_outside_effects(OWN_STATE, true)?;

@@ -1,13 +1,16 @@
 //! The part of the C library that is modelled. It is glibc's, on a target whose `int` has 32 bits.
 
 mod characters;
+mod exceptions;
 mod format;
 mod heap;
+mod input;
 mod numbers;
 mod random;
 mod searching;
 mod streams;
 mod strings;
+mod system;
 
 use backedge_ir::{FloatKind, GlobalId, MemoryEffects, ReadWrite};
 use rustc_hash::FxHashMap;
@@ -36,12 +39,17 @@ pub struct Library {
     tables: FxHashMap<&'static str, Scalar>,
     /// Where `strtok` goes on.
     next_token: Option<Scalar>,
+    pending: input::Pending,
+    /// By their addresses.
+    mutexes: FxHashMap<u64, system::Mutex>,
+    pub exceptions: exceptions::Exceptions,
 }
 
 /// A call of a routine. Its arguments are neither poison nor undef.
 pub struct Request<'a> {
     /// Without the suffix that tells a float from a double.
     name: &'static str,
+    callee: GlobalId,
     arguments: &'a [Scalar],
     leaves: &'a [Leaf],
     result: Option<Leaf>,
@@ -108,17 +116,36 @@ impl Routine {
             streams::ROUTINES,
             strings::ROUTINES,
         ];
-        families.into_iter().flatten().find_map(|&(names, signature, work)| {
-            let is_it = |known: &&str| {
-                name == known.as_bytes()
-                    || (signature.contains('f') && name.strip_suffix(b"f") == Some(known.as_bytes()))
-            };
-            Some(Self { name: names.split(' ').find(is_it)?, signature, work })
+        Self::among(&families, |known, signature| {
+            name == known.as_bytes() || (signature.contains('f') && name.strip_suffix(b"f") == Some(known.as_bytes()))
+        })
+    }
+
+    /// One that only a run without an environment has.
+    pub fn of_system(name: &[u8]) -> Option<Self> {
+        let name = str::from_utf8(name).ok()?;
+        let member = exceptions::standard_member(name);
+        let is_rust = |end: &str| name.ends_with(end) || name.contains(&format!("{end}17h"));
+        Self::among(&[exceptions::ROUTINES, input::ROUTINES, system::ROUTINES], |known, _| known == name)
+            .or_else(|| Self::among(&[exceptions::STANDARD], |known, _| Some(known) == member))
+            .or_else(|| Self::among(&[system::RUST], |known, _| is_rust(known)))
+    }
+
+    /// Whether it is a destructor or the like, with nothing to do.
+    pub fn is_idle(self) -> bool {
+        system::IDLE.split(' ').chain(["D1Ev", "D2Ev"]).any(|name| name == self.name)
+    }
+
+    /// `is_it` is given a name and a signature.
+    fn among(families: &[&[Family]], is_it: impl Fn(&str, &str) -> bool) -> Option<Self> {
+        families.iter().copied().flatten().find_map(|&(names, signature, work)| {
+            Some(Self { name: names.split(' ').find(|name| is_it(name, signature))?, signature, work })
         })
     }
 }
 
 impl Machine<'_, '_> {
+    /// False if the routine has another type here, so that it is some other function.
     pub fn call_library(
         &mut self,
         routine: Routine,
@@ -126,7 +153,7 @@ impl Machine<'_, '_> {
         call: &Call,
         arguments: &[Scalar],
         out: &mut Vec<Scalar>,
-    ) -> Run {
+    ) -> Run<bool> {
         let detail = self.detail();
         let given = &detail.operands[..call.contract.parameters.len()];
         let leaves: Vec<Leaf> = given.iter().flat_map(|operand| operand.leaves()).copied().collect();
@@ -147,7 +174,10 @@ impl Machine<'_, '_> {
             || !(fits(fixed[0], result) || result.is_none())
             || !(1..fixed.len()).all(|position| fits(fixed[position], leaves.get(position - 1).copied()))
         {
-            return unsupported(format!("a call to {} with this type", self.program.name_of(id)));
+            return match self.environment {
+                Some(_) => Ok(false),
+                None => unsupported(format!("a call to {} with this type", self.program.name_of(id))),
+            };
         }
         // A function of numbers passes a choice on, and what follows a format is looked at only when it is printed.
         for (argument, _) in arguments.iter().zip(&fixed[1..]).filter(|(argument, _)| !argument.is_plain()) {
@@ -159,9 +189,10 @@ impl Machine<'_, '_> {
         if call.access.rare.is_some() || call.access.tag != 0 && !routine.signature.contains('f') {
             self.doubt("a call of the C library has alias metadata")?;
         }
-        let value = (routine.work)(self, &Request { name: routine.name, arguments, leaves: &leaves, result })?;
+        let value =
+            (routine.work)(self, &Request { name: routine.name, callee: id, arguments, leaves: &leaves, result })?;
         out.extend(result.map(|leaf| Scalar { bits: value.bits & mask(leaf.width), ..value }));
-        Ok(())
+        Ok(true)
     }
 
     fn add_exit_handler(&mut self, function: Scalar, argument: Option<Scalar>) -> Run<Scalar> {

@@ -1,4 +1,4 @@
-//! Writing to the standard streams and to strings. There are no other files, and no input.
+//! Writing to the standard streams and to strings. There are no other files.
 
 use backedge_ir::GlobalId;
 

@@ -22,6 +22,18 @@ pub const ROUTINES: &[Family] = &[
         let (to, byte) = (request.arguments[0], Scalar::new(request.arguments[1].bits & 0xff));
         machine.fill(&to, &byte, request.size(2), &Access::PLAIN).map(|()| to)
     }),
+    ("bzero", "vpz", |machine, request| {
+        machine.fill(&request.arguments[0], &NULL, request.size(1), &Access::PLAIN).map(|()| NULL)
+    }),
+    ("memset_pattern4 memset_pattern8 memset_pattern16", "vppz", |machine, request| {
+        let period = request.name.trim_start_matches("memset_pattern").parse().unwrap_or(16);
+        for offset in (0..request.size(2)).step_by(period) {
+            let (to, size) = (request.arguments[0].plus(offset), (request.size(2) - offset).min(period as u64));
+            machine.copy(&to, &request.arguments[1], size, true, &Access::PLAIN)?;
+            machine.spend(1)?;
+        }
+        Ok(NULL)
+    }),
     ("memcmp bcmp", "ippz", |machine, request| {
         // Both must have all the bytes, wherever they first differ.
         for pointer in request.arguments[..2].iter().filter(|_| request.size(2) > 0) {

@@ -38,8 +38,14 @@ impl Machine<'_, '_> {
     pub fn admit(&mut self, pointer: &Scalar, size: u64, access: &Access, mode: ReadWrite) -> Run<Spot> {
         let spot = match self.ordinary_spot(pointer, size, access, mode) {
             Some(spot) => spot,
-            None => self.locate(pointer, size, access, mode)?,
+            None => {
+                let spot = self.locate(pointer, size, access, mode)?;
+                self.hold(spot).map(|()| spot)?
+            }
         };
+        if self.tracks_nondeterminism {
+            self.memory.slots[spot.slot].touch(spot.offset as u64, size);
+        }
         if self.is_watched(spot, access) {
             self.check_promises(spot, pointer, access, mode)?;
         }
@@ -49,6 +55,18 @@ impl Machine<'_, '_> {
         Ok(spot)
     }
 
+    /// Pays for the bytes of a sparse allocation that are touched for the first time.
+    pub(super) fn hold(&mut self, spot: Spot) -> Run {
+        let held = self.memory.slots[spot.slot].contents.held();
+        let needed = spot.range().end.saturating_sub(held) as u64;
+        self.spend(needed / Self::BYTES_PER_STEP)?;
+        self.memory.charge(needed)?;
+        let allocation = &mut self.memory.slots[spot.slot];
+        allocation.hold(spot.range().end);
+        let spare = (allocation.contents.held() - held) as u64 - needed;
+        self.memory.charge(spare)
+    }
+
     #[inline(always)]
     fn ordinary_spot(&self, pointer: &Scalar, size: u64, access: &Access, mode: ReadWrite) -> Option<Spot> {
         let (allocation, address) = (self.memory.get(pointer.provenance)?, pointer.address());
@@ -56,7 +74,8 @@ impl Machine<'_, '_> {
             && address & access.misalignment == 0
             && !(mode.writes() && (allocation.constant || allocation.dormant));
         let offset = allocation.offset_of(address, size).filter(|_| is_ordinary)?;
-        Some(Spot { slot: pointer.provenance.slot as usize, offset, size: size as usize })
+        let spot = Spot { slot: pointer.provenance.slot as usize, offset, size: size as usize };
+        (spot.range().end <= allocation.contents.held()).then_some(spot)
     }
 
     #[inline(always)]
@@ -152,6 +171,7 @@ impl Machine<'_, '_> {
                 self.apply_facts(&[&access.value], &[leaf], &mut value, "the loaded value")?;
                 self.show_to_environment(&value);
                 self.registers[to] = value[0];
+                self.note_volatile(access, spot, ReadWrite::READ)?;
             }
         }
         Ok(())
@@ -163,10 +183,24 @@ impl Machine<'_, '_> {
         if self.promises.are_watching_writes || access.rare.is_some() {
             let (pointer, value) = (self.registers[address], self.registers[value]);
             self.check_group(access, &pointer, &[value])?;
-            return self.write(spot, leaf, &value);
+            self.write(spot, leaf, &value)?;
+            return self.note_volatile(access, spot, ReadWrite::WRITE);
         }
         self.memory.slots[spot.slot].contents.write(spot.offset, leaf, &self.registers[value], self.big_endian);
         Ok(())
+    }
+
+    /// Tells the environment of an access that has been made, if it is volatile. Those on the stack are left out: LLVM
+    /// splits such objects, and the accesses with them.
+    fn note_volatile(&mut self, access: &Access, spot: Spot, mode: ReadWrite) -> Run {
+        let object = &self.memory.slots[spot.slot];
+        if !access.rare.as_ref().is_some_and(|rare| rare.volatile) || object.origin == Origin::Stack {
+            return Ok(());
+        }
+        let provenance = Provenance { slot: spot.slot as u32, generation: object.generation, guard: 0 };
+        let pointer = Scalar::pointer(object.base + spot.offset as u64, provenance);
+        self.ask(|environment, execution| environment.volatile_access(execution, pointer, spot.size, mode.writes()))
+            .unwrap_or(Ok(()))
     }
 
     /// Lets the environment give a value to bytes that it has left open.
@@ -230,7 +264,7 @@ impl Machine<'_, '_> {
 
     /// Every change to a live allocation but the plainest store comes through here.
     pub fn modify(&mut self, spot: Spot, change: impl FnOnce(&mut Contents)) -> Run {
-        if !self.promises.are_watching_writes {
+        if !self.promises.are_watching_writes || !self.promises.need_old_bytes() {
             change(&mut self.memory.slots[spot.slot].contents);
             return Ok(());
         }
@@ -298,7 +332,7 @@ impl Machine<'_, '_> {
             Op::Store(_) => (1, &detail.operands[0], ReadWrite::WRITE),
             _ => (0, &detail.operands[1], ReadWrite::all()),
         };
-        let (pointer, size) = (self.scalar(&detail.operands[address]), module.store_size(value.ty).unwrap_or(0));
+        let (pointer, size) = (self.scalar(&detail.operands[address]), self.program.store_size(value.ty).unwrap_or(0));
         let (shape, padded) = (self.program.shape(value.ty)?, module.is_aggregate(value.ty));
         if size == 0 {
             return self.doubt("it accesses no bytes");
@@ -335,7 +369,8 @@ impl Machine<'_, '_> {
                 out.extend([old, succeeds.into()]);
                 if succeeds { machine.write(spot, leaf, &operands[2].scalars[0]) } else { Ok(()) }
             }
-        })
+        })?;
+        self.note_volatile(access, spot, mode)
     }
 
     fn update(&mut self, operation: RmwOp, leaf: Leaf, old: Scalar, given: Scalar) -> Run<Scalar> {
@@ -399,6 +434,8 @@ impl Machine<'_, '_> {
         self.memory.slots[source.slot].contents.extract(source.range(), &mut bytes);
         self.modify(target, |contents| contents.paste(target.offset, &bytes, 0..source.size))?;
         self.spare_bytes = bytes;
+        self.note_volatile(access, source, ReadWrite::READ)?;
+        self.note_volatile(access, target, ReadWrite::WRITE)?;
         self.spend(size / Self::BYTES_PER_STEP)
     }
 
@@ -406,6 +443,7 @@ impl Machine<'_, '_> {
         if size > 0 {
             let spot = self.admit(to, size, access, ReadWrite::WRITE)?;
             self.modify(spot, |contents| contents.fill(spot.range(), byte))?;
+            self.note_volatile(access, spot, ReadWrite::WRITE)?;
         }
         self.spend(size / Self::BYTES_PER_STEP)
     }

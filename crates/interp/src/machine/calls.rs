@@ -6,11 +6,11 @@ use backedge_ir::{Attributes, Constant, Tail};
 use smallvec::SmallVec;
 
 use super::{Frame, Machine};
-use crate::code::{Access, Call, Code, Contract, Operand, Restrictions, ValueFacts};
+use crate::code::{Access, Call, Code, Contract, Operand, Restrictions, Step, ValueFacts};
 use crate::embedding::Fate;
 use crate::memory::Origin;
 use crate::program::{Body, Callee};
-use crate::shape::Kind;
+use crate::shape::{Kind, Leaf};
 use crate::stop::{Check, Run, Stop, broken, undefined, unsupported};
 use crate::value::Scalar;
 
@@ -41,17 +41,27 @@ impl<'p> Machine<'p, '_> {
                 return machine.enter(position, callee.clone(), Some((call, given)), arguments);
             }
             machine.with_buffer(|machine, result| {
-                match callee.body {
+                let is_done = match callee.body {
                     Body::Intrinsic(known) => machine.intrinsic(known, callee.id, call, arguments, result)?,
                     Body::Library(routine) => machine.call_library(routine, callee.id, call, arguments, result)?,
-                    _ => match machine.call_outside(&callee, call, arguments, result)? {
+                    Body::Assembly => machine.environment.is_none() && machine.is_barrier(),
+                    _ => match callee.system.filter(|_| machine.environment.is_none()) {
+                        Some(routine) => match machine.call_library(routine, callee.id, call, arguments, result) {
+                            Err(stop) => return machine.transfer(stop, call),
+                            Ok(is_done) => is_done,
+                        },
+                        None => false,
+                    },
+                };
+                if !is_done {
+                    match machine.call_outside(&callee, call, arguments, result)? {
                         Fate::Returns => {}
                         Fate::Unwinds if callee.contract.no_unwind => {
                             return broken(Check::Effects, "a `nounwind` call unwinds");
                         }
                         Fate::Unwinds => return machine.unwind(Some(call)),
                         Fate::NeverReturns => return Err(Box::new(Stop::Left)),
-                    },
+                    }
                 }
                 if result.len() != detail.result.count as usize {
                     return unsupported(format!("a call to {} with this type", machine.program.name_of(callee.id)));
@@ -64,13 +74,14 @@ impl<'p> Machine<'p, '_> {
     fn resolve_callee(&mut self) -> Run<Rc<Callee>> {
         let (module, detail) = (self.program.module, self.detail());
         let Some(call) = self.func().call(detail.inst).filter(|call| !call.is_inline_assembly()) else {
-            return unsupported("inline assembly");
+            let contract = Contract::read(self.program, &Attributes::default());
+            return Ok(Rc::new(Callee { id: self.func().id, body: Body::Assembly, contract, system: None }));
         };
         let pointer = self.scalar(&detail.operands[detail.operands.len() - 1]);
         self.decisive(&pointer, "the function that is called")?;
         if self.memory.object(&pointer).is_some_and(|it| matches!(it.origin, Origin::Supplied(_))) {
             let contract = Contract::read(self.program, &Attributes::default());
-            return Ok(Rc::new(Callee { id: self.func().id, body: Body::Pointed, contract }));
+            return Ok(Rc::new(Callee { id: self.func().id, body: Body::Pointed, contract, system: None }));
         }
         let callee = match self.memory.object(&pointer).filter(|it| it.base == pointer.address()).map(|it| it.origin) {
             Some(Origin::Function(id)) => self.program.callee(id),
@@ -97,6 +108,15 @@ impl<'p> Machine<'p, '_> {
         Ok(callee)
     }
 
+    /// Whether this step is inline assembly with no code and no result, which only hides values from the optimizer.
+    fn is_barrier(&mut self) -> bool {
+        self.note_progress();
+        let (module, detail) = (self.program.module, self.detail());
+        let callee = self.func().call(detail.inst).and_then(|call| module.constant(call.callee));
+        matches!(callee, Some(Constant::InlineAssembly(it)) if module.bytes(it.code).is_empty())
+            && detail.result.count == 0
+    }
+
     fn check_convention(&self, callee: &Callee) -> Run {
         let (module, func) = (self.program.module, self.func());
         let Some(site) = func.op(self.detail().inst).call_site().map(|site| module.call_site(site)) else {
@@ -105,7 +125,7 @@ impl<'p> Machine<'p, '_> {
         if module
             .global(callee.id)
             .header()
-            .filter(|_| !matches!(callee.body, Body::Pointed))
+            .filter(|_| !matches!(callee.body, Body::Pointed | Body::Assembly))
             .is_some_and(|header| header.calling_convention != site.calling_convention)
         {
             return undefined("the call and the function have different calling conventions");
@@ -118,7 +138,7 @@ impl<'p> Machine<'p, '_> {
             if matches!(site.tail, Some(Tail::May | Tail::Must)) && self.detail().operands.iter().any(is_local) {
                 self.doubt("it passes an object on the stack to a tail call")?;
             }
-            if !site.bundles.is_empty() {
+            if site.bundles.iter().any(|&(tag, _)| !matches!(module.bytes(tag), b"deopt" | b"convergencectrl")) {
                 self.doubt("a call has an operand bundle")?;
             }
         }
@@ -191,10 +211,10 @@ impl<'p> Machine<'p, '_> {
             return Ok(base);
         }
         self.memory.charge((code.register_count * size_of::<Scalar>() + FRAME_BYTES) as u64)?;
-        if !self.entered.contains(&code.position) {
-            self.entered.push(code.position);
-        }
         self.spend(code.register_count as u64 / 8)?;
+        if self.entered.iter().all(|&(position, _)| position != code.position) {
+            self.entered.push((code.position, self.registers.len()));
+        }
         let base = self.registers.len();
         self.registers.resize(base + code.register_count, Scalar::new(0));
         self.with_buffer(|machine, lanes| {
@@ -267,6 +287,36 @@ impl<'p> Machine<'p, '_> {
         Ok(())
     }
 
+    /// Goes on elsewhere, if a routine of the system has stopped in order to throw or to jump.
+    fn transfer(&mut self, stop: Box<Stop>, call: &'p Call) -> Run {
+        let Stop::Jumps(ref operands) = *stop else {
+            return if matches!(*stop, Stop::Unwound) { self.unwind(Some(call)) } else { Err(stop) };
+        };
+        let [buffer, value] = **operands;
+        let mut state = [0; 3];
+        for (index, part) in (0..).zip(&mut state) {
+            let saved = self.load(&buffer.plus(8 * index), Leaf::int(64), &Access::PLAIN)?;
+            *part = self.decisive(&saved, "the buffer of a jump")? as usize;
+        }
+        let [serial, step, stack_height] = state;
+        let Some(depth) = self.frames.iter().rposition(|frame| frame.serial == serial as u64) else {
+            return undefined("a jump to a call that has returned");
+        };
+        if self.frames[depth + 1..].iter().any(|frame| frame.call.is_none()) {
+            return unsupported("a jump out of a callback");
+        }
+        let Some(Step::Call(call)) = self.frames[depth].code.steps.get(step) else {
+            return undefined("the buffer of a jump has been overwritten");
+        };
+        while self.frames.len() > depth + 1 {
+            self.leave();
+        }
+        self.memory.pop_stack_to(stack_height.max(self.frame().stack_height));
+        self.step = step;
+        let mut result = vec![value; self.detail().result.count as usize];
+        self.finish_call(call, &call.contract, &mut result)
+    }
+
     /// Sends an exception from the call at this step to the nearest `invoke`.
     fn unwind(&mut self, mut call: Option<&'p Call>) -> Run {
         loop {
@@ -281,6 +331,9 @@ impl<'p> Machine<'p, '_> {
                 Some(frame) if frame.callee.contract.no_unwind => {
                     return broken(Check::Effects, "a `nounwind` function unwinds");
                 }
+                Some(frame) if frame.call.is_none() && self.frames.len() > 1 => {
+                    return unsupported("an exception that leaves a callback");
+                }
                 Some(_) => call = self.leave().call,
                 None => return Err(Box::new(Stop::Unwound)),
             }
@@ -288,12 +341,22 @@ impl<'p> Machine<'p, '_> {
     }
 
     pub(super) fn resume(&mut self) -> Run {
+        self.library.exceptions.in_flight = self.lanes(&self.detail().operands[0]).first().map_or(0, Scalar::address);
         self.unwind(None)
     }
 
-    /// Only an unknown function throws, and what it throws is not known.
+    /// Leaves `self.step` at the next step, which is in another function if the exception is not caught here.
     pub(super) fn land(&mut self, cleanup: bool) -> Run {
         let (func, detail) = (self.func(), self.detail());
+        if self.environment.is_none() {
+            let first = |operand| self.lanes(operand).first().copied().unwrap_or_default();
+            let clauses: Vec<_> = func.operands(detail.inst).zip(detail.operands.iter().map(first)).collect();
+            let Some(caught) = self.catch(&clauses, cleanup)? else { return self.unwind(None) };
+            self.registers[detail.result.range(self.base)].iter_mut().zip(caught).for_each(|(to, it)| *to = it);
+            self.step += 1;
+            return Ok(());
+        }
+        // What the environment throws is not known.
         let catches_all = func.operands(detail.inst).any(|clause| {
             func.module.is_pointer(func.ty(clause)) && matches!(func.module.constant(clause), Some(Constant::Zero))
         });
@@ -302,6 +365,7 @@ impl<'p> Machine<'p, '_> {
         }
         let unknown = self.maybe_poison(Scalar::new(0));
         self.registers[detail.result.range(self.base)].fill(unknown);
+        self.step += 1;
         Ok(())
     }
 }

@@ -13,7 +13,7 @@ use crate::value::{Scalar, State, mask};
 const PREFERRED_ALIGNMENT: u64 = 16;
 
 /// The size of a variable of the environment that is declared with none.
-const UNKNOWN_SIZE: u64 = 1024;
+const UNKNOWN_SIZE: u64 = 1 << 24;
 
 impl Machine<'_, '_> {
     /// Appends the scalars of a constant. Call [`initialize_globals`](Self::initialize_globals) afterwards.
@@ -32,6 +32,9 @@ impl Machine<'_, '_> {
             Some(Constant::Zero) => out.extend(shape.leaves.iter().map(|_| Scalar::new(0))),
             Some(Constant::Poison) => out.extend(shape.leaves.iter().map(|_| Scalar::poison(0))),
             Some(Constant::Undef) => out.extend(shape.leaves.iter().map(|leaf| self.undef(leaf.width))),
+            Some(&Constant::Splat(element)) if module.is_vector(ty) => {
+                shape.leaves.iter().try_for_each(|_| self.constant(element, depth + 1, out))?;
+            }
             Some(Constant::Aggregate(_) | Constant::Bytes(_) | Constant::Splat(_)) => {
                 let mut members = members.filter_map(|index| module.const_member(value, index));
                 members.try_for_each(|member| self.constant(member, depth + 1, out))?;
@@ -92,7 +95,6 @@ impl Machine<'_, '_> {
                 let Some(size) = module.alloc_size(global.value_type) else {
                     return unsupported(format!("a global of type {}", describe_type(module, global.value_type)));
                 };
-                self.spend(size / Self::BYTES_PER_STEP)?;
                 self.uninitialized.push(id);
                 self.memory.allocate(Origin::Global(id), size, align, false)?
             }
@@ -100,7 +102,6 @@ impl Machine<'_, '_> {
                 Some(address) => address,
                 None if self.is_supplied(module.global_name_bytes(id)) => {
                     let size = module.alloc_size(global.value_type).filter(|&size| size > 0).unwrap_or(UNKNOWN_SIZE);
-                    self.spend(size / Self::BYTES_PER_STEP)?;
                     self.uninitialized.push(id);
                     self.memory.allocate(Origin::Global(id), size, align, false)?
                 }
@@ -132,6 +133,11 @@ impl Machine<'_, '_> {
     fn initialize(&mut self, spot: Spot, value: Value) -> Run {
         let (module, ty) = (self.program.module, self.program.module.constant_type(value));
         let spot = spot.part(0, module.store_size(ty).unwrap_or(0) as usize);
+        let is_zero = matches!(module.constant(value), Some(Constant::Zero));
+        if is_zero && spot.offset >= self.memory.slots[spot.slot].contents.held() {
+            return Ok(());
+        }
+        self.hold(spot)?;
         let (contents, undef) = (&mut self.memory.slots[spot.slot].contents, Scalar::mixed(0, 0xff, State::UNDEF));
         match module.constant(value) {
             Some(Constant::Zero) => contents.fill(spot.range(), &Scalar::new(0)),

@@ -5,13 +5,14 @@ use smallvec::SmallVec;
 
 use super::Machine;
 use crate::code::{Access, Call, Limits, ValueFacts, nodes};
-use crate::compute::{Lanes, Operation};
+use crate::compute::{Lanes, Operation, has_stem};
 use crate::memory::Origin;
 use crate::shape::Leaf;
 use crate::stop::{Check, Run, Stop, broken, undefined, unsupported};
 use crate::value::{Provenance, Scalar, mask};
 
 impl Machine<'_, '_> {
+    /// False if the intrinsic is not modelled.
     pub(super) fn intrinsic(
         &mut self,
         known: Option<Intrinsic>,
@@ -19,7 +20,7 @@ impl Machine<'_, '_> {
         call: &Call,
         scalars: &[Scalar],
         out: &mut Vec<Scalar>,
-    ) -> Run {
+    ) -> Run<bool> {
         let (module, detail, mut rest) = (self.program.module, self.detail(), scalars);
         let operands: SmallVec<[Lanes; 4]> = (detail.operands[..call.contract.parameters.len()].iter())
             .map(|it| Lanes {
@@ -43,11 +44,11 @@ impl Machine<'_, '_> {
                 self.set_lifetime(pointer, intrinsic == Intrinsic::LifetimeStart)?;
             }
             (_, [to, from, size, _]) if intrinsic.is_copy() => {
-                let size = self.decisive(size, "the length of a copy")? as u64;
+                let size = self.length(size)?;
                 self.copy(to, from, size, intrinsic == Intrinsic::MemMove, &call.access)?;
             }
             (_, [to, byte, size, _]) if intrinsic.is_fill() => {
-                self.fill(to, byte, self.decisive(size, "the length of a fill")? as u64, &call.access)?;
+                self.fill(to, byte, self.length(size)?, &call.access)?;
             }
             (Intrinsic::Assume, [condition]) if self.program.checks(Check::Assume) => self.assume(condition)?,
             (Intrinsic::Assume | Intrinsic::DoNothing | Intrinsic::PseudoProbe, _) => {}
@@ -73,11 +74,15 @@ impl Machine<'_, '_> {
                 let all = mask(operation.leaves[0].width);
                 out.push(self.chosen(if least.bits == 0 { all } else { 0 }, all));
             }
-            (Intrinsic::MaskedLoad, _) => self.masked("load", call, &operands, out)?,
-            (Intrinsic::MaskedStore, _) => self.masked("store", call, &operands, out)?,
+            (Intrinsic::MaskedLoad, _) => self.masked("load", call, &operands, None, out)?,
+            (Intrinsic::MaskedStore, _) => self.masked("store", call, &operands, None, out)?,
+            (Intrinsic::VScale, _) => {
+                out.push(Int::new(operation.leaves[0].width, self.program.vscale().into()).into())
+            }
+            (Intrinsic::ReadRegister, _) => return Ok(false),
             _ => self.pure_intrinsic(intrinsic, &operation, &operands, out)?,
         }
-        Ok(())
+        Ok(true)
     }
 
     /// An intrinsic that the optimizer does not know, by its name after `llvm.`.
@@ -88,39 +93,92 @@ impl Machine<'_, '_> {
         operation: &Operation,
         operands: &[Lanes],
         out: &mut Vec<Scalar>,
-    ) -> Run {
-        let is = |stem| name.strip_prefix(stem).is_some_and(|rest: &str| rest.is_empty() || rest.starts_with('.'));
+    ) -> Run<bool> {
+        let is = |stem| has_stem(name, stem);
         let scalars: SmallVec<[Scalar; 4]> = operands.iter().filter_map(|it| it.scalars.first().copied()).collect();
         let masked = ["gather", "scatter", "expandload", "compressstore"];
+        let masked =
+            masked.into_iter().find(|kind| name.strip_prefix("masked.").is_some_and(|it| it.starts_with(kind)));
+        let is_atomic = name.contains(".element.unordered.atomic");
         match scalars[..] {
-            _ if ["dbg", "prefetch", "va_end", "var.annotation", "fake.use"].into_iter().any(is) => Ok(()),
-            _ if ["trap", "ubsantrap", "debugtrap"].into_iter().any(is) => Err(Box::new(Stop::Abort)),
-            [list] if is("va_start") => self.va_start(&list),
-            [to, from] if is("va_copy") => self.va_copy(&to, &from),
+            _ if ["dbg", "prefetch", "va_end", "var.annotation", "fake.use"].into_iter().any(is) => {}
+            _ if is("experimental.convergence") => {}
+            _ if ["trap", "ubsantrap", "debugtrap"].into_iter().any(is) => return Err(Box::new(Stop::Abort)),
+            [condition, ..] if is("experimental.guard") && self.decisive(&condition, "a guard's condition")? != 0 => {}
+            _ if is("experimental.guard") || is("experimental.deoptimize") => return Err(Box::new(Stop::Deoptimized)),
+            [] if is("experimental.widenable.condition") => out.push(self.chosen(1, 1)),
+            [class] if is("eh.typeid.for") => out.push(self.chosen(Self::selector(&class).bits, mask(31))),
+            [list] if is("va_start") => self.va_start(&list)?,
+            [to, from] if is("va_copy") => self.va_copy(&to, &from)?,
+            [to, byte, size, _] if is_atomic && is("memset") => {
+                self.fill(&to, &byte, self.length(&size)?, &call.access)?;
+            }
+            [to, from, size, _] if is_atomic => {
+                let size = self.length(&size)?;
+                self.copy(&to, &from, size, is("memmove"), &call.access)?;
+            }
+            [to, _, count, _] if is("experimental.memset.pattern") => self.fill_with(to, &operands[1], &count, call)?,
             [table, offset] if is("load.relative") => {
                 let offset = Int::new(operands[1].leaf().width, self.decisive(&offset, "an offset")?);
                 let entry = self.load(&table.plus(offset.signed() as u64), Leaf::int(32), &Access::PLAIN)?;
                 let target = table.plus(self.decisive(&entry, "an entry of a relative table")? as i32 as u64);
                 out.push(Scalar::pointer(target.address(), Provenance::WILD));
-                Ok(())
             }
-            [] if is("stacksave") => self.memory.stack_mark(self.frame().stack_height).map(|mark| out.push(mark)),
+            [] if is("stacksave") => out.push(self.memory.stack_mark(self.frame().stack_height)?),
             [mark] if is("stackrestore") => {
                 self.decisive(&mark, "the state of the stack")?;
                 match self.memory.height_above(mark.provenance).filter(|&height| height > self.frame().stack_height) {
                     Some(height) => self.memory.pop_stack_to(height),
                     None => return unsupported("restoring the stack to a state that this call has not saved"),
                 }
-                Ok(())
             }
-            _ => match masked
-                .into_iter()
-                .find(|kind| name.strip_prefix("masked.").is_some_and(|it| it.starts_with(kind)))
+            _ if let Some(kind) = masked => self.masked(kind, call, operands, None, out)?,
+            _ if let Some(kind) =
+                ["load", "store", "gather", "scatter"].into_iter().find(|it| has_stem(name, &format!("vp.{it}"))) =>
             {
-                Some(kind) => self.masked(kind, call, operands, out),
-                None => self.named_intrinsic(name, operation, operands, out),
-            },
+                self.predicated_access(kind, call, operation, operands, out)?;
+            }
+            _ => {
+                return Ok(self.vector_intrinsic(name, operation, operands, out)?
+                    || self.named_intrinsic(name, operation, operands, out)?);
+            }
         }
+        Ok(true)
+    }
+
+    /// One that does not fit is longer than any object.
+    fn length(&self, length: &Scalar) -> Run<u64> {
+        Ok(self.decisive(length, "the length of a copy or a fill")?.try_into().unwrap_or(u64::MAX))
+    }
+
+    /// Stores a value `count` times in a row.
+    fn fill_with(&mut self, to: Scalar, value: &Lanes, count: &Scalar, call: &Call) -> Run {
+        let (shape, size) = (self.program.shape(value.ty)?, self.program.store_size(value.ty).unwrap_or(0));
+        let stride = self.program.alloc_size(value.ty).unwrap_or(0);
+        for index in 0..self.length(count)? {
+            let spot = self.admit(&to.plus(index.wrapping_mul(stride)), size, &call.access, ReadWrite::WRITE)?;
+            self.write_all(spot, &shape, value.scalars)?;
+            self.spend(1)?;
+        }
+        Ok(())
+    }
+
+    /// A masked access that ends at an explicit vector length. Lanes that are not loaded are poison.
+    fn predicated_access(
+        &mut self,
+        kind: &str,
+        call: &Call,
+        operation: &Operation,
+        operands: &[Lanes],
+        out: &mut Vec<Scalar>,
+    ) -> Run {
+        let Some((length, rest)) = operands.split_last() else { return unsupported("this form of masked access") };
+        let length = self.decisive(&length.scalars[0], "a vector length")? as usize;
+        let left_out = vec![self.poison("a lane was not loaded"); operation.leaves.len()];
+        let others =
+            (!left_out.is_empty()).then(|| Lanes { ty: operation.ty, leaves: operation.leaves, scalars: &left_out });
+        let operands: Vec<Lanes> = rest.iter().copied().chain(others).collect();
+        self.masked(kind, call, &operands, Some(length), out)
     }
 
     pub(super) fn set_lifetime(&mut self, pointer: &Scalar, starts: bool) -> Run {
@@ -180,7 +238,14 @@ impl Machine<'_, '_> {
     }
 
     /// The masked loads and stores. Before LLVM 22 most of them had their alignment as an operand.
-    fn masked(&mut self, kind: &str, call: &Call, operands: &[Lanes], out: &mut Vec<Scalar>) -> Run {
+    fn masked(
+        &mut self,
+        kind: &str,
+        call: &Call,
+        operands: &[Lanes],
+        length: Option<usize>,
+        out: &mut Vec<Scalar>,
+    ) -> Run {
         let mode = if matches!(kind, "load" | "gather" | "expandload") { ReadWrite::READ } else { ReadWrite::WRITE };
         let (pointers, align, enabled, values) = match (mode.reads(), operands) {
             (true, [pointers, enabled, values]) | (false, [values, pointers, enabled]) => {
@@ -200,7 +265,8 @@ impl Machine<'_, '_> {
         }
         let (access, mut done): (&Access, u64) = (&call.access, 0);
         for (lane, (&leaf, &value)) in values.leaves.iter().zip(values.scalars).enumerate() {
-            let is_enabled = &enabled.scalars[lane];
+            let is_enabled =
+                &if length.is_none_or(|length| lane < length) { enabled.scalars[lane] } else { false.into() };
             if !leaf.width.is_multiple_of(8) || is_enabled.is_poison() || is_enabled.is_undef() {
                 return unsupported("a masked access with odd lanes or an undefined mask");
             }

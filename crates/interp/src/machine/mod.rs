@@ -4,6 +4,7 @@ mod access;
 mod calls;
 mod constants;
 mod intrinsics;
+mod quick;
 mod start;
 mod steps;
 mod varargs;
@@ -52,6 +53,12 @@ pub struct Machine<'p, 'm> {
     pub program: &'p Program<'m>,
     /// As in [`Settings`](crate::embedding::Settings). Such a run also gives up where the language is unclear.
     pub tracks_nondeterminism: bool,
+    /// Whether the environment [observes](Environment::observe) values.
+    pub is_observed: bool,
+    /// Among the runs of the program, from one.
+    pub number: u64,
+    /// Whether a value has been picked for undef or for frozen poison.
+    pub has_chosen: bool,
     pub big_endian: bool,
     pub pointer: Leaf,
     pub memory: Memory,
@@ -71,6 +78,7 @@ pub struct Machine<'p, 'm> {
     uninitialized: Vec<GlobalId>,
     pub promises: Promises<'p>,
     pub library: Library,
+    pub input: Option<&'p mut dyn io::Read>,
     pub output: &'p mut dyn FnMut(Stream, &[u8]) -> io::Result<()>,
     random: fastrand::Rng,
     pub births: Births,
@@ -79,8 +87,8 @@ pub struct Machine<'p, 'm> {
     spare_bytes: Contents,
     /// What the outermost function returned.
     pub result: Vec<Scalar>,
-    /// The positions of the functions that have been called.
-    pub entered: Vec<usize>,
+    /// The positions of the functions that have been called, each with the start of its first window.
+    pub entered: Vec<(usize, usize)>,
     pub environment: Option<&'p RefCell<dyn Environment + 'p>>,
 }
 
@@ -92,9 +100,13 @@ impl<'p, 'm> Machine<'p, 'm> {
         output: &'p mut dyn FnMut(Stream, &[u8]) -> io::Result<()>,
     ) -> Self {
         let layout = program.module.data_layout();
+        program.runs.set(program.runs.get() + 1);
         Self {
             program,
             tracks_nondeterminism: false,
+            is_observed: false,
+            number: program.runs.get(),
+            has_chosen: false,
             big_endian: layout.big_endian,
             pointer: Leaf { kind: Kind::Pointer, width: layout.pointer_bits(0).min(64) },
             memory: Memory::new(limits.memory, layout.pointer_bits(0)),
@@ -111,6 +123,7 @@ impl<'p, 'm> Machine<'p, 'm> {
             uninitialized: Vec::new(),
             promises: Promises::new(program),
             library: Library::default(),
+            input: None,
             output,
             random: fastrand::Rng::with_seed(seed),
             births: Births::default(),
@@ -178,8 +191,9 @@ impl<'p, 'm> Machine<'p, 'm> {
 
     /// The value with a fresh choice for its undef bits.
     pub fn rechoose(&mut self, value: Scalar) -> Scalar {
+        self.has_chosen = true;
         let bits = value.bits & !value.nondeterministic | self.random.u128(..) & value.nondeterministic;
-        if self.program.checks(Check::Undef) { Scalar { bits, ..value } } else { Scalar::new(bits) }
+        if self.program.tracks_undef { Scalar { bits, ..value } } else { Scalar::new(bits) }
     }
 
     pub fn undef(&mut self, width: u32) -> Scalar {

@@ -30,21 +30,27 @@ impl Machine<'_, '_> {
         let Some(Origin::Function(id)) = self.memory.object(function).map(|object| object.origin) else {
             return undefined("a constructor, an exit handler or a callback is no function");
         };
-        match self.program.callee(id).map(|callee| callee.body) {
-            Some(Body::Defined(position)) => self.call_from_outside(position, arguments),
+        match self.program.callee(id).map(|callee| (callee.body, callee.system)) {
+            Some((Body::Defined(position), _)) => self.call_from_outside(position, arguments),
+            Some((_, Some(routine))) if routine.is_idle() => Ok(()),
             _ => unsupported(format!("a call to {}, which is not defined", self.program.name_of(id))),
         }
     }
 
-    /// Calls a function for the C library, and returns its result, an `int`.
-    pub fn call_back(&mut self, function: &Scalar, arguments: &mut [Scalar]) -> Run<Scalar> {
+    /// Calls a function for the C library.
+    pub fn call_from_library(&mut self, function: &Scalar, arguments: &mut [Scalar]) -> Run {
         if self.library.callbacks == MAX_CALLBACKS {
             return unsupported(format!("more than {MAX_CALLBACKS} callbacks inside each other"));
         }
         self.library.callbacks += 1;
         let called = self.call_handler(function, arguments);
         self.library.callbacks -= 1;
-        match called.map(|()| &self.result[..])? {
+        called
+    }
+
+    /// The same, for one whose result is an `int`.
+    pub fn call_back(&mut self, function: &Scalar, arguments: &mut [Scalar]) -> Run<Scalar> {
+        match self.call_from_library(function, arguments).map(|()| &self.result[..])? {
             &[result] => Ok(result),
             _ => unsupported("a callback of this type"),
         }

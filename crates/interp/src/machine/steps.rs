@@ -6,7 +6,7 @@ use backedge_ir::{AtomicOrdering, BinaryOp, Flags, Op};
 use backedge_text::describe_type;
 
 use super::Machine;
-use crate::code::{Call, Code, Register, Shortcut, Step, Term};
+use crate::code::{Call, Code, Quick, Register, Shortcut, Step, Term};
 use crate::compute::{Lanes, Operation};
 use crate::memory::Origin;
 use crate::stop::{Run, undefined, unsupported};
@@ -28,15 +28,23 @@ impl<'p> Machine<'p, '_> {
         let at = |register: Register| base + register as usize;
         loop {
             self.step = step;
+            if !matches!(code.quick[step], Quick::None) {
+                self.run_quickly(code);
+                step = self.step;
+            }
             let (to, value) = match code.steps[step] {
                 Step::Binary { op, flags, width, to, a, b } => {
                     let operands = self.plain_pair(at(a), at(b));
                     (to, operands.and_then(|(a, b)| binary(op, flags, width, a, b)))
                 }
-                Step::Float { op, kind, to, a, b } => {
+                Step::Float { op, flags, kind, to, a, b } => {
                     let compute = |(a, b): (&Scalar, &Scalar)| {
                         let result = float::binary(op, Float::new(kind, a.bits)?, Float::new(kind, b.bits)?);
-                        (!self.tracks_nondeterminism || !result.is_nan()).then_some(result.bits())
+                        let is_fixed = match self.tracks_nondeterminism {
+                            true => flags.is_empty() && !result.is_nan(),
+                            false => !flags.intersects(Flags::NNAN | Flags::NINF),
+                        };
+                        is_fixed.then_some(result.bits())
                     };
                     (to, self.plain_pair(at(a), at(b)).and_then(compute))
                 }
@@ -46,18 +54,15 @@ impl<'p> Machine<'p, '_> {
                     (to, self.plain_pair(at(a), at(b)).and_then(compute).map(u128::from))
                 }
                 Step::ComparePointers { predicate, to, a, b } => {
-                    let operands = self.plain_pair(at(a), at(b)).filter(|_| !self.tracks_nondeterminism);
+                    let is_certain = |&(a, b): &(&Scalar, &Scalar)| {
+                        !self.tracks_nondeterminism || self.order_is_certain(predicate, a, b)
+                    };
+                    let operands = self.plain_pair(at(a), at(b)).filter(is_certain);
                     (to, operands.map(|(a, b)| predicate.accepts(a.address().cmp(&b.address())).into()))
                 }
                 Step::Resize { op, flags, from, width, to, a } => {
                     let operand = Some(&self.registers[at(a)]).filter(|a| a.is_plain());
                     (to, operand.and_then(|a| int::resize(op, flags, a.int(from), width).ok()).map(|it| it.unsigned()))
-                }
-                Step::Select { to, condition, a, b } if self.registers[at(condition)].is_plain() => {
-                    self.registers[at(to)] =
-                        self.registers[at(if self.registers[at(condition)].bits != 0 { a } else { b })];
-                    step += 1;
-                    continue;
                 }
                 Step::Offset { flags, to, base: pointer, ref terms } => match self.offset(flags, at(pointer), terms) {
                     Some((address, provenance)) => {
@@ -174,6 +179,7 @@ impl<'p> Machine<'p, '_> {
     #[inline(always)]
     pub fn take_edge(&mut self, code: &'p Code, edge: u32) -> Run<usize> {
         let edge = &code.edges[edge as usize];
+        edge.taken_in.set(self.number);
         let window = &mut self.registers[self.base..];
         for &(to, from) in &edge.moves {
             window[to as usize] = window[from as usize];
@@ -195,6 +201,13 @@ impl<'p> Machine<'p, '_> {
             Step::Call(ref call) => return self.call(call),
             Step::Return => return self.return_from_call(),
             Step::IndirectBranch(edges) => return self.indirect_branch(edges),
+            Step::Move { to, from, ref facts } => {
+                let mut value = [self.registers[self.base + from as usize]];
+                if let Some(facts) = facts {
+                    self.apply_facts(&[&facts.value], self.detail().result.leaves(), &mut value, "the loaded value")?;
+                }
+                self.registers[self.base + to as usize] = value[0];
+            }
             Step::Memory(ref access) => self.memory_operation(access)?,
             Step::Alloca { stride, align, dormant } => {
                 let detail = self.detail();
@@ -211,8 +224,11 @@ impl<'p> Machine<'p, '_> {
             Step::Unsupported(ty) => {
                 return unsupported(format!("values of type {}", describe_type(self.program.module, ty)));
             }
-            _ if self.func().op(self.detail().inst) == Op::Resume => return self.resume(),
-            _ => self.general()?,
+            _ => match self.func().op(self.detail().inst) {
+                Op::Resume => return self.resume(),
+                Op::LandingPad { cleanup } => return self.land(cleanup),
+                _ => self.general()?,
+            },
         }
         self.step += 1;
         Ok(())
@@ -241,7 +257,6 @@ impl<'p> Machine<'p, '_> {
                 self.note_progress();
                 Ok(())
             }
-            Op::LandingPad { cleanup } => self.land(cleanup),
             Op::VaArg => self.va_arg(),
             op => self.produce(|machine, operands, out| {
                 let operation = Operation { flags: detail.flags, ty: detail.result.ty, leaves: detail.result.leaves() };

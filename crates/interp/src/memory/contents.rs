@@ -1,4 +1,6 @@
 //! The bytes of one allocation. Each table beside the data is empty until some byte needs it.
+//!
+//! A sparse allocation holds only its first bytes, as far as it has been touched. The rest are zero, or noise.
 
 use std::ops::Range;
 
@@ -18,9 +20,16 @@ const OPEN: u8 = 128;
 const POINTER_MARKS: [u8; 8] = [HEAD, TAIL, TAIL, TAIL, TAIL, TAIL, TAIL, TAIL];
 /// No two pointers start within this many bytes.
 const GRANULE: usize = 4;
+/// A sparse allocation grows by a multiple of this.
+const SPARSE_STEP: usize = 256;
 
 #[derive(Clone, Debug, Default)]
 pub struct Contents {
+    size: usize,
+    /// Whether the bytes that are not held yet are open.
+    is_rest_open: bool,
+    /// What those bytes are derived from. If this is zero, so are they.
+    noise: u64,
     data: Vec<u8>,
     marks: Vec<u8>,
     /// The nondeterministic bits of a byte that is partly so. A byte of poison keeps its birth here and in `data`.
@@ -28,9 +37,14 @@ pub struct Contents {
     provenance: Vec<Provenance>,
 }
 
+fn noise_at(seed: u64, at: usize) -> u8 {
+    (seed.wrapping_mul(at as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as u8
+}
+
 impl Contents {
     /// Makes this `size` bytes of zero or of undef, keeping the buffers.
     pub fn reset(&mut self, size: usize, undef: bool) {
+        (self.size, self.is_rest_open, self.noise) = (size, false, 0);
         self.marks.clear();
         self.detail.clear();
         self.provenance.clear();
@@ -52,7 +66,59 @@ impl Contents {
 
     #[inline]
     pub fn len(&self) -> usize {
+        self.size
+    }
+
+    /// `size` bytes of zero, of which none is held.
+    pub fn sparse(size: usize) -> Self {
+        Self { size, ..Self::default() }
+    }
+
+    /// How many of the first bytes are held.
+    #[inline]
+    pub fn held(&self) -> usize {
         self.data.len()
+    }
+
+    /// Holds at least the bytes before `end`.
+    #[inline]
+    pub fn hold(&mut self, end: usize) {
+        if end > self.held() {
+            self.grow(end);
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self, end: usize) {
+        let end = end.next_multiple_of(SPARSE_STEP).min(self.size);
+        if self.is_rest_open || !self.marks.is_empty() {
+            self.marks.resize(self.data.len(), 0);
+            self.marks.resize(end, if self.is_rest_open { OPEN } else { 0 });
+        }
+        if !self.detail.is_empty() {
+            self.detail.resize(end, 0);
+        }
+        if !self.provenance.is_empty() {
+            self.provenance.resize(end.div_ceil(GRANULE), Provenance::NONE);
+        }
+        match self.noise {
+            0 => self.data.resize(end, 0),
+            noise => self.data.extend((self.data.len()..end).map(|at| noise_at(noise, at))),
+        }
+    }
+
+    /// Makes the bytes that are not held yet look random, so that it shows when they are overwritten or copied.
+    pub fn set_noise(&mut self, seed: u64) {
+        self.noise = seed;
+    }
+
+    /// A copy in which no byte is open.
+    pub fn snapshot(&self) -> Self {
+        let mut copy = Self { is_rest_open: false, ..self.clone() };
+        if self.is_rest_open {
+            copy.marks.iter_mut().for_each(|mark| *mark &= !OPEN);
+        }
+        copy
     }
 
     /// The scalar, if it is an ordinary one of 1, 2, 4 or 8 little-endian bytes.
@@ -68,7 +134,7 @@ impl Contents {
     }
 
     #[inline(always)]
-    fn read_sized<const N: usize>(&self, at: usize, is_pointer: bool) -> Option<Scalar> {
+    pub(crate) fn read_sized<const N: usize>(&self, at: usize, is_pointer: bool) -> Option<Scalar> {
         let mut bytes = [0; 8];
         bytes[..N].copy_from_slice(self.data.get(at..at + N)?);
         let bits = u64::from_le_bytes(bytes);
@@ -121,15 +187,15 @@ impl Contents {
         memchr::memchr_iter(HEAD, &self.marks).map(|at| self.provenance[at / GRANULE])
     }
 
-    /// The bytes, if all are ordinary.
+    /// The bytes, if all are held and ordinary.
     pub fn plain_bytes(&self, range: Range<usize>) -> Option<&[u8]> {
         let is_plain =
             self.marks.get(range.clone()).is_none_or(|marks| marks.iter().fold(0, |all, mark| all | mark) == 0);
-        is_plain.then(|| &self.data[range])
+        self.data.get(range).filter(|_| is_plain)
     }
 
     pub fn byte(&self, at: usize) -> Scalar {
-        let (mark, data) = (self.mark(at), self.data[at]);
+        let (mark, data) = (self.mark(at), self.data.get(at).copied().unwrap_or_else(|| noise_at(self.noise, at)));
         let (state, detail) = (State::from_bits_truncate(mark & STATE), self.detail.get(at).copied().unwrap_or(0));
         if state.contains(State::POISON) {
             return Scalar::poison(u16::from_le_bytes([data, detail]));
@@ -141,6 +207,7 @@ impl Contents {
 
     #[inline(always)]
     pub fn write(&mut self, at: usize, leaf: Leaf, value: &Scalar, big_endian: bool) {
+        self.hold(at + leaf.bytes());
         match leaf.width {
             _ if big_endian || !value.is_plain() => self.write_any(at, leaf, value, big_endian),
             8 => self.write_sized::<1>(at, value),
@@ -152,7 +219,7 @@ impl Contents {
     }
 
     #[inline(always)]
-    fn write_sized<const N: usize>(&mut self, at: usize, value: &Scalar) {
+    pub(crate) fn write_sized<const N: usize>(&mut self, at: usize, value: &Scalar) {
         self.data[at..at + N].copy_from_slice(&value.address().to_le_bytes()[..N]);
         if N >= GRANULE && value.provenance.is_known() {
             self.mark_pointer(at, N, value.provenance);
@@ -184,6 +251,7 @@ impl Contents {
     pub fn fill(&mut self, range: Range<usize>, byte: &Scalar) {
         let [data, detail] =
             if byte.is_poison() { byte.birth.to_le_bytes() } else { [byte.bits as u8, byte.nondeterministic as u8] };
+        self.hold(range.end);
         let is_partial = !byte.is_poison() && !matches!(detail, 0 | 0xff);
         self.data[range.clone()].fill(data);
         if !byte.is_plain() || !self.marks.is_empty() {
@@ -196,6 +264,7 @@ impl Contents {
     }
 
     pub fn write_bytes(&mut self, at: usize, bytes: &[u8]) {
+        self.hold(at + bytes.len());
         self.data[at..at + bytes.len()].copy_from_slice(bytes);
         if let Some(marks) = self.marks.get_mut(at..at + bytes.len()) {
             marks.fill(0);
@@ -231,6 +300,7 @@ impl Contents {
 
     /// Leaves the plain bytes open: the environment is asked for their value when they are first read.
     pub fn open(&mut self) {
+        self.is_rest_open = true;
         self.marks_mut().iter_mut().for_each(|mark| *mark = if *mark == 0 { OPEN } else { *mark });
     }
 

@@ -3,6 +3,7 @@
 mod contents;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use backedge_ir::{GlobalId, Identifier};
 pub use contents::Contents;
@@ -57,6 +58,8 @@ pub struct Allocation {
     pub(crate) history: Vec<u8>,
     /// The guards on arguments that point here, by their positions, outermost first.
     pub(crate) guards: Vec<u32>,
+    /// In a run that tracks nondeterminism: the offsets that have been accessed, or said to be dereferenceable.
+    pub touched: Option<Range<u64>>,
 }
 
 impl Allocation {
@@ -77,6 +80,19 @@ impl Allocation {
     #[inline]
     pub(crate) fn is_newer_than(&self, watermark: u64) -> bool {
         matches!(self.origin, Origin::Stack | Origin::Heap) && self.base >= watermark
+    }
+
+    pub(crate) fn touch(&mut self, offset: u64, size: u64) {
+        let known = self.touched.get_or_insert(offset..offset);
+        *known = known.start.min(offset)..known.end.max(offset + size);
+    }
+
+    /// Makes a sparse allocation hold the bytes before `end`.
+    pub(crate) fn hold(&mut self, end: usize) {
+        self.contents.hold(end);
+        for tags in [&mut self.tags, &mut self.read_tags].into_iter().filter(|tags| !tags.is_empty()) {
+            tags.resize(self.contents.held(), 0);
+        }
     }
 
     pub(crate) fn renew(&mut self, size: usize, undef: bool) {
@@ -129,10 +145,12 @@ impl Memory {
     }
 
     pub fn allocate(&mut self, origin: Origin, size: u64, align: u64, undef: bool) -> Run<Scalar> {
-        self.charge(size.saturating_add(OVERHEAD))?;
+        // These are charged for as they are touched.
+        let is_sparse = matches!(origin, Origin::Global(_) | Origin::Supplied(_));
+        self.charge(if is_sparse { OVERHEAD } else { size.saturating_add(OVERHEAD) })?;
         // An odd multiple of the alignment, so that a claim of more is found out.
         let base = (self.next_address + align - 1) & !(align - 1) | align;
-        self.next_address = base + size + GAP;
+        self.next_address = (base + GAP).saturating_add(size);
         if self.next_address > self.last_address {
             return unsupported("the program has used up its addresses");
         }
@@ -148,7 +166,11 @@ impl Memory {
         let allocation = &mut self.slots[slot as usize];
         (allocation.base, allocation.align, allocation.origin) = (base, align, origin);
         (allocation.constant, allocation.dormant) = (false, false);
-        allocation.renew(size as usize, undef);
+        allocation.touched = None;
+        allocation.renew(if is_sparse { 0 } else { size as usize }, undef);
+        if is_sparse {
+            allocation.contents = Contents::sparse(size as usize);
+        }
         Ok(Scalar::pointer(base, Provenance { slot, generation: allocation.generation, guard: 0 }))
     }
 
@@ -187,7 +209,7 @@ impl Memory {
 
     fn vacate(&mut self, slot: u32) {
         let allocation = &mut self.slots[slot as usize];
-        self.used -= allocation.size() + OVERHEAD;
+        self.used = self.used.saturating_sub(allocation.contents.held() as u64 + OVERHEAD);
         allocation.generation += 1;
         allocation.guards.clear();
         if allocation.contents.len() > KEPT_BYTES {
@@ -202,6 +224,11 @@ impl Memory {
     #[inline]
     pub fn get(&self, provenance: Provenance) -> Option<&Allocation> {
         Some(&self.slots[provenance.slot as usize]).filter(|allocation| allocation.generation == provenance.generation)
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self, provenance: Provenance) -> Option<&mut Allocation> {
+        self.slots.get_mut(provenance.slot as usize).filter(|allocation| allocation.generation == provenance.generation)
     }
 
     /// The pointer's provenance; for a wild one, that of the allocation at its address if there is one.

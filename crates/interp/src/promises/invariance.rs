@@ -16,6 +16,8 @@ const CHANGED: u8 = 2;
 const READ_AS_INVARIANT: u8 = 4;
 const INSIDE_INVARIANT_START: u8 = 8;
 
+/// Of a larger region, `llvm.invariant.start` is checked for the first bytes.
+const MAX_INVARIANT_BYTES: u64 = 1 << 24;
 /// Past this many addresses, the record of groups starts afresh.
 const MAX_MEMBERS: usize = 1 << 16;
 
@@ -29,7 +31,7 @@ pub struct Member {
 impl Machine<'_, '_> {
     fn history(&mut self, spot: Spot) -> &mut [u8] {
         let object = &mut self.memory.slots[spot.slot];
-        object.history.resize(object.contents.len(), 0);
+        object.history.resize(object.history.len().max(spot.range().end), 0);
         &mut object.history[spot.range()]
     }
 
@@ -48,7 +50,7 @@ impl Machine<'_, '_> {
     pub fn set_invariant(&mut self, pointer: &Scalar, size: u64, starts: bool) {
         let Some(object) = self.memory.get(pointer.provenance).filter(|_| self.promises.keeps_history) else { return };
         let Some(offset) = object.offset_of(pointer.address(), 0) else { return };
-        let size = size.min(object.size() - offset as u64) as usize;
+        let size = size.min(object.size() - offset as u64).min(MAX_INVARIANT_BYTES) as usize;
         for byte in self.history(Spot { slot: pointer.provenance.slot as usize, offset, size }) {
             *byte = *byte & !INSIDE_INVARIANT_START | if starts { INSIDE_INVARIANT_START } else { 0 };
         }

@@ -51,6 +51,12 @@ impl Promises<'_> {
     pub fn new(program: &Program) -> Self {
         Self { keeps_history: program.has_invariants, are_watching_writes: program.has_invariants, ..Self::default() }
     }
+
+    /// Whether some check must know what a write has overwritten.
+    #[inline]
+    pub fn need_old_bytes(&self) -> bool {
+        self.keeps_history || self.watch.is_some()
+    }
 }
 
 fn innermost<T>(list: &[T]) -> std::ops::Range<usize> {
@@ -78,14 +84,14 @@ impl<'p> Machine<'p, '_> {
         if !self.memory.slots[spot.slot].guards.is_empty() {
             self.check_guards(spot, pointer, mode)?;
         }
-        self.check_limits(spot, mode)?;
+        if !self.promises.limits.is_empty() {
+            self.check_limits(spot, mode)?;
+        }
         let object = &self.memory.slots[spot.slot];
         if access.misalignment >= object.align && self.is_placed_freely(pointer) {
             self.doubt("an access claims more alignment than its object has")?;
         }
-        if self.tracks_nondeterminism {
-            self.show_to_environment(&[]);
-        }
+        self.show_to_environment(&[]);
         for index in innermost(&self.promises.marked_calls) {
             let (depth, call) = self.promises.marked_calls[index];
             if call.access.tag != 0 {

@@ -39,7 +39,7 @@ impl Machine<'_, '_> {
         let (tracks_nondeterminism, object) = (self.tracks_nondeterminism, &mut self.memory.slots[spot.slot]);
         let tags = if mode.writes() { &mut object.tags } else { &mut object.read_tags };
         if (mode.writes() || tracks_nondeterminism) && (tag != 0 || !tags.is_empty()) {
-            tags.resize(object.contents.len(), 0);
+            tags.resize(object.contents.held(), 0);
             tags[spot.range()].fill(tag);
         }
         Ok(())

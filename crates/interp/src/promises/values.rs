@@ -52,7 +52,7 @@ impl Machine<'_, '_> {
                 None => {}
             }
         }
-        if facts.iter().any(|it| it.no_undef) {
+        if !value.is_plain() && facts.iter().any(|it| it.no_undef) {
             self.require_defined(value, Some(Check::NoUndef), &format!("{what}, which is noundef,"))?;
         }
         for limits in
@@ -74,6 +74,10 @@ impl Machine<'_, '_> {
             };
             if !is_fine {
                 return broken(Check::Dereferenceable, format!("{what} is not dereferenceable for {size} bytes"));
+            }
+            if self.tracks_nondeterminism && self.memory.get(value.provenance).is_some() {
+                let object = &mut self.memory.slots[value.provenance.slot as usize];
+                object.touch(value.address().wrapping_sub(object.base), size);
             }
         }
         Ok(())
