@@ -150,3 +150,14 @@ fn a_short_hunt_finds_nothing_in_our_own_passes() {
     let report: serde_json::Value = serde_json::from_str(&report).unwrap();
     assert!(report["functions"]["checked"].as_u64() > Some(10), "{report}");
 }
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn each_known_fault_of_llvm_22_is_found_and_is_in_the_manual() {
+    let ran = audit("--only=miscompile --lit opt-22 tests/data/llvm_faults", "");
+    for entry in std::fs::read_dir("tests/data/llvm_faults").unwrap().flatten() {
+        let name = entry.file_name().into_string().unwrap();
+        assert_finds(&ran, &[&format!("found by the RUN line at tests/data/llvm_faults/{name}:1")]);
+        assert_eq!(include_str!("../docs/audit-facts.md").matches(&name).count(), 1, "{name}");
+    }
+}

@@ -329,6 +329,7 @@ impl<'a, 's, 't> Search<'a, 's, 't> {
             self.aim_at(&Rc::new(input.clone()), &seen);
             self.queues[1].extend(input.tightened(footprint).map(Trial::Tight));
             self.queues[1].extend(input.overlaps(footprint).into_iter().map(Trial::Varied));
+            self.queues[1].extend(input.poisoned(footprint).map(Trial::Tight));
             if self.corpus.is_empty() {
                 self.queues[1].extend(input.extremes().map(Trial::Wild));
             }

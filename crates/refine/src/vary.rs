@@ -87,6 +87,16 @@ impl Input {
         })
     }
 
+    /// With poison for each pointer argument in turn through which a run of the source has touched nothing.
+    pub fn poisoned(&self, footprint: &Footprint) -> impl Iterator<Item = Self> {
+        let is_unused = move |&position: &usize| match self.arguments[position].1 {
+            Datum::Pointer { object, .. } => footprint.touched.get(object).is_some_and(Option::is_none),
+            _ => false,
+        };
+        let unused = (0..self.arguments.len()).filter(is_unused).take(EXTREME_PARTS);
+        unused.map(|position| self.with(Variable::Argument(position), Datum::Poison))
+    }
+
     /// Which operand of a comparison a variable seems to be, by its value: 1 for the first and -1 for the second.
     pub fn bearing(&self, variable: Variable, compared: &Compared) -> Option<i128> {
         let is_near = |side: usize| match (self.get(variable), compared.places) {
