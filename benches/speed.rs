@@ -2,12 +2,10 @@
 
 mod support;
 
-use std::fmt::Write;
 use std::fs;
-use std::path::Path;
 
 use support::programs::{BZIP2, LUA, Program, SQLITE, ZLIB, ZSTD, enter_workshop};
-use support::{command, geometric_mean, race, run};
+use support::{chart, command, geometric_mean, race, run};
 
 const PASSES: &str = "sroa,early-cse<memssa>,simplifycfg,instsimplify,jump-threading,loop-mssa(loop-rotate,licm),\
     loop(indvars,loop-deletion),gvn,adce,simplifycfg";
@@ -23,7 +21,13 @@ fn main() {
     let rows: Vec<(String, [f64; 4])> = make_inputs().into_iter().map(|name| (name.clone(), measure(&name))).collect();
     let means = std::array::from_fn(|column| geometric_mean(rows.iter().map(|row| row.1[column])));
     println!("{:31} {}", "geometric mean", columns(means));
-    fs::write(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/speed.svg"), chart(&rows)).expect("it can be written");
+    let bars: Vec<_> = rows.into_iter().map(|(name, [all, one, bitcode, _])| (name, [all, one, bitcode])).collect();
+    chart::draw(
+        "speed",
+        "Times as fast as opt 22",
+        ["all cores", "one core", "all cores, against opt's bitcode path"],
+        &bars,
+    );
 }
 
 /// Writes `NAME.ll` for each input, and returns the names.
@@ -70,33 +74,4 @@ fn measure(name: &str) -> [f64; 4] {
 
 fn columns(ratios: [f64; 4]) -> String {
     ratios.map(|ratio| format!("{ratio:14.2}")).concat()
-}
-
-/// Three bars for each input, and a line where `opt` stands.
-fn chart(rows: &[(String, [f64; 4])]) -> String {
-    const COLOURS: [&str; 3] = ["#1f6fb2", "#8fbde0", "#e0913a"];
-    const LEGEND: [&str; 3] = ["all cores", "one core", "all cores, against opt's bitcode path"];
-    let scale = 480.0 / rows.iter().map(|row| row.1[0]).fold(1.0, f64::max);
-    let height = 60 + 46 * rows.len();
-    let mut svg = format!(
-        r#"<svg xmlns="http://www.w3.org/2000/svg" width="640" height="{height}" font-family="sans-serif" font-size="12">
-<rect width="640" height="{height}" fill="white"/><text x="110" y="18" font-weight="bold">Times as fast as opt 22</text>
-"#
-    );
-    for (index, (colour, label)) in COLOURS.iter().zip(LEGEND).enumerate() {
-        let x = 110 + 90 * index;
-        _ = writeln!(svg, r#"<rect x="{x}" y="28" width="10" height="10" fill="{colour}"/>"#);
-        _ = writeln!(svg, r#"<text x="{}" y="37">{label}</text>"#, x + 14);
-    }
-    for (row, (name, ratios)) in rows.iter().enumerate() {
-        let top = 52 + 46 * row;
-        _ = writeln!(svg, r#"<text x="102" y="{}" text-anchor="end">{name}</text>"#, top + 23);
-        for (bar, (colour, ratio)) in COLOURS.iter().zip(ratios).enumerate() {
-            let (y, width) = (top + 13 * bar, ratio * scale);
-            _ = writeln!(svg, r#"<rect x="110" y="{y}" width="{width:.0}" height="12" fill="{colour}"/>"#);
-            _ = writeln!(svg, r#"<text x="{:.0}" y="{}">{ratio:.1}</text>"#, 114.0 + width, y + 10);
-        }
-    }
-    let line = 110.0 + scale;
-    svg + &format!("<path d=\"M{line:.0} 48V{height}\" stroke=\"black\" stroke-dasharray=\"3\"/>\n</svg>\n")
 }

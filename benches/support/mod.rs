@@ -1,6 +1,7 @@
 //! What the benchmarks share: real programs, and a fair race.
 #![allow(dead_code, reason = "each benchmark uses its own part")]
 
+pub mod chart;
 pub mod programs;
 
 use std::process::{Command, Stdio};

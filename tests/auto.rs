@@ -1,0 +1,99 @@
+//! Nests without pragmas under `backedge cc`.
+
+mod support;
+
+use std::process::Command;
+
+use regex_lite::Regex;
+use support::{cc_command, check_each, llvm, run};
+
+const SOURCE: &str = "tests/data/auto.c";
+const NESTS: usize = 5;
+const PRODUCT: &str = "examples/product.c";
+
+fn cc(words: &str) -> support::Ran {
+    run(cc_command().args(words.split(' ')), "")
+}
+
+#[test]
+#[ignore = "needs clang 19 and 22, lld and qemu-user"]
+fn each_target_gets_the_same_bits() {
+    let aarch64 = "clang-22 --target=aarch64-linux-gnu -nostdlib -static -fuse-ld=lld";
+    let builds = [
+        ("clang-19", "env"),
+        ("clang-22 -g", "env"),
+        ("clang-22 -march=x86-64-v3", "qemu-x86_64 -cpu max"),
+        (aarch64, "qemu-aarch64"),
+    ];
+    check_each(&builds, |(compiler, runner)| {
+        let folder = tempfile::tempdir().unwrap();
+        let program = folder.path().join("auto");
+        let built = cc(&format!("{compiler} -O3 -Rpass=loop-nest {SOURCE} -o {}", program.display()));
+        let remarks: std::collections::BTreeSet<&str> = built
+            .err
+            .lines()
+            .filter(|it| it.contains("remark: the nest is"))
+            .filter_map(|it| it.split(':').nth(1))
+            .collect();
+        assert!(built.status == 0 && remarks.len() == NESTS, "{compiler}: {}", built.err);
+        let words: Vec<&str> = runner.split(' ').collect();
+        let status = run(Command::new(words[0]).args(&words[1..]).arg(&program), "").status;
+        if status == 0 { Ok(()) } else { Err(format!("{compiler}: it exits with {status}")) }
+    });
+}
+
+/// The code generator splits the vectors for a processor that does not have them.
+#[test]
+#[ignore = "needs clang and LLVM 22"]
+fn the_schedules_for_avx_512_give_the_same_bits() {
+    let ir = cc(&format!(
+        "clang-22 -O3 -march=x86-64-v4 -mprefer-vector-width=512 -ffp-contract=off -S -emit-llvm {SOURCE} -o -"
+    ))
+    .success();
+    assert!(ir.contains("<64 x float>"));
+    let portable = Regex::new(r#""target-(cpu|features)"="[^"]*""#).unwrap().replace_all(&ir, "");
+    llvm("lli", &[], &*portable).success();
+}
+
+#[test]
+#[ignore = "needs clang 22"]
+fn flags_decide_whether_a_nest_is_transformed_and_vectorized() {
+    let modes = [
+        ("clang-22 -O3", [true, true]),
+        ("--auto clang-22 -O2", [true, true]),
+        ("clang-22 -O3 -fno-vectorize", [true, false]),
+        ("clang-22 -O2", [false, false]),
+        ("--no-auto clang-22 -O3", [false, false]),
+        ("--auto clang-22 -Os", [false, false]),
+        ("clang-22 -O3 -fsanitize=address", [false, false]),
+    ];
+    check_each(&modes, |(mode, expected)| {
+        let ours = cc(&format!("{mode} -Rpass=loop-nest -S {PRODUCT} -o -"));
+        let flags: Vec<&str> =
+            mode.split(' ').skip_while(|&it| it != "clang-22").skip(1).chain(["-S", PRODUCT, "-o", "-"]).collect();
+        assert_eq!(ours.out != llvm("clang", &flags, "").success(), expected[0], "{mode}");
+        assert_eq!(["the nest is", "vectorized"].map(|it| ours.err.contains(it)), *expected, "{mode}");
+        Ok(())
+    });
+}
+
+#[test]
+#[ignore = "needs clang 22"]
+fn explanations_show_the_schedule_or_the_obstacle() {
+    let explained = cc(&format!("--explain clang-22 -O3 -g -c {PRODUCT} -o /dev/null")).err;
+    for part in ["product.c:6:3: in function 'product': the nest is", "vector j in", "do not overlap", "bytes of stack"]
+    {
+        assert!(explained.contains(part), "{part}: {explained}");
+    }
+    let calling =
+        "void g(int, int); void f(int n) { for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) g(i, j); }";
+    let refused = run(
+        cc_command().args("--explain clang-22 -O3 -Rpass-missed=loop-nest -c -xc - -o /dev/null".split(' ')),
+        calling,
+    )
+    .err;
+    assert!(
+        refused.contains("remark: the nest is left as it is: the call of g") && refused.contains("try: move the call"),
+        "{refused}"
+    );
+}
