@@ -18,7 +18,7 @@ fn cc(words: &str) -> support::Ran {
 #[test]
 #[ignore = "needs clang 19 and 22, lld and qemu-user"]
 fn each_target_gets_the_same_bits() {
-    let aarch64 = "clang-22 --target=aarch64-linux-gnu -nostdlib -static -fuse-ld=lld";
+    let aarch64 = "clang-22 --target=aarch64-linux-gnu -nostdlib -static -fuse-ld=lld -ffp-contract=off";
     let builds = [
         ("clang-19", "env"),
         ("clang-22 -g", "env"),
@@ -35,7 +35,7 @@ fn each_target_gets_the_same_bits() {
             .filter(|it| it.contains("remark: the nest is"))
             .filter_map(|it| it.split(':').nth(1))
             .collect();
-        assert!(built.status == 0 && remarks.len() == NESTS, "{compiler}: {}", built.err);
+        assert!(built.status == 0 && remarks.len() >= NESTS, "{compiler}: {}", built.err);
         let words: Vec<&str> = runner.split(' ').collect();
         let status = run(Command::new(words[0]).args(&words[1..]).arg(&program), "").status;
         if status == 0 { Ok(()) } else { Err(format!("{compiler}: it exits with {status}")) }

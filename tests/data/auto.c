@@ -22,14 +22,31 @@ NEST(factor, FOR(i, 0, n) FOR(j, 0, i) {
   c[i * n + j] /= 100 + a[j];
 })
 
+// These need not be transformed. Each tempts the guard or the tree to take too much for granted.
+volatile int minus_ten = -10;
+NEST(negative_offset, int k = minus_ten; FOR(i, 0, n) {
+  float sum = 0;
+  FOR(j, 0, m) sum += a[j * n + i];
+  if (i + k >= 0) c[i] = sum;
+})
+NEST(skipped_store, FOR(i, 0, n) {
+  float sum = 1;
+  if (b[i] > 0) {
+    FOR(j, 0, m) sum += a[j * n + i];
+    if (sum > 1.5f) continue;
+  }
+  c[i] = sum;
+})
+
 enum { CELLS = 150 * 150 };
 static float cells[2][3 * CELLS];
 #define PAIR(name) {name, name##_twin}
-static void (*volatile const nests[][2]) PARAMETERS = {PAIR(product), PAIR(triangle), PAIR(columns), PAIR(transpose), PAIR(factor)};
+static void (*volatile const nests[][2]) PARAMETERS = {PAIR(product), PAIR(triangle), PAIR(columns), PAIR(transpose), PAIR(factor),
+    PAIR(negative_offset), PAIR(skipped_store)};
 
 __attribute__((optnone)) int main(void) {
   static const int sizes[][2] = {{0, 5}, {3, 3}, {15, 70}, {16, 16}, {33, 31}, {64, 64}, {65, 129}, {131, 37}};
-  FOR(nest, 0, 5) FOR(size, 0, 8) FOR(overlaps, 0, 2) {
+  FOR(nest, 0, 7) FOR(size, 0, 8) FOR(overlaps, 0, 2) {
     FOR(side, 0, 2) {
       FOR(at, 0, 3 * CELLS) cells[side][at] = (at * 7919 % 997 - 500) / (overlaps ? 1e5f : 997.0f);
       nests[nest][side](sizes[size][0], sizes[size][1], cells[side], cells[side] + CELLS, cells[side] + (overlaps ? 3 : 2 * CELLS));

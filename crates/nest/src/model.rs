@@ -1,6 +1,7 @@
 //! What the symbols and arrays of a loop tree stand for, and what is known or assumed of them.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use backedge_ir::{Block, Edge, Inst, Md, PrimaryMap, Type, Value};
@@ -41,6 +42,8 @@ pub struct Exit {
 pub struct Guard {
     /// Parts of the nest that are run ahead, in order.
     pub steps: Vec<GuardStep>,
+    /// Those whose signs have counted in lifting. They are tested even if the tree no longer mentions them.
+    pub parameters: Vec<Symbol>,
     /// Instructions of the nest that give the same as some step, or as a value from outside.
     pub twins: Vec<(Inst, Value)>,
     /// Constraints on the parameters.
@@ -132,6 +135,8 @@ pub struct Model {
     next_statement: u32,
     /// How often the solver has been asked, about this model and all copies of it.
     questions: Rc<Cell<u32>>,
+    /// The parameters of each question to which the answer was no.
+    pub(crate) decisive: RefCell<BTreeSet<Symbol>>,
 }
 
 /// The loops around some part of a tree.
@@ -220,7 +225,14 @@ impl Model {
     pub fn may_hold<'a>(&'a self, zeros: &'a [Poly], constraints: impl IntoIterator<Item = &'a Poly>) -> bool {
         let is_non_negative = |monomial: &Monomial| self.is_guarded && monomial.iter().all(|&it| self.is_parameter(it));
         self.questions.set(self.questions.get().saturating_add(1));
-        solver::may_hold(zeros, constraints.into_iter().chain(&self.facts), is_non_negative)
+        let constraints: Vec<&Poly> = constraints.into_iter().collect();
+        let may_hold = solver::may_hold(zeros, constraints.iter().copied().chain(&self.facts), is_non_negative);
+        if !may_hold {
+            self.decisive
+                .borrow_mut()
+                .extend(zeros.iter().chain(constraints).flat_map(Poly::symbols).filter(|&it| self.is_parameter(it)));
+        }
+        may_hold
     }
 
     /// Whether the constraint is sure to hold wherever the `known` ones do.

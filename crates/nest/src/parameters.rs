@@ -51,6 +51,7 @@ pub fn parameters_in(model: &Model, body: &[Node], exits: &[Exit], guard: &Guard
     }
     // A fact may have taken the place of a condition, and rests on the signs of all that it mentions.
     polys.extend(model.facts.iter().cloned());
+    polys.extend(guard.parameters.iter().map(|&it| Poly::from(it)));
     let mut found: Vec<Symbol> = Vec::new();
     while let Some(poly) = polys.pop() {
         for symbol in poly.symbols() {

@@ -194,7 +194,7 @@ impl Lifter<'_, '_> {
                 let poly = match b.poly.as_constant() {
                     // LLVM writes the count of a loop that runs at least once in this way.
                     Some(least) if is_invariant && is_greatest && self.model.is_guarded => {
-                        return Some(Form { needs: [a.needs, vec![&a.poly - least]].concat(), ..a });
+                        return Some(Form { needs: [a.needs, b.needs, vec![&a.poly - least]].concat(), ..a });
                     }
                     _ if is_invariant => return None,
                     _ => self.model.symbol(SymbolKind::Extremum(is_greatest, [a.poly.clone(), b.poly.clone()])).into(),
@@ -352,6 +352,11 @@ impl Lifter<'_, '_> {
             CastOp::ZExt if flags.contains(Flags::NNEG) && form.is_signed => Form { is_unsigned: true, ..form },
             CastOp::ZExt if is_opaque && !form.is_unsigned && own_width <= MAX_TABLE_BITS => {
                 self.opaque(inst.into(), 0, (1 << own_width) - 1)
+            }
+            // The sign of a parameter must be tested even if it cancels out later.
+            CastOp::ZExt if self.model.is_guarded && form.poly.degree() > 0 && self.model.is_invariant(&form.poly) => {
+                let Form { poly, needs, .. } = form.read(false, own_width);
+                Form { needs: [needs, vec![poly.clone()]].concat(), ..Form::exact(poly, true, true) }
             }
             CastOp::ZExt => Form { is_signed: true, ..form.read(false, own_width) },
             CastOp::PtrToInt if own_width == width => Form { is_unsigned: false, ..form },

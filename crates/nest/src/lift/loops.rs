@@ -19,6 +19,7 @@ pub struct Carried {
     first_value: Value,
     /// The statement that assigns that.
     initialization: u32,
+    path: Path,
 }
 
 /// What the edges out of a loop have in common.
@@ -135,6 +136,7 @@ impl Lifter<'_, '_> {
                     scalar: scalar.clone(),
                     first_value,
                     initialization: initialization.id,
+                    path: path.clone(),
                 });
                 around.nodes.push(path.restrict(initialization));
                 top.push(self.model.assignment(current.clone(), Expr::Read(scalar)).into());
@@ -229,7 +231,8 @@ impl Lifter<'_, '_> {
                 |edge: Edge| self.loops.headed_by(header).is_some_and(|id| self.may_follow(id, edge.from));
             let is_same = func.phi_value(phi, skip) == carried.first_value
                 && dominators.dominates(header, incoming[through].0.from);
-            (is_same && !follows_loop(skip)).then_some(())?;
+            // The first value is assigned ahead of the loop, where only a part of the way to the loop can be tested.
+            (is_same && !follows_loop(skip) && path.leads_to(&carried.path)).then_some(())?;
             let node =
                 body.nodes.iter_mut().find(|it| it.as_statement().is_some_and(|it| it.id == carried.initialization))?;
             *node = path.restrict(node.as_statement()?.clone());

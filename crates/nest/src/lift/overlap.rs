@@ -62,7 +62,9 @@ impl Lifter<'_, '_> {
     /// Keeps the steps that the tree and the guard need.
     fn choose_steps(&mut self, body: &[Node], exits: &[Exit]) {
         let (func, mut pending) = (self.func, Vec::<Value>::new());
-        for symbol in parameters_in(&self.model, body, exits, &self.guard) {
+        self.guard.parameters = self.model.decisive.take().into_iter().collect();
+        self.guard.parameters = parameters_in(&self.model, body, exits, &self.guard);
+        for &symbol in &self.guard.parameters {
             match self.model.symbols[symbol] {
                 SymbolKind::Integer(value) | SymbolKind::Pointer(value) => pending.push(value),
                 SymbolKind::Distance(to, from) => pending.extend([to, from]),

@@ -55,6 +55,10 @@ impl Path {
         Statement { when: self.when(), predicate: self.predicate(), ..statement }.into()
     }
 
+    pub fn leads_to(&self, other: &Self) -> bool {
+        self.common_length(other) == self.0.len()
+    }
+
     fn common_length(&self, other: &Self) -> usize {
         self.0.iter().zip(&other.0).take_while(|(a, b)| (a.number, a.truth) == (b.number, b.truth)).count()
     }

@@ -174,6 +174,7 @@ impl Scan<'_, '_> {
                 Item::Loop(inner) => {
                     open.extend(self.level(Some(inner), is_guaranteed));
                     self.confirm_reloads(inner);
+                    self.doubt_last_values(inner);
                 }
                 Item::Block(block) => open.extend(self.block(block, is_guaranteed)),
             }
@@ -196,6 +197,24 @@ impl Scan<'_, '_> {
         }
     }
 
+    /// After a loop, what it has loaded is what its last iteration has, and its writes have come before that.
+    fn doubt_last_values(&mut self, id: Loop) {
+        let Source { func, loops, .. } = self.source;
+        for inst in loops.blocks(id).iter().flat_map(|&block| func.insts(block)) {
+            let Some(first) = self.region.invariants.get(&inst) else { continue };
+            let is_clobbered =
+                first.as_inst().and_then(|it| self.region.clobbers.get(&it)).is_some_and(|it| !it.is_empty());
+            let is_reload = func.op(inst) == Op::Phi && func.is_loop_header(func.block_of(inst));
+            if is_clobbered || is_reload || self.has_doubtful_operand(inst) {
+                self.doubtful.insert(inst.into());
+            }
+        }
+    }
+
+    fn has_doubtful_operand(&self, inst: Inst) -> bool {
+        self.source.func.operands(inst).any(|it| self.doubtful.contains(&it))
+    }
+
     fn block(&mut self, block: Block, is_guaranteed: bool) -> Vec<Edge> {
         let func = self.source.func;
         for inst in func.insts(block) {
@@ -204,8 +223,7 @@ impl Scan<'_, '_> {
         }
         let edges = match self.passing_edge(block) {
             Some(edge) => {
-                let condition = self.region.invariant(func, func.operand(func.terminator(block), 0));
-                self.is_on_doubtful_path |= condition.is_some_and(|it| self.doubtful.contains(&it));
+                self.is_on_doubtful_path |= self.has_doubtful_operand(func.terminator(block));
                 self.region.steps.push(GuardStep::Require(edge));
                 vec![edge]
             }
@@ -237,6 +255,7 @@ impl Scan<'_, '_> {
                 let entry =
                     loops.entry_edges(func, id).next().filter(|_| self.trusts_loads && is_reloaded(func, inst))?;
                 let first = region.invariant(func, func.phi_value(inst, entry))?;
+                self.doubtful.extend(self.doubtful.contains(&func.phi_value(inst, entry)).then_some(Value::from(inst)));
                 self.region.invariants.insert(inst, first);
                 return Some(());
             }
@@ -244,16 +263,19 @@ impl Scan<'_, '_> {
                 func.incoming(inst).filter(|it| region.is_live(it.0)).map(|it| region.invariant(func, it.1));
             let value = values.next()?.filter(|&first| values.all(|other| other == Some(first)))?;
             drop(values);
+            self.doubtful.extend(self.has_doubtful_operand(inst).then_some(Value::from(inst)));
             self.region.invariants.insert(inst, value);
             return Some(());
         }
         (self.purpose != Purpose::Inspect && func.op(inst) != Op::Freeze).then_some(())?;
         let operands: Vec<Value> = func.operands(inst).map(|it| region.invariant(func, it)).collect::<Option<_>>()?;
-        let mut is_doubtful = operands.iter().any(|it| self.doubtful.contains(it));
+        let is_doubtful = self.has_doubtful_operand(inst);
         let is_load = matches!(func.op(inst), Op::Load(access) if access.is_simple());
         let changes = |&it: &Inst| is_load && alias.may_clobber(func, it, inst, region.iterations);
         let clobbers: Vec<Inst> = self.writers.iter().copied().filter(changes).collect();
         (self.trusts_loads || clobbers.is_empty()).then_some(())?;
+        let is_guess = is_doubtful || clobbers.iter().any(|it| self.passed.contains(it));
+        self.doubtful.extend(is_guess.then_some(Value::from(inst)));
 
         let computed =
             || region.steps.iter().filter_map(|it| if let GuardStep::Compute(inst) = *it { Some(inst) } else { None });
@@ -271,8 +293,7 @@ impl Scan<'_, '_> {
         let is_safe = (may_only_trap && is_guaranteed && !is_doubtful)
             || can_speculate_after(func, inst, at, &computed().collect::<Vec<_>>());
         is_safe.then_some(())?;
-        is_doubtful |= clobbers.iter().any(|it| self.passed.contains(it));
-        self.doubtful.extend(is_doubtful.then_some(Value::from(inst)));
+
         self.region.clobbers.insert(inst, clobbers);
         self.region.steps.push(GuardStep::Compute(inst));
         self.region.invariants.insert(inst, inst.into());

@@ -71,7 +71,7 @@ pub fn forward_scalars(func: &Function, model: &Model, body: &mut Vec<Node>, exi
     accesses
         .chain(reads_of(exits).map(|it| (it, false)))
         .for_each(|(array, writes)| census.entry(array).or_default()[usize::from(writes)] += 1);
-    Forwarder { func, model, census }.within(&Scope::default(), body);
+    Forwarder { func, model, census }.within(&Scope::default(), body, false);
 }
 
 struct Forwarder<'a> {
@@ -82,12 +82,14 @@ struct Forwarder<'a> {
 }
 
 impl Forwarder<'_> {
-    fn within(&self, scope: &Scope, nodes: &mut Vec<Node>) {
+    /// `may_stop` says that a loop around the nodes has an early exit, after which lanes still test their conditions.
+    fn within(&self, scope: &Scope, nodes: &mut Vec<Node>, may_stop: bool) {
         let mut position = 0;
         while position < nodes.len() {
-            let Some((scalar, value)) = self.forwardable(scope, &nodes[position..]) else {
+            let Some((scalar, value)) = self.forwardable(scope, &nodes[position..], may_stop) else {
                 if let Node::Loop(inner) = &mut nodes[position] {
-                    self.within(&scope.inside(inner), &mut inner.body);
+                    let may_stop = may_stop || inner.proceeds.is_some();
+                    self.within(&scope.inside(inner), &mut inner.body, may_stop);
                 }
                 position += 1;
                 continue;
@@ -109,7 +111,7 @@ impl Forwarder<'_> {
     }
 
     /// The scalar that the first node assigns and its value, if all its uses among the others can take that in.
-    fn forwardable(&self, scope: &Scope, nodes: &[Node]) -> Option<(ArrayId, Expr)> {
+    fn forwardable(&self, scope: &Scope, nodes: &[Node], may_stop: bool) -> Option<(ArrayId, Expr)> {
         let (definition, later) = (nodes[0].as_statement()?, &nodes[1..]);
         let (target, value) = (definition.target.as_ref()?, &definition.value);
         let is_private = self.model.is_temporary(target.array) && target.subscripts.len() == scope.variables.len();
@@ -124,7 +126,7 @@ impl Forwarder<'_> {
             .rposition(|node| tree::statements(std::slice::from_ref(node)).into_iter().any(|it| uses(it) > 0))?;
         let users: Vec<&Statement> = tree::statements(&later[..=last]).into_iter().filter(|it| uses(it) > 0).collect();
         // A condition is evaluated also where the definition has not run.
-        let is_conditional = definition.predicate.is_some() || !definition.when.is_empty();
+        let is_conditional = may_stop || definition.predicate.is_some() || !definition.when.is_empty();
         let tests_it = |it: &Statement| {
             it.predicate.iter().any(|it| count(it) > 0) || matches!(it.value, Expr::And(_) | Expr::Or(_) | Expr::Not(_))
         };

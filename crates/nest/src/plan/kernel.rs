@@ -60,6 +60,14 @@ pub enum Stride {
 pub const LINE_BYTES: f64 = 64.0;
 
 impl Kernel {
+    /// Whether the innermost loop walks adjacent cells, into a sum that LLVM may reorder.
+    pub fn is_dense_reduction(&self) -> bool {
+        let is_dense = |it: &Reference| matches!(it.strides.last(), Some(Stride::None | Stride::Near(_)));
+        self.latencies.last() > Some(&0.0)
+            && self.is_reducible.last() == Some(&true)
+            && self.references.iter().all(is_dense)
+    }
+
     pub fn of(func: &Function, model: &Model, variables: Vec<Symbol>, statements: &[&Statement]) -> Self {
         let count = variables.len();
         let (operations, references, latencies, is_reducible) = Default::default();
@@ -198,7 +206,8 @@ impl<'a> Builder<'a, '_> {
                     continue;
                 };
                 if target.is_same_cell(written) {
-                    longest = longest.max(way.0.max(1.0));
+                    // A statement under a test may hardly ever run.
+                    longest = longest.max(if statement.predicate.is_some() { 1.0 } else { way.0.max(1.0) });
                     is_reducible &= way.1 && !written.mentions(variable);
                 } else if self.is_local(target) {
                     ways.insert(target.array, way);

@@ -122,7 +122,9 @@ impl Planner<'_, '_> {
         let leaf =
             all.iter().map(|leaf| (self.meter.leaf_cycles(model, leaf), leaf)).max_by(|a, b| a.0.total_cmp(&b.0))?.1;
         let (kernel, extents) = self.meter.kernel(model, leaf);
-        (kernel.variables.len() == leaf.loops.len()).then_some(())?;
+        // How often a loop is skipped is not known, and lanes that disagree on it run one by one.
+        (kernel.variables.len() == leaf.loops.len() && leaf.loops.iter().all(|it| it.predicate.is_none()))
+            .then_some(())?;
         let stack_bytes = if let Freedom::All { stack_bytes } = self.freedom { stack_bytes } else { MAX_STACK_BYTES };
         let (estimator, buffer_bytes) =
             (Estimator { target: self.meter.target, kernel: &kernel, extents: &extents }, stack_bytes as f64 * 0.45);
@@ -154,7 +156,7 @@ impl Planner<'_, '_> {
             match outcome.map(|nodes| (old_cycles / self.meter.cycles(&trial, &nodes), nodes)) {
                 Ok((gain, nodes)) if gain >= least_gain => {
                     if is_whole {
-                        self.sizes = least_sizes(&trial, leaf, &recipe);
+                        self.sizes = least_sizes(&trial, leaf, &kernel, &recipe);
                     }
                     *model = trial;
                     return Some((recipe, nodes));
@@ -303,7 +305,7 @@ pub fn code_size(nodes: &[Node]) -> usize {
 }
 
 /// Constraints on the parameters under which the loops are long enough for the recipe to pay.
-fn least_sizes(model: &Model, leaf: &Leaf, recipe: &Recipe) -> Vec<Poly> {
+fn least_sizes(model: &Model, leaf: &Leaf, kernel: &Kernel, recipe: &Recipe) -> Vec<Poly> {
     let domain: Vec<Poly> = leaf.loops.iter().flat_map(|it| it.bounds.clone()).collect();
     let (mut sizes, mut work) = (Vec::new(), Poly::from(1));
     for (depth, own) in leaf.loops.iter().enumerate() {
@@ -324,6 +326,8 @@ fn least_sizes(model: &Model, leaf: &Leaf, recipe: &Recipe) -> Vec<Poly> {
             .find(|it| it.0 == depth);
         let least =
             of_lanes.map_or(1, |it| it.1 as i128).max(if has_moved_in || is_packed_for { MIN_EXTENT } else { 1 });
+        // What LLVM already runs as vector code is beaten only where the leftovers are few.
+        let least = if least > 1 && kernel.is_dense_reduction() { least.max(8 * MIN_EXTENT) } else { least };
         let extent = lower + upper + 1;
         sizes.extend((least > 1).then(|| &extent - least));
         work = work * extent;
