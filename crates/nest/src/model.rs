@@ -15,6 +15,9 @@ backedge_ir::id! {
     pub struct ArrayId;
 }
 
+/// After this many questions about one nest, the solver takes anything to be possible.
+const MAX_QUESTIONS: u32 = 30_000;
+
 /// A nest as a tree, and how it is joined to its function.
 #[derive(Clone)]
 pub struct Nest {
@@ -225,6 +228,9 @@ impl Model {
     pub fn may_hold<'a>(&'a self, zeros: &'a [Poly], constraints: impl IntoIterator<Item = &'a Poly>) -> bool {
         let is_non_negative = |monomial: &Monomial| self.is_guarded && monomial.iter().all(|&it| self.is_parameter(it));
         self.questions.set(self.questions.get().saturating_add(1));
+        if self.question_count() > MAX_QUESTIONS {
+            return true;
+        }
         let constraints: Vec<&Poly> = constraints.into_iter().collect();
         let may_hold = solver::may_hold(zeros, constraints.iter().copied().chain(&self.facts), is_non_negative);
         if !may_hold {

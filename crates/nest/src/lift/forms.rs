@@ -17,6 +17,8 @@ use crate::poly::{Poly, Symbol};
 const DEPTH_BUDGET: u32 = 40;
 const MAX_TERMS: usize = 40;
 const MAX_DEGREE: usize = 6;
+/// Each minimum or maximum doubles the cases of a constraint.
+const MAX_EXTREMA: usize = 4;
 /// An integer this narrow has so few values that all may be checked for.
 const MAX_TABLE_BITS: u32 = 16;
 
@@ -196,13 +198,23 @@ impl Lifter<'_, '_> {
                     Some(least) if is_invariant && is_greatest && self.model.is_guarded => {
                         return Some(Form { needs: [a.needs, b.needs, vec![&a.poly - least]].concat(), ..a });
                     }
-                    _ if is_invariant => return None,
+                    _ if is_invariant || self.extremum_count(&a.poly) + self.extremum_count(&b.poly) >= MAX_EXTREMA => {
+                        return None;
+                    }
                     _ => self.model.symbol(SymbolKind::Extremum(is_greatest, [a.poly.clone(), b.poly.clone()])).into(),
                 };
                 Some(Form { poly, ..a.combine(b, Flags::NSW | Flags::NUW, |a, _| a) })
             }
             _ => None,
         }
+    }
+
+    fn extremum_count(&self, poly: &Poly) -> usize {
+        let count = |symbol| match &self.model.symbols[symbol] {
+            SymbolKind::Extremum(_, [a, b]) => 1 + self.extremum_count(a) + self.extremum_count(b),
+            _ => 0,
+        };
+        poly.symbols().map(count).sum()
     }
 
     fn form_of_phi(&mut self, phi: Inst) -> Option<Form> {

@@ -1,6 +1,6 @@
 //! Which arrays may overlap: the guard tests those whose extents are known, and dependences take the worst of the others.
 
-use backedge_ir::{Inst, MdKind, MdOperand, Promise, Value};
+use backedge_ir::{Inst, MdKind, MdOperand, Op, Promise, Value};
 use rustc_hash::FxHashSet;
 
 use super::Lifter;
@@ -89,6 +89,20 @@ impl Lifter<'_, '_> {
                 .iter()
                 .flat_map(|step| if let GuardStep::Equal(a, b) = *step { vec![a, b] } else { Vec::new() }),
         );
+        // Two loads have been taken for one, which may have cancelled out since.
+        let is_guess = |first: &Value| {
+            self.width_of(*first).is_some()
+                && first.as_inst().and_then(|it| self.region.clobbers.get(&it)).is_some_and(|it| !it.is_empty())
+        };
+        let twins =
+            self.region.twins(func).into_iter().filter(|it| matches!(func.op(it.0), Op::Load(_))).map(|it| it.1);
+        let is_symbol = |first: &Value| {
+            self.model
+                .symbols
+                .values()
+                .any(|it| matches!(*it, SymbolKind::Integer(own) | SymbolKind::Pointer(own) if own == *first))
+        };
+        pending.extend(twins.filter(is_guess).filter(is_symbol));
         let mut needed: FxHashSet<Inst> = FxHashSet::default();
         while let Some(value) = pending.pop() {
             let inst = self.region.invariant(func, value).and_then(Value::as_inst);

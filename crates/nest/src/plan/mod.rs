@@ -35,6 +35,8 @@ const RECIPE_BUDGET: usize = 12;
 const QUESTION_BUDGET: u32 = 6000;
 /// The most nodes of expressions that a nest is turned into, with each unrolled copy counted.
 pub const MAX_CODE_SIZE: usize = 6000;
+/// A larger nest keeps the processor busy as it is, and would take long to plan.
+const MAX_PLANNED_SIZE: usize = 500;
 /// A nest with fewer runs of its dearest statement than this stays with the fallback.
 const MIN_WORK: i128 = 1024;
 /// The same for the iterations of a loop that has become the innermost, or whose reads are packed.
@@ -63,6 +65,9 @@ pub enum Outcome {
 }
 
 pub fn plan(func: &Function, target: &Target, nest: &Nest, freedom: Freedom) -> Result<Outcome, Refusal> {
+    if code_size(&nest.body) > MAX_PLANNED_SIZE {
+        return Err(Obstacle::TooLarge { limit: MAX_PLANNED_SIZE as u64 }.into());
+    }
     let meter = Meter::new(func, target, &nest.body);
     let mut planner = Planner { func, meter, freedom, sizes: Vec::new(), refusal: None };
     let position = nest.body.iter().position(|node| node.as_loop().is_some()).ok_or(Obstacle::NoInnerLoop)?;
