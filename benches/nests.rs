@@ -5,7 +5,8 @@ mod support;
 
 use std::process::Command;
 
-use support::{chart, command, geometric_mean, run};
+use support::chart::{self, Row};
+use support::{command, geometric_mean, run};
 
 const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/support/nests.c");
 const COMPILERS: [&str; 4] = ["clang-22", "backedge cc clang-22", "clang-22 -mllvm -polly", "gcc"];
@@ -24,9 +25,7 @@ fn main() {
     if is_x86_feature_detected!("avx512f") {
         measure("AVX-512", "-march=x86-64-v4 -mprefer-vector-width=512");
     }
-    let bars = |(wide, narrow): (&(String, [f64; 3]), &(String, [f64; 3]))| {
-        (wide.0.clone(), [wide.1[0], narrow.1[0], wide.1[1].max(wide.1[2])])
-    };
+    let bars = |(wide, narrow): (&Row, &Row)| (wide.0.clone(), [wide.1[0], narrow.1[0], wide.1[1].max(wide.1[2])]);
     let rows: Vec<_> = avx2.iter().zip(&sse2).map(bars).collect();
     chart::draw(
         "nests",
@@ -37,7 +36,7 @@ fn main() {
 }
 
 /// Prints the ratios of all cases, and returns those of the large ones.
-fn measure(title: &str, flags: &str) -> Vec<(String, [f64; 3])> {
+fn measure(title: &str, flags: &str) -> Vec<Row> {
     for (number, compiler) in COMPILERS.iter().enumerate() {
         run(command(&format!("{compiler} -O3 {flags} -o nests{number}")).args([SOURCE, "-lm"]));
     }

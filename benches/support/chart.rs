@@ -7,8 +7,11 @@ use std::path::Path;
 const COLOURS: [&str; 3] = ["#1f6fb2", "#8fbde0", "#e0913a"];
 const LEFT: usize = 140;
 
+/// A name and three ratios.
+pub type Row = (String, [f64; 3]);
+
 /// Writes `docs/NAME.svg`, with three bars for each row and a line at one.
-pub fn draw(name: &str, title: &str, legend: [&str; 3], rows: &[(String, [f64; 3])]) {
+pub fn draw(name: &str, title: &str, legend: [&str; 3], rows: &[Row]) {
     let scale = 450.0 / rows.iter().flat_map(|row| row.1).fold(1.0, f64::max);
     let height = 60 + 46 * rows.len();
     let mut svg = format!(

@@ -37,16 +37,26 @@ NEST(skipped_store, FOR(i, 0, n) {
   }
   c[i] = sum;
 })
+static int cell;
+int *volatile names[2] = {&cell, &cell};
+NEST(two_loads_of_one_cell, int *read = names[0]; int *written = names[1]; *read = 0; FOR(i, 0, n) {
+  int before = *read;
+  written[0] = i & 1;
+  int after = *read;
+  float sum = 0;
+  FOR(j, 0, m) sum += a[j * n + i];
+  c[i + 1 + after - before] = sum;
+})
 
 enum { CELLS = 150 * 150 };
 static float cells[2][3 * CELLS];
 #define PAIR(name) {name, name##_twin}
 static void (*volatile const nests[][2]) PARAMETERS = {PAIR(product), PAIR(triangle), PAIR(columns), PAIR(transpose), PAIR(factor),
-    PAIR(negative_offset), PAIR(skipped_store)};
+    PAIR(negative_offset), PAIR(skipped_store), PAIR(two_loads_of_one_cell)};
 
 __attribute__((optnone)) int main(void) {
   static const int sizes[][2] = {{0, 5}, {3, 3}, {15, 70}, {16, 16}, {33, 31}, {64, 64}, {65, 129}, {131, 37}};
-  FOR(nest, 0, 7) FOR(size, 0, 8) FOR(overlaps, 0, 2) {
+  FOR(nest, 0, 8) FOR(size, 0, 8) FOR(overlaps, 0, 2) {
     FOR(side, 0, 2) {
       FOR(at, 0, 3 * CELLS) cells[side][at] = (at * 7919 % 997 - 500) / (overlaps ? 1e5f : 997.0f);
       nests[nest][side](sizes[size][0], sizes[size][1], cells[side], cells[side] + CELLS, cells[side] + (overlaps ? 3 : 2 * CELLS));

@@ -178,7 +178,7 @@ impl fmt::Display for Obstacle {
                 write!(f, "{writer} may change a bound or an address that {load} reads")
             }
             Self::NoExit => write!(f, "it has no exit"),
-            Self::InnerLoopMayNotEnd => write!(f, "a loop of the nest may never end"),
+            Self::InnerLoopMayNotEnd => write!(f, "a loop of the nest may never end, as it has no counted exit"),
             Self::VaryingInnerBounds => {
                 write!(f, "an inner loop has no affine bounds, and may end sooner in one iteration than in the next")
             }

@@ -302,8 +302,13 @@ impl Lifter<'_, '_> {
                 (count < u128::from(width) - 1).then(both)?.map(|(a, b)| a.combine(b, flags, |a, _| a * (1 << count)))
             }
             // LLVM writes the extension of a truncated value as a mask, or as two shifts.
-            BinaryOp::And if constant?.unsigned() == u128::from(u32::MAX) && width > 32 => {
+            BinaryOp::And if width > 32 => {
+                let mask = u32::try_from(constant?.unsigned())
+                    .ok()
+                    .filter(|it| it.leading_ones() + it.trailing_zeros() == 32 && *it != 0)?;
                 let low_bits = Form { is_signed: false, is_unsigned: false, ..self.form_in(left, block)? };
+                // It leaves out of the mask the bits that it knows to be zero.
+                (low_bits.poly.content() % (1 << mask.trailing_zeros()) == 0).then_some(())?;
                 Some(Form { is_signed: true, ..low_bits.read(false, 32) })
             }
             BinaryOp::AShr => {

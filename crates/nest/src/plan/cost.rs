@@ -72,10 +72,7 @@ impl Estimator<'_> {
         }
         let mut vectorized = Schedule { vector: Some((inner.depth, width)), ..schedule.clone() };
         vectorized.steps.last_mut().expect("there is an innermost loop").size = width;
-        // Processors have single instructions for sums of narrow products and differences.
-        let is_widening =
-            self.kernel.is_dense_reduction() && self.kernel.references.iter().any(|it| it.bits < self.kernel.widest);
-        own.min(self.block_cycles(&vectorized, false) * if is_widening { 0.3 } else { 1.0 })
+        own.min(self.block_cycles(&vectorized, false))
     }
 
     fn innermost(&self, schedule: &Schedule) -> Option<Step> {

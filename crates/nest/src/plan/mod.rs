@@ -82,6 +82,9 @@ pub fn plan(func: &Function, target: &Target, nest: &Nest, freedom: Freedom) -> 
     planned.body.splice(position..=position, nodes);
     if freedom != Freedom::Order {
         replace_scalars(&mut planned.model, &Scope::default(), &mut planned.body);
+        if !planned.model.may_hold(&[], &planner.sizes) {
+            return Err(Obstacle::NotProfitable.into());
+        }
         planned.guard.sizes = planned.model.pruned(&[], planner.sizes);
     }
     Ok(Outcome::Planned(Plan { nest: planned, summary: recipe.summary() }.into()))
@@ -130,6 +133,10 @@ impl Planner<'_, '_> {
         // How often a loop is skipped is not known, and lanes that disagree on it run one by one.
         (kernel.variables.len() == leaf.loops.len() && leaf.loops.iter().all(|it| it.predicate.is_none()))
             .then_some(())?;
+        // LLVM has single instructions for sums of narrow products and differences.
+        if kernel.is_dense_reduction() && kernel.references.iter().any(|it| it.bits < kernel.widest) {
+            return None;
+        }
         let stack_bytes = if let Freedom::All { stack_bytes } = self.freedom { stack_bytes } else { MAX_STACK_BYTES };
         let (estimator, buffer_bytes) =
             (Estimator { target: self.meter.target, kernel: &kernel, extents: &extents }, stack_bytes as f64 * 0.45);

@@ -92,7 +92,10 @@ impl Emitter<'_, '_, '_> {
             SymbolKind::Quotient(dividend, divisor) => {
                 let [dividend, divisor] = [dividend, divisor].map(|it| self.index(it));
                 let divisor = self.code.extreme(IntPredicate::Ugt, divisor, self.code.number(self.index_type(), 1));
-                self.code.binary(BinaryOp::UDiv, dividend, divisor)
+                let quotient = self.code.binary(BinaryOp::UDiv, dividend, divisor);
+                let is_negative =
+                    self.code.compare(IntPredicate::Slt, dividend, self.code.number(self.index_type(), 0));
+                self.code.select(is_negative, dividend, quotient)
             }
             SymbolKind::Distance(to, from) => {
                 let [to, from] = [*to, *from].map(|it| self.pointer_bits(it));
