@@ -18,7 +18,7 @@ fn cc(words: &str) -> support::Ran {
 #[test]
 #[ignore = "needs clang 19 and 22, lld and qemu-user"]
 fn each_target_gets_the_same_bits() {
-    let aarch64 = "clang-22 --target=aarch64-linux-gnu -nostdlib -static -fuse-ld=lld -ffp-contract=off";
+    let aarch64 = "clang-22 --target=aarch64-linux-gnu -nostdlib -static -fuse-ld=lld -DUNFUSED";
     let builds = [
         ("clang-19", "env"),
         ("clang-22 -g", "env"),
@@ -46,10 +46,9 @@ fn each_target_gets_the_same_bits() {
 #[test]
 #[ignore = "needs clang and LLVM 22"]
 fn the_schedules_for_avx_512_give_the_same_bits() {
-    let ir = cc(&format!(
-        "clang-22 -O3 -march=x86-64-v4 -mprefer-vector-width=512 -ffp-contract=off -S -emit-llvm {SOURCE} -o -"
-    ))
-    .success();
+    let ir =
+        cc(&format!("clang-22 -O3 -march=x86-64-v4 -mprefer-vector-width=512 -DUNFUSED -S -emit-llvm {SOURCE} -o -"))
+            .success();
     assert!(ir.contains("<64 x float>"));
     let portable = Regex::new(r#""target-(cpu|features)"="[^"]*""#).unwrap().replace_all(&ir, "");
     llvm("lli", &[], &*portable).success();

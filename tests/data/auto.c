@@ -2,9 +2,15 @@
 // C library, so that it can run for any target.
 #define FOR(i, first, end) for (int i = (first); i < (end); i++)
 #define PARAMETERS (int n, int m, float *a, float *b, float *c)
+// Under `optnone` clang ignores `-ffp-contract=off`.
+#ifdef UNFUSED
+#define CONTRACTION _Pragma("clang fp contract(off)")
+#else
+#define CONTRACTION
+#endif
 #define NEST(name, ...) \
-  __attribute__((noinline)) void name PARAMETERS { __VA_ARGS__ } \
-  __attribute__((noinline, optnone)) void name##_twin PARAMETERS { __VA_ARGS__ }
+  __attribute__((noinline)) void name PARAMETERS { CONTRACTION __VA_ARGS__ } \
+  __attribute__((noinline, optnone)) void name##_twin PARAMETERS { CONTRACTION __VA_ARGS__ }
 
 NEST(product, FOR(i, 0, n) FOR(j, 0, m) {
   float sum = 0;
