@@ -15,7 +15,7 @@ fn passes(seed: u64) -> String {
     for _ in 0..8 {
         let pass = rng.choice(&transforms).unwrap();
         let flags: Vec<&str> =
-            pass.options.iter().copied().filter(|option| !option.ends_with('=') && rng.bool()).collect();
+            pass.options.iter().copied().filter(|option| !option.ends_with(['=', 'N']) && rng.bool()).collect();
         steps.push(format!("{}<{}>", pass.name, flags.join(";")));
     }
     format!("-passes={}", steps.join(","))

@@ -98,7 +98,8 @@ fn random_schedule(func: &Function, nest: Nest, random: &mut Rng) -> Option<Emit
     let mut lanes: Vec<_> = (0..random.usize(..3)).map(|_| (LANES[random.usize(..2)], random.usize(..3))).collect();
     lanes.sort_by_key(|it| it.1);
     lanes.dedup_by_key(|it| it.0);
-    for (kind, depth) in reorderings.into_iter().chain(lanes) {
+    // Few loops can be fused, so that is always tried.
+    for (kind, depth) in [("fuse", 0), ("fuse", 1)].into_iter().chain(reorderings).chain([("fuse", 0)]).chain(lanes) {
         let mut nest = tree.nest.clone();
         let statement = random.choice(tree::statements(&nest.body))?.id;
         // Each loop that has got lanes has become two, around the others.

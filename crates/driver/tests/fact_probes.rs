@@ -195,7 +195,7 @@ fn violations(text: Vec<u8>) -> Vec<String> {
 fn pipelines() -> Vec<String> {
     let mut pipelines = vec![O2.to_owned()];
     for pass in PASSES.iter().filter(|pass| pass.kind >= Kind::Function) {
-        let flags: Vec<&str> = pass.options.iter().copied().filter(|option| !option.ends_with('=')).collect();
+        let flags: Vec<&str> = pass.options.iter().copied().filter(|option| !option.ends_with(['=', 'N'])).collect();
         let negated: Vec<String> = flags.iter().map(|flag| format!("no-{flag}")).collect();
         pipelines.extend(
             [String::new(), flags.join(";"), negated.join(";")].map(|options| format!("{}<{options}>", pass.name)),

@@ -67,6 +67,8 @@ pub struct Answer {
     /// For a function without effects: the arguments for which this is its result. Other answers are taken in order.
     pub key: Option<Vec<u128>>,
     pub fate: Fate,
+    /// Whether the call may as well never return.
+    pub can_stay: bool,
     pub result: Vec<(Leaf, Datum)>,
     /// Bytes to write through a pointer, by its position among the scalars of the arguments.
     pub writes: Vec<(usize, Vec<u8>)>,

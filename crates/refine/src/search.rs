@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use backedge_interp::embedding::Kind;
+use backedge_interp::embedding::{Fate, Kind};
 use backedge_interp::{Program, vscale_range};
 use backedge_ir::Block;
 use fastrand::Rng;
@@ -39,6 +39,8 @@ const MOVES: usize = 2;
 const LONG_TRIPS: [u64; 2] = [(1 << 8) + 3, (1 << 16) + 3];
 /// How many variables are tried as trip counts.
 const MAX_COUNTERS: usize = 4;
+/// How many undefined runs are tried again with a call that never returns.
+const MAX_STOPPED_RUNS: usize = 4;
 /// Room for an index that counts down.
 const ROOM_BEFORE: u64 = 1 << 15;
 
@@ -121,6 +123,7 @@ pub struct Search<'a, 's, 't> {
     limit: u64,
     spent: u64,
     fresh_inputs: usize,
+    stopped_runs: usize,
     takes_input: bool,
     /// By runs that were compared, and by others.
     covered: FxHashSet<Feature>,
@@ -164,6 +167,7 @@ impl<'a, 's, 't> Search<'a, 's, 't> {
             limit: if subject.is_program { budget.longest } else { FIRST_LIMIT },
             spent: 0,
             fresh_inputs: 0,
+            stopped_runs: 0,
             takes_input: false,
             covered: FxHashSet::default(),
             glimpsed: FxHashSet::default(),
@@ -282,6 +286,9 @@ impl<'a, 's, 't> Search<'a, 's, 't> {
             return self.compare(Arc::new(Case { input, model }), can_vary);
         }
         self.found.obstacles.note(&model.end, self.source);
+        if let End::Invalid(..) = model.end {
+            self.stop_before_undefined(&input, limit);
+        }
         let seen: Vec<_> = model.footprint.comparisons.iter().map(|&it| (Side::Source, it)).collect();
         let unknown = features(Side::Source, &model.footprint).filter(|it| !self.covered.contains(it));
         let unknown: Vec<Feature> = unknown.collect();
@@ -295,6 +302,26 @@ impl<'a, 's, 't> Search<'a, 's, 't> {
             self.aim_at(&input, &seen);
         }
         seen
+    }
+
+    /// The source is defined after all if the last call before its undefined behaviour never returns. The target must then
+    /// get as far as that call.
+    fn stop_before_undefined(&mut self, input: &Input, limit: u64) {
+        let Some(last) =
+            input.answers.iter().rposition(|it| it.can_stay).filter(|_| self.stopped_runs < MAX_STOPPED_RUNS)
+        else {
+            return;
+        };
+        self.stopped_runs += 1;
+        let mut input = input.clone();
+        input.answers.truncate(last + 1);
+        let answer = &mut input.answers[last];
+        (answer.fate, answer.writes, answer.changes) = (Fate::NeverReturns, Vec::new(), Vec::new());
+        let entry = self.subject.entry(self.source, limit).expect("a subject is defined in its source");
+        let (model, _) = trace(self.source, entry, &input, Role::Source);
+        if model.is_conclusive() {
+            self.compare(Arc::new(Case { input, model }), false);
+        }
     }
 
     /// Holds the target to a case, and keeps it if it has reached anything new.

@@ -170,6 +170,7 @@ impl World<'_> {
         {
             *datum = Datum::Argument(position);
         }
+        answer.can_stay = answer.key.is_none() && !call.must_end;
         answer.fate = match () {
             () if answer.key.is_some() => Fate::Returns,
             () if !call.must_end && self.events.len() > PATIENCE => Fate::NeverReturns,

@@ -1,12 +1,12 @@
 //! Lifting: from the blocks of a loop nest to its [tree](crate::tree).
 //!
-//! 1. [`region`] finds what does not change in the nest, and takes the guards of inner loops to pass.
-//! 2. [`forms`] and [`counts`] read integers and pointers as polynomials, and exit tests as bounds.
-//! 3. [`statements`] turns branches into [conditions](paths), phis into scalars, and effects into statements.
-//! 4. [`arrays`] delinearizes addresses, and [`overlap`] finds which arrays must be tested for overlap.
-//! 5. [`simplify`] folds the scalars back into the statements that use them, and [`accumulators`] undoes copies.
+//! 1. `region` finds what does not change in the nest, and takes the guards of inner loops to pass.
+//! 2. `forms` and `counts` read integers and pointers as polynomials, and exit tests as bounds.
+//! 3. `statements` turns branches into conditions, phis into scalars, and effects into statements.
+//! 4. `arrays` delinearizes addresses, and `overlap` finds which arrays must be tested for overlap.
+//! 5. `simplify` folds the scalars back into the statements that use them, and `accumulators` undoes copies.
 //!
-//! Whatever a step must take for granted, such as that an `int` does not wrap, is proved or [joins the guard](assume).
+//! Whatever a step must take for granted, such as that an `int` does not wrap, is proved or joins the guard.
 
 mod accumulators;
 mod arrays;

@@ -1,8 +1,8 @@
 //! Choosing a schedule.
 //!
-//! The dearest [kernel](kernel) of a nest is given each [candidate](candidates) order, tiling and choice of lanes, and the
-//! [cost model](cost) ranks them. The best that can be carried out is applied to the tree, what that has split off is
-//! planned in turn, and the result is [measured](measure) against the nest as it was.
+//! The dearest kernel of a nest is given each candidate order, tiling and choice of lanes, and the
+//! cost model ranks them. The best that can be carried out is applied to the tree, what that has split off is
+//! planned in turn, and the result is measured against the nest as it was.
 
 mod candidates;
 mod cost;

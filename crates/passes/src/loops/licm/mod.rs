@@ -1,10 +1,10 @@
 //! `licm`: takes out of a loop the work that need not be in it.
 //!
-//! - What gives the same result in every iteration goes before the loop ([`hoist`], helped by [`reassociate`]).
-//! - What only the code after the loop uses goes into the exits ([`sink`]).
-//! - A memory location that the loop reads and writes is promoted to a scalar ([`promote`]).
+//! - What gives the same result in every iteration goes before the loop (`hoist`, helped by `reassociate`).
+//! - What only the code after the loop uses goes into the exits (`sink`).
+//! - A memory location that the loop reads and writes is promoted to a scalar (`promote`).
 //!
-//! Inner loops come first. Each loop looks only at its own blocks, and knows the loops inside by their [`Summary`].
+//! Inner loops come first. Each loop looks only at its own blocks, and knows the loops inside by their `Summary`.
 //! Control flow never changes, so a loop without a preheader is left alone.
 
 mod hoist;

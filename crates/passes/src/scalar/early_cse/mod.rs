@@ -2,7 +2,7 @@
 //!
 //! The earlier instruction has always run, with the same operands, so it has the later one's value; it stays put and
 //! keeps only the facts that hold for both. On the way, instructions are simplified, dead ones are removed, and a
-//! condition becomes a constant below a branch or an assumption that decides it. Memory is the job of [`memory`].
+//! condition becomes a constant below a branch or an assumption that decides it. Memory is the job of `memory`.
 //!
 //! Addresses must be the same value to match, nothing is moved, and control flow is left alone.
 

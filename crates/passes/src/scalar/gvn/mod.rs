@@ -1,9 +1,9 @@
 //! `gvn`: replaces a value with an equal one that is already available.
 //!
 //! Blocks are visited along the dominator tree, each after the blocks that lead to it. An instruction gives way to what
-//! it simplifies to, to a dominating instruction with the same operands ([`expressions`]), or, if it is a load, to what
-//! the memory is known to hold ([`loads`]). Branches and assumptions add [`equalities`]. A value that is available on
-//! all ways into its block but one is computed on that one too, and becomes a phi ([`partial`]); no path gets longer.
+//! it simplifies to, to a dominating instruction with the same operands (`expressions`), or, if it is a load, to what
+//! the memory is known to hold (`loads`). Branches and assumptions add `equalities`. A value that is available on
+//! all ways into its block but one is computed on that one too, and becomes a phi (`partial`); no path gets longer.
 //!
 //! Whatever stands in for an instruction keeps only the facts that hold for the users of both. It is pessimistic about
 //! cycles: two phis of a loop are equal only if their operands already are.

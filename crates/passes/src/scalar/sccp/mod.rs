@@ -1,6 +1,6 @@
 //! `sccp`: sparse conditional propagation of constants and ranges, after Wegman and Zadeck.
 //!
-//! The [`solver`] assumes that no edge runs and no value exists until it is shown otherwise, and stops when its
+//! The `solver` assumes that no edge runs and no value exists until it is shown otherwise, and stops when its
 //! assumptions explain everything that can run. Values that are one constant are then replaced, and edges that cannot
 //! run are removed. It does not follow values through memory or calls, and does not narrow a value below a branch.
 
