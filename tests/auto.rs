@@ -76,6 +76,26 @@ fn flags_decide_whether_a_nest_is_transformed_and_vectorized() {
     });
 }
 
+/// Clang promises `parallel_accesses` for both loops, although their iterations share `scratch`.
+#[test]
+#[ignore = "needs clang 22"]
+fn lanes_do_not_share_what_openmp_makes_private() {
+    for (pragma, scratch) in [("parallel for schedule(dynamic, 64)", "b"), ("simd private(own)", "own")] {
+        let source = format!(
+            "void f(int n, float *a, float *b, float *c) {{ float own[96];\n#pragma omp {pragma}
+            for (int i = 0; i < n; i++) {{
+              for (int j = 0; j < n; j++) {scratch}[j] = a[j * n + i];
+              float sum = 0;
+              for (int j = 0; j < n; j++) sum += {scratch}[n - 1 - j] * a[j];
+              c[i] = sum;
+            }} }}"
+        );
+        let words = "clang-22 -O3 -fopenmp -Rpass=loop-nest|loop-vectorize-outer -c -xc - -o /dev/null";
+        let said = run(cc_command().args(words.split(' ')), source);
+        assert!(said.status == 0 && !said.err.contains(" lanes"), "{pragma}: {}", said.err);
+    }
+}
+
 #[test]
 #[ignore = "needs clang 22"]
 fn explanations_show_the_schedule_or_the_obstacle() {

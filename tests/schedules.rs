@@ -121,7 +121,7 @@ fn random_schedule(func: &Function, nest: Nest, random: &mut Rng) -> Option<Emit
     Emittable::new(func, tree.nest).ok()
 }
 
-/// Each new nest sets the function's last argument.
+/// Each new nest sets the function's argument `%entered`.
 fn schedule_at_random(func: &mut Function) {
     let Some(seed) = func.name().strip_prefix("nest").map(|it| it.parse().unwrap()) else { return };
     let (loops, mut random) = (func.loops(), Rng::with_seed(seed));

@@ -18,6 +18,8 @@ struct Writer {
     variables: Vec<String>,
     /// The slots of the accumulators that may be used.
     sums: Vec<String>,
+    /// Where `continue` leads in each loop around.
+    latches: Vec<String>,
     slots: String,
 }
 
@@ -102,7 +104,11 @@ impl Writer {
 
     fn condition(&mut self) -> String {
         if self.random.bool() {
-            let (left, right, predicate) = (self.variable(), self.subscript(), self.pick(&["slt", "sge", "ne", "eq"]));
+            let (mut left, right, predicate) =
+                (self.variable(), self.subscript(), self.pick(&["slt", "sge", "ne", "eq"]));
+            if self.random.u8(..3) == 0 {
+                left = self.value(format!("add nsw i32 {left}, %shift"));
+            }
             return self.value(format!("icmp {predicate} i32 {left}, {right}"));
         }
         let (left, right) = (self.expression(0), self.expression(0));
@@ -129,7 +135,12 @@ impl Writer {
 
     /// The first value and the end of a rectangle, a triangle or a band.
     fn range(&mut self) -> (String, String) {
-        let (outer, size) = (self.variable(), self.pick(&["%n", "%n", "%m", "%m", "5"]).to_owned());
+        let (outer, mut size) = (self.variable(), self.pick(&["%n", "%n", "%m", "%m", "5"]).to_owned());
+        if self.random.u8(..12) == 0 {
+            // A bound that the nest itself may overwrite.
+            let cell = self.value("load i32, ptr %b".into());
+            size = self.value(format!("and i32 {cell}, 7"));
+        }
         match self.random.u8(if self.variables.is_empty() { 0..6 } else { 0..10 }) {
             0 => ("1".into(), size),
             1..6 => ("0".into(), size),
@@ -148,7 +159,8 @@ impl Writer {
         let ((first, end), is_rising) = (self.range(), self.random.u8(..6) > 0);
         let last = self.value(format!("add nsw i32 {end}, -1"));
         let (start, test, step) = if is_rising { (first, ("slt", end), 1) } else { (last, ("sge", first), -1) };
-        let (slot, [head, body, done]) = (self.slot("i32", &start), ["head", "body", "done"].map(|it| self.name(it)));
+        let slot = self.slot("i32", &start);
+        let [head, body, latch, done] = ["head", "body", "latch", "done"].map(|it| self.name(it));
         self.line(format!("br label %{head}\n{head}:"));
         let variable = self.value(format!("load i32, ptr {slot}"));
         let stays = self.value(format!("icmp {} i32 {variable}, {}", test.0, test.1));
@@ -158,10 +170,19 @@ impl Writer {
             let (leaves, rest) = (self.condition(), self.name("rest"));
             self.line(format!("br i1 {leaves}, label %{done}, label %{rest}\n{rest}:"));
         }
+        self.latches.push(latch.clone());
         self.body(depth - 1);
+        self.latches.pop();
         self.variables.pop();
+        self.line(format!("br label %{latch}\n{latch}:"));
         let next = self.value(format!("add nsw i32 {variable}, {step}"));
         self.line(format!("store i32 {next}, ptr {slot}\n  br label %{head}\n{done}:"));
+    }
+
+    fn maybe_continue(&mut self) {
+        let Some(latch) = self.latches.last().cloned() else { return };
+        let (skips, rest) = (self.condition(), self.name("rest"));
+        self.line(format!("br i1 {skips}, label %{latch}, label %{rest}\n{rest}:"));
     }
 
     fn body(&mut self, depth: u32) {
@@ -179,6 +200,7 @@ impl Writer {
                 _ if position == 1 => self.repeat(depth),
                 0 => self.repeat(1),
                 1 => self.statement(),
+                2 if self.random.u8(..3) == 0 => self.maybe_continue(),
                 _ => {}
             }
         }
@@ -189,17 +211,17 @@ impl Writer {
     }
 }
 
-/// Prints a line for each seed, and then how many runs have set their last argument.
+/// Prints a line for each seed, and then how many runs have set `%entered`.
 pub fn program(seeds: &[u64]) -> String {
     let (mut functions, mut calls) = (String::new(), String::new());
     for &seed in seeds {
         let mut random = Rng::with_seed(seed);
         let (element, depth) = (["float", "i32"][random.usize(..2)], random.u32(2..4));
-        let (text, variables, sums, slots) = Default::default();
-        let mut writer = Writer { random, text, count: 0, element, variables, sums, slots };
+        let (text, variables, sums, latches, slots) = Default::default();
+        let mut writer = Writer { random, text, count: 0, element, variables, sums, latches, slots };
         writer.body(depth);
         let Writer { mut random, text, slots, .. } = writer;
-        let parameters = "i32 %n, i32 %m, i32 %side, ptr %a, ptr %b, ptr %c, ptr %entered";
+        let parameters = "i32 %n, i32 %m, i32 %side, ptr %a, ptr %b, ptr %c, ptr %entered, i32 %shift";
         writeln!(
             functions,
             "define void @nest{seed}({parameters}) mustprogress {{\nentry:\n{slots}{text}  ret void\n}}"
@@ -213,7 +235,8 @@ pub fn program(seeds: &[u64]) -> String {
             let side = if run == RUNS - 2 { random.usize(..SIDE) } else { SIDE };
             let gap = if run == RUNS - 1 { random.usize(..SIDE * SIDE) } else { SIDE * SIDE };
             let [a, b, c] = [0, 1, 2].map(|it| format!("ptr getelementptr (i32, ptr @cells, i64 {})", it * gap));
-            writeln!(calls, "  call void @nest{seed}(i32 {n}, i32 {m}, i32 {side}, {a}, {b}, {c}, ptr @entered)\n  call void @count()").unwrap();
+            let shift = random.i32(if run == 1 { -6..0 } else { 0..3 });
+            writeln!(calls, "  call void @nest{seed}(i32 {n}, i32 {m}, i32 {side}, {a}, {b}, {c}, ptr @entered, i32 {shift})\n  call void @count()").unwrap();
         }
         writeln!(calls, "  call void @show(i64 {seed})").unwrap();
     }

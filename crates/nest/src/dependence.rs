@@ -31,6 +31,23 @@ impl Site<'_> {
     pub fn is_behind_choice(&self) -> bool {
         !self.sides.is_empty()
     }
+
+    fn is_exit_test(&self) -> bool {
+        self.loops.last().and_then(|inner| inner.proceeds.as_ref()).is_some_and(|it| std::ptr::eq(it, self.access))
+    }
+
+    /// The constraints that hold wherever it runs.
+    pub fn domain(&self) -> impl Iterator<Item = &Poly> {
+        self.loops.iter().flat_map(|inner| &inner.bounds).chain(self.when)
+    }
+
+    /// Where it runs, in a tree that stands in `outside`.
+    pub fn scope_within(&self, outside: &Scope) -> Scope {
+        Scope {
+            variables: outside.variables.iter().copied().chain(self.loops.iter().map(|it| it.variable)).collect(),
+            constraints: outside.constraints.iter().chain(self.domain()).cloned().collect(),
+        }
+    }
 }
 
 pub fn sites(nodes: &[Node]) -> Vec<Site<'_>> {
@@ -119,8 +136,8 @@ impl<'a> Overlap<'a> {
             return None;
         }
         let mut overlap = Self { model, scope, zeros: Vec::new(), constraints: scope.constraints.clone() };
-        overlap.constraints.extend(domain(first).cloned());
-        overlap.constraints.extend(domain(second).map(|it| overlap.twin(it)).collect::<Vec<_>>());
+        overlap.constraints.extend(first.domain().chain(&a.ranges).cloned());
+        overlap.constraints.extend(second.domain().chain(&b.ranges).map(|it| overlap.twin(it)).collect::<Vec<_>>());
         if a.array == b.array && a.subscripts.len() == b.subscripts.len() {
             overlap
                 .zeros
@@ -215,10 +232,6 @@ impl<'a> Overlap<'a> {
     }
 }
 
-fn domain<'a>(site: &'a Site) -> impl Iterator<Item = &'a Poly> {
-    site.loops.iter().flat_map(|inner| &inner.bounds).chain(site.when).chain(&site.access.ranges)
-}
-
 /// A dependence that a new order would reverse.
 #[derive(Clone, Copy, Debug)]
 pub struct Violation {
@@ -231,18 +244,18 @@ pub struct Violation {
 }
 
 /// Checks that two trees with the same statements, over the same variables, run each pair of dependent accesses in the
-/// same order. The tests of loops are left to the caller.
+/// same order. The early exits of loops are left to the caller.
 pub fn check_order(model: &Model, scope: &Scope, before: &[Node], after: &[Node]) -> Result<(), Violation> {
     let [mut old, mut new] = [sites(before), sites(after)];
     for sites in [&mut old, &mut new] {
-        sites.retain(|site| site.statement.is_some());
+        sites.retain(|site| !site.is_exit_test());
         sites.sort_by_key(|site| site.statement);
     }
     // A statement may stand on both sides of a choice between lanes.
     let moved = |site: &Site| -> Vec<&Site> {
         let is_twin = |it: &&Site| (it.statement, it.access, it.writes) == (site.statement, site.access, site.writes);
         let twins: Vec<&Site> = new.iter().filter(is_twin).collect();
-        assert!(!twins.is_empty(), "a statement has been lost");
+        assert!(!twins.is_empty(), "a statement or a loop's condition has been lost");
         twins
     };
     let moved: Vec<Vec<&Site>> = old.iter().map(moved).collect();

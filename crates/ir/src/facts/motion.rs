@@ -48,6 +48,7 @@ impl Function<'_> {
 
     /// Copies `inst` to before `at`, with its operands mapped, and enters the copy in `map`.
     pub fn duplicate(&mut self, inst: Inst, at: Inst, map: &mut ValueMap, motion: Motion) -> Inst {
+        self.forget_call_count(inst);
         let operands: SmallVec<[Value; 8]> = self.operands(inst).map(|value| map.get(value)).collect();
         let copy = self.insert(at, self.op(inst), self.flags(inst), self.ty(inst), &operands);
         self.copy_notes(inst, copy);
@@ -72,6 +73,14 @@ impl Function<'_> {
         self.store_operand(phi, slot, value);
     }
 
+    /// Drops the `!prof` of a call that will run a different number of times.
+    #[inline]
+    pub fn forget_call_count(&mut self, inst: Inst) {
+        if matches!(self.op(inst), Op::Call(_)) && self.attached(inst, MdKind::Prof).is_some() {
+            self.set_attachment(inst, MdKind::Prof, None);
+        }
+    }
+
     #[inline]
     fn weaken_for(&mut self, inst: Inst, motion: Motion) {
         if matches!(motion, Motion::AcrossLoops | Motion::SpeculatedAcrossLoops) {
@@ -84,6 +93,7 @@ impl Function<'_> {
             // A speculated access runs in iterations where it may have a dependence.
             self.retain_metadata(inst, |(kind, _)| !table::is_tied_to_loop(kind));
             self.drop_line(inst);
+            self.forget_call_count(inst);
         }
     }
 }

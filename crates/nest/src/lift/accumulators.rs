@@ -2,7 +2,6 @@
 
 use crate::dependence::{Site, conflict, sites};
 use crate::model::{Model, Scope};
-use crate::poly::Poly;
 use crate::tree::{self, Access, Expr, Node, Statement};
 
 /// The scalar that a node assigns whenever it runs, with the value.
@@ -93,13 +92,7 @@ fn mirror(model: &Model, scope: &Scope, nodes: &[Node], start: usize) -> Option<
         .filter(|&end| nodes[end].as_loop().is_some() && uses(&nodes[..start], scalar) == 0)?;
     // The loop may be skipped along with the first assignment.
     let is_after_first = |site: &Site| {
-        let known: Vec<Poly> = scope
-            .constraints
-            .iter()
-            .chain(site.loops.iter().flat_map(|it| &it.bounds))
-            .chain(site.when)
-            .cloned()
-            .collect();
+        let known = site.scope_within(scope).constraints;
         first.when.iter().all(|condition| model.implies(&known, condition))
     };
     sites(&nodes[start..=end]).iter().filter(|it| it.access.array == scalar.array).all(is_after_first).then_some(())?;

@@ -14,11 +14,6 @@ use crate::tree::{self, Node};
 /// A constant stride is a dimension of its own only if it is at least this many times the one below.
 const MIN_ROW_LENGTH: i128 = 16;
 
-pub fn scope_of(site: &Site) -> Scope {
-    let constraints = site.loops.iter().flat_map(|inner| &inner.bounds).chain(site.when).cloned().collect();
-    Scope { variables: site.loops.iter().map(|inner| inner.variable).collect(), constraints }
-}
-
 impl Lifter<'_, '_> {
     pub(super) fn delinearize(&mut self, body: &mut [Node]) {
         let mut changes: FxHashMap<ArrayId, (ArrayId, Vec<Poly>)> = FxHashMap::default();
@@ -107,7 +102,7 @@ impl Lifter<'_, '_> {
         let mut extremes = [Vec::new(), Vec::new()];
         for (site, offset) in group.iter().zip(offsets) {
             for (kept, poly) in extremes.iter_mut().zip([offset.clone(), -offset - site.access.size]) {
-                let least = self.least(&poly, &scope_of(site), conditions)?;
+                let least = self.least(&poly, &site.scope_within(&Scope::default()), conditions)?;
                 if !kept.iter().any(|other| self.model.implies(&[], &(&least - other))) {
                     kept.retain(|other: &Poly| !self.model.implies(&[], &(other - &least)));
                     kept.push(least);

@@ -36,7 +36,7 @@ pub fn errno_use(func: &Function, inst: Inst) -> Option<ErrnoUse> {
 
 impl Lifter<'_, '_> {
     /// What a load, a store, a fill or one side of a copy touches. Any other call has no one place.
-    fn location(&self, (inst, writes): (Inst, bool)) -> Option<Location> {
+    pub(super) fn location(&self, (inst, writes): (Inst, bool)) -> Option<Location> {
         let func = self.func;
         match func.intrinsic(inst) {
             Some(it) if it.is_fill() || it.is_copy() => {

@@ -1,9 +1,10 @@
 //! Which arrays may overlap: the guard tests those whose extents are known, and dependences take the worst of the others.
 
-use backedge_ir::{Inst, MdKind, MdOperand, Op, Promise, Value};
+use backedge_analysis::memory::ObjectKind;
+use backedge_ir::{Inst, MdKind, MdOperand, Promise, Value};
 use rustc_hash::FxHashSet;
 
-use super::Lifter;
+use super::{Lifter, Purpose};
 use crate::dependence::{Site, sites};
 use crate::model::{ArrayId, ArrayKind, Exit, GuardStep, Rows, Scope, Span, SymbolKind};
 use crate::obstacle::{Obstacle, Refusal};
@@ -89,20 +90,14 @@ impl Lifter<'_, '_> {
                 .iter()
                 .flat_map(|step| if let GuardStep::Equal(a, b) = *step { vec![a, b] } else { Vec::new() }),
         );
-        // Two loads have been taken for one, which may have cancelled out since.
-        let is_guess = |first: &Value| {
-            self.width_of(*first).is_some()
-                && first.as_inst().and_then(|it| self.region.clobbers.get(&it)).is_some_and(|it| !it.is_empty())
-        };
-        let twins =
-            self.region.twins(func).into_iter().filter(|it| matches!(func.op(it.0), Op::Load(_))).map(|it| it.1);
+        // Two values have been taken for one, which may have cancelled out since.
         let is_symbol = |first: &Value| {
             self.model
                 .symbols
                 .values()
                 .any(|it| matches!(*it, SymbolKind::Integer(own) | SymbolKind::Pointer(own) if own == *first))
         };
-        pending.extend(twins.filter(is_guess).filter(is_symbol));
+        pending.extend(self.region.twins(func).into_iter().map(|twin| twin.1).filter(is_symbol));
         let mut needed: FxHashSet<Inst> = FxHashSet::default();
         while let Some(value) = pending.pop() {
             let inst = self.region.invariant(func, value).and_then(Value::as_inst);
@@ -194,6 +189,10 @@ impl Lifter<'_, '_> {
     }
 
     /// A promise of `parallel_accesses` counts if it covers every access of the nest.
+    ///
+    /// Clang also makes it where it is false: for the chunks of a dynamic OpenMP schedule, whose iterations share their
+    /// thread's memory, and for the private arrays of `omp simd`, which share one slot. So it counts only for a pragma,
+    /// and only if nothing on the stack is written.
     pub(super) fn note_parallel_loop(&mut self, roots: &[backedge_ir::Loop], body: &[Node]) {
         let (func, module) = (self.func, self.func.module);
         let promises = func.loop_hints(self.loops.header(roots[0])).promises(module, Promise::ParallelAccesses);
@@ -202,9 +201,15 @@ impl Lifter<'_, '_> {
             let Some(own) = func.attached(site.access.origin, MdKind::AccessGroup) else { return false };
             module.md_operands(own).iter().chain([&MdOperand::Node(own)]).any(|group| groups.contains(&group))
         };
-        if self.model.is_guarded
+        let may_write_stack = |site: &Site| {
+            let is_stack = |kind| matches!(kind, ObjectKind::Stack | ObjectKind::Unknown);
+            let written = site.writes.then(|| self.location((site.access.origin, true))).flatten();
+            written.is_some_and(|it| it.objects().iter().any(|object| is_stack(object.kind)))
+        };
+        let is_promised = |site: &Site| is_covered(site) && !may_write_stack(site);
+        if self.purpose == Purpose::RunInLanes
             && roots.len() == 1
-            && sites(body).iter().all(|it| self.model.is_temporary(it.access.array) || is_covered(it))
+            && sites(body).iter().all(|it| self.model.is_temporary(it.access.array) || is_promised(it))
         {
             self.model.parallel = Some(self.counting(roots[0]).variable).filter(|_| !groups.is_empty());
         }

@@ -209,6 +209,12 @@ impl Scan<'_, '_> {
                 self.doubtful.insert(inst.into());
             }
         }
+        // A branch that is taken to pass has been seen to do so only in the first iteration.
+        let may_turn = |step: &GuardStep| {
+            matches!(*step, GuardStep::Require(edge)
+                if loops.contains(id, edge.from) && self.has_doubtful_operand(func.terminator(edge.from)))
+        };
+        self.is_on_doubtful_path |= self.region.steps.iter().any(may_turn);
     }
 
     fn has_doubtful_operand(&self, inst: Inst) -> bool {

@@ -234,7 +234,7 @@ impl Estimator<'_> {
                 references().map(bytes).sum()
             };
             // What one iteration of a loop leaves in the cache, the next finds there.
-            let fitting = (0..=count).find(|&position| footprint(position) <= capacity as f64).unwrap_or(count);
+            let fitting = (0..=count).find(|&position| footprint(position) <= capacity as f64).unwrap_or(count + 1);
             let cycles = |(index, reference): (usize, &Reference)| {
                 let is_packed = schedule.packed.contains(&index);
                 let position = fitting.saturating_sub(1);

@@ -48,13 +48,7 @@ fn replace_within(
             let Some(loops) = loops_over(model, scope, &whole, site, &lanes) else { continue };
             // The copy exists only where this site runs, so no other may run without it.
             let is_covered = |other: &Site| {
-                let known: Vec<Poly> = scope
-                    .constraints
-                    .iter()
-                    .chain(other.loops.iter().flat_map(|it| &it.bounds))
-                    .chain(other.when)
-                    .cloned()
-                    .collect();
+                let known = other.scope_within(scope).constraints;
                 loops.1.iter().all(|condition| model.implies(&known, condition))
             };
             if !all.iter().filter(|it| it.access.is_same_cell(&cell)).all(is_covered) {
@@ -100,7 +94,7 @@ fn loops_over(
     let is_plain = |it: &&Loop| it.is_counted() && !matches!(it.mode, Mode::First | Mode::Last);
     let is_unconditional = statement.predicate.is_none() && site.loops.iter().all(is_plain) && !site.is_behind_choice();
     (is_unconditional && statement.effects.is_empty()).then_some(())?;
-    let mut domain: Vec<Poly> = site.loops.iter().flat_map(|it| &it.bounds).chain(site.when).cloned().collect();
+    let mut domain: Vec<Poly> = site.domain().cloned().collect();
     for dropped in site.loops.iter().rev().filter(|it| !kept.iter().any(|own| own.variable == it.variable)) {
         let (projected, is_exact) = project(&domain, dropped.variable);
         domain = is_exact.then_some(projected)?;

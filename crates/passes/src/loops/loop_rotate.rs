@@ -207,7 +207,6 @@ impl Rotation {
         }
         let declares_scope = body.iter().any(|&inst| func.intrinsic(inst) == Some(Intrinsic::NoAliasScopeDecl));
         for &inst in body {
-            weights::forget_call_count(func, inst);
             let motion = Motion::new(false, is_guard || !func.memory_access(inst).is_empty());
             let copy = func.duplicate(inst, at, &mut map, motion);
             func.hand_over_records(at, copy);

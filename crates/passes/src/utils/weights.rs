@@ -1,7 +1,7 @@
 //! Arithmetic on branch weights, and the counts of calls. Only the ratios between the weights of one branch mean
 //! anything.
 
-use backedge_ir::{Block, Edge, Function, Inst, MdKind, MdOperand, Op};
+use backedge_ir::{Block, Edge, Function, MdKind, MdOperand};
 use smallvec::SmallVec;
 
 use super::cfg::graph::branch_edges;
@@ -54,15 +54,6 @@ pub fn is_rare(func: &Function, edge: Edge) -> bool {
 pub fn are_expected(func: &Function, block: Block) -> bool {
     let node = func.attached(func.terminator(block), MdKind::Prof);
     node.is_some_and(|node| matches!(func.module.md_operands(node).get(1), Some(MdOperand::String(_))))
-}
-
-/// Drops the `!prof` of a call that is about to be copied, merged or moved, and will then run a different number of
-/// times.
-#[inline]
-pub fn forget_call_count(func: &mut Function, inst: Inst) {
-    if matches!(func.op(inst), Op::Call(_)) && func.attached(inst, MdKind::Prof).is_some() {
-        func.attach(inst, MdKind::Prof, None);
-    }
 }
 
 #[cfg(test)]

@@ -70,7 +70,7 @@ pub fn hoist(graph: &mut Graph, cx: &mut Context, block: Block, always: bool) ->
     for row in &rows {
         HOISTED.report(cx, func, row[0]);
         row[1..].iter().for_each(|&other| func.merge_into(row[0], other, Survivor::Moves));
-        weights::forget_call_count(func, row[0]);
+        func.forget_call_count(row[0]);
         func.move_before(row[0], func.terminator(block), Motion::Equivalent);
     }
     if !rows.is_empty() {
@@ -151,7 +151,7 @@ fn sink_row(func: &mut Function, block: Block, row: &Row) -> bool {
         let phi = find_phi(func, &values).unwrap_or_else(|| func.insert_phi(block, func.ty(values[0]), &values));
         func.set_operand(survivor, position, phi.into(), Operand::Equal);
     }
-    weights::forget_call_count(func, survivor);
+    func.forget_call_count(survivor);
     func.move_before(survivor, func.first_non_phi(block), Motion::Equivalent);
     if let Some(result) = result {
         func.replace(result, survivor);

@@ -74,7 +74,6 @@ fn fold_into(graph: &mut Graph, entry: Edge, [first, second]: [Edge; 2], body: &
     let (head, block, branch) = (entry.from, second.from, func.terminator(entry.from));
     let mut copies = ValueMap::default();
     for &inst in body {
-        weights::forget_call_count(func, inst);
         if func.in_edges(block).len() == 1 {
             func.move_before(inst, branch, Motion::Speculated);
         } else {

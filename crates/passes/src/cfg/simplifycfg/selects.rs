@@ -60,7 +60,6 @@ pub fn flatten_branch(graph: &mut Graph, cx: &mut Context, block: Block) -> bool
     let branch = func.terminator(block);
     FLATTENED.report(cx, func, branch);
     for &inst in &plan.speculated {
-        weights::forget_call_count(func, inst);
         func.move_before(inst, branch, Motion::Speculated);
     }
     if let Some((store, earlier)) = plan.store {

@@ -9,7 +9,6 @@ use backedge_ir::{Attr, Behaviour, Inst, Intrinsic, Motion, Op};
 
 use super::must_execute::MustExecute;
 use super::{Current, MOVE_BUDGET, Motions};
-use crate::utils::weights;
 
 /// Why an instruction whose operands are invariant must stay.
 #[derive(Clone, Copy)]
@@ -133,7 +132,6 @@ impl Motions<'_, '_, '_> {
         self.cx.count("instructions hoisted", 1);
         self.drop_inner_scopes(current, inst);
         let motion = Motion::new(motion == Motion::Speculated, true);
-        weights::forget_call_count(self.func, inst);
         self.func.move_before(inst, self.func.terminator(current.preheader), motion);
         self.aliases.forget(inst);
         self.moves[inst] += 1;

@@ -9,7 +9,6 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Current, MOVE_BUDGET, Motions};
-use crate::utils::weights;
 
 /// How many copies one instruction may become.
 const COPY_BUDGET: usize = 8;
@@ -95,7 +94,6 @@ impl Motions<'_, '_, '_> {
                 continue;
             }
             let at = self.func.first_insertion_point(exit).expect("the exits can hold code");
-            weights::forget_call_count(self.func, inst);
             let copy = self.func.duplicate(inst, at, &mut ValueMap::default(), Motion::AcrossLoops);
             copies.insert(exit, copy);
             self.moves[copy] = self.moves[inst] + 1;

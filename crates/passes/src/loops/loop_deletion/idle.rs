@@ -1,6 +1,5 @@
 //! Finding that a loop does nothing, and going past it.
 
-use crate::utils::weights;
 use backedge_analysis::progress::{function_must_progress, keeps_loop_alive, loop_must_progress};
 use backedge_analysis::scev::ScalarEvolution;
 use backedge_ir::{
@@ -163,10 +162,7 @@ impl Bypass {
                 // It went with a condition that another edit of the batch folded.
                 _ if !func.has_inst(inst) => {}
                 Op::Phi => func.replace(inst, func.operand(inst, 0)),
-                _ => {
-                    weights::forget_call_count(func, inst);
-                    func.move_before(inst, end, Motion::AcrossLoops)
-                }
+                _ => func.move_before(inst, end, Motion::AcrossLoops),
             }
         }
         forget_variables(func, &self.blocks, end);

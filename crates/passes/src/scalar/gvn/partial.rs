@@ -17,7 +17,6 @@ use smallvec::SmallVec;
 
 use super::Numbering;
 use super::expressions::{key_of, own_key};
-use crate::utils::weights;
 
 /// Blocks with more ways in are left alone.
 const EDGE_BUDGET: usize = 64;
@@ -146,7 +145,6 @@ impl Numbering<'_, '_, '_> {
         let crosses_loops =
             self.loops.headed_by(to).is_some() || self.loops.innermost(from) != self.loops.innermost(to);
         let motion = Motion::new(!self.anticipated.contains(inst), crosses_loops);
-        weights::forget_call_count(self.func, inst);
         let copy = self.func.duplicate(inst, self.func.terminator(edge.from), &mut ValueMap::default(), motion);
         self.func.name_after(copy, inst, ".pre");
         for (position, &operand) in operands.iter().enumerate() {

@@ -146,7 +146,6 @@ fn copy_body(func: &mut Function, entry: Edge) -> (ValueMap, SmallVec<[Inst; 8]>
         } else if func.op(inst).is_terminator() {
             func.duplicate_records(inst, at, &copies);
         } else {
-            weights::forget_call_count(func, inst);
             let copy = func.duplicate(inst, at, &mut copies, Motion::Equivalent);
             func.duplicate_records(inst, copy, &copies);
             copies.insert(inst, simplify(func, copy).unwrap_or(copy.into()));
