@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use clap::builder::BoolishValueParser;
 use clap::{Args, CommandFactory, Parser, Subcommand, value_parser};
 use clap_complete::Shell;
 use regex_lite::Regex;
@@ -42,6 +43,18 @@ pub enum Command {
     Completions { shell: Shell },
 }
 
+const ANALYSIS_CHECKS: [&str; 9] = [
+    "verify-analysis-invalidation",
+    "verify-assumption-cache",
+    "verify-cfg-preserved",
+    "verify-loop-info",
+    "verify-loop-lcssa",
+    "verify-memoryssa",
+    "verify-region-info",
+    "verify-scev",
+    "verify-scev-strict",
+];
+
 #[derive(Args)]
 #[command(args_override_self = true)]
 pub struct OptArguments {
@@ -73,6 +86,20 @@ pub struct OptArguments {
     #[arg(long)]
     pub print_passes: bool,
 
+    /// Print the pipeline with its levels spelled out, and exit
+    #[arg(long)]
+    pub print_pipeline_passes: bool,
+
+    /// Use this target triple in place of the module's
+    #[arg(long, value_name = "TRIPLE", help_heading = "Target")]
+    pub mtriple: Option<String>,
+    /// Give this processor to each function that names none
+    #[arg(long, value_name = "CPU", help_heading = "Target")]
+    pub mcpu: Option<String>,
+    /// Add these features, such as '+avx2,-fma', to each function
+    #[arg(long, value_name = "FEATURES", value_delimiter = ',', allow_hyphen_values = true, help_heading = "Target")]
+    pub mattr: Vec<String>,
+
     /// Unroll loops that have no pragma by this count
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..), help_heading = "Loops")]
     pub unroll_count: Option<u32>,
@@ -92,6 +119,16 @@ pub struct OptArguments {
     /// Verify each function after each pass
     #[arg(long, help_heading = "Checks")]
     pub verify_each: bool,
+    /// The same. Analyses are computed afresh, so only the IR is left to verify
+    #[arg(long, visible_aliases = ANALYSIS_CHECKS, value_name = "BOOL", num_args = 0..=1, require_equals = true,
+        default_missing_value = "true", value_parser = BoolishValueParser::new(), help_heading = "Checks")]
+    pub verify_dom_info: Option<bool>,
+    /// Accepted for opt's sake. The input is verified as it is read, at no cost worth saving
+    #[arg(long, help_heading = "Checks")]
+    pub disable_verify: bool,
+    /// Accepted for opt's sake. There is one alias analysis, which uses addresses, types and scopes
+    #[arg(long, value_name = "NAMES", help_heading = "Checks")]
+    pub aa_pipeline: Option<String>,
     /// Stamp all loops before each pass, and fail if it loses, moves or repeats a stamp
     #[arg(long, help_heading = "Checks")]
     pub loopify_each: bool,
@@ -111,6 +148,13 @@ pub struct OptArguments {
     /// Print each function after every pass
     #[arg(long, help_heading = "Reports")]
     pub print_after_all: bool,
+    /// Print each function at the start, and after each pass that changes it
+    #[arg(long, value_name = "STYLE", num_args = 0..=1, require_equals = true, default_missing_value = "quiet",
+        value_parser = ["quiet"], help_heading = "Reports")]
+    pub print_changed: Option<String>,
+    /// Print only these functions
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Reports")]
+    pub filter_print_funcs: Vec<String>,
     /// Print the time that each pass took
     #[arg(long, help_heading = "Reports")]
     pub time_passes: bool,

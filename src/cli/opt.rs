@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use backedge_driver::registry::PASSES;
 use backedge_driver::{Outcome, PassFilter, PassSettings, Pipeline, Report, Settings, optimize_module};
-use backedge_text::{Team, read_module_on};
+use backedge_text::{Team, read_module_for};
 use regex_lite::Regex;
 
 use super::arguments::OptArguments;
@@ -25,6 +25,12 @@ pub fn run(arguments: &OptArguments) -> Result<(), Failure> {
     let level = arguments.level.as_ref().map(|level| format!("default<O{level}>"));
     let pipeline: Pipeline =
         level.as_ref().or(arguments.passes.as_ref()).map_or("", String::as_str).parse().map_err(Failure::new)?;
+    if arguments.print_pipeline_passes {
+        return write_whole(Path::new("-"), |out| writeln!(out, "{pipeline}"));
+    }
+    if arguments.mcpu.as_deref() == Some("native") {
+        return Err(Failure::new("-mcpu=native is not known here; name the processor, as `llc --version` prints it"));
+    }
     let settings = settings(arguments)?;
     let writes_bitcode = !arguments.text && !arguments.disable_output;
     if writes_bitcode && arguments.output == Path::new("-") && io::stdout().is_terminal() && !arguments.force {
@@ -37,9 +43,12 @@ pub fn run(arguments: &OptArguments) -> Result<(), Failure> {
     let Input { name, source, llvm_version } = Input::read_on(&arguments.input, team.as_ref().unwrap_or(&Team::ALONE))?;
     let team = team.unwrap_or_else(|| Team::new(threads, source.len()));
     let (writes_text, size) = (arguments.text && !arguments.disable_output, source.len());
-    let (module, draft) =
-        team.beside(|| read_module_on(source, &team), || writes_text.then(|| Draft::new(&arguments.output, size)));
+    let (module, draft) = team.beside(
+        || read_module_for(source, &team, arguments.mtriple.as_deref()),
+        || writes_text.then(|| Draft::new(&arguments.output, size)),
+    );
     let module = module.map_err(|error| Failure::in_input(&name, &error))?;
+    module.set_processor(arguments.mcpu.as_deref(), &arguments.mattr.join(","));
     let mut draft = draft.transpose()?;
     let mut text = Vec::new();
     let out = draft.as_mut().map_or(&mut text as _, Draft::out);
@@ -80,10 +89,12 @@ fn settings(arguments: &OptArguments) -> Result<Settings, Failure> {
         (!matching.is_empty()).then(|| Box::new(move |pass: &str| matching.contains(&pass)) as _)
     };
     Ok(Settings {
-        verify_each: arguments.verify_each,
+        verify_each: arguments.verify_each || arguments.verify_dom_info == Some(true),
         loopify_each: arguments.loopify_each,
         print_before: by_name(arguments.print_before_all, &arguments.print_before)?,
         print_after: by_name(arguments.print_after_all, &arguments.print_after)?,
+        print_changed: arguments.print_changed.is_some(),
+        printed_functions: arguments.filter_print_funcs.clone(),
         time_passes: arguments.time_passes,
         bisect_limit: arguments.opt_bisect_limit.map(|limit| limit.try_into().unwrap_or(usize::MAX)),
         report_hints: arguments.report_hints,

@@ -3,23 +3,29 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use backedge_driver::registry::{Kind, O1, O2, PASSES};
+use backedge_driver::levels::{LEVELS, pipeline_of};
+use backedge_driver::registry::{Kind, PASSES, Pass};
 use backedge_driver::{Pipeline, Report};
 
 pub fn passes() -> String {
+    let title = |pass: &Pass| match pass.kind {
+        _ if pass.sees_module() => "Module",
+        Kind::Loop => "Loop",
+        _ => "Function",
+    };
     let mut text = String::new();
-    for (title, is_loop) in [("Function passes:\n", false), ("Loop passes:\n", true)] {
-        text += title;
-        for pass in PASSES.iter().filter(|pass| (pass.kind == Kind::Loop) == is_loop) {
+    for wanted in ["Module", "Function", "Loop"] {
+        text += &format!("{wanted} passes:\n");
+        for pass in PASSES.iter().filter(|pass| title(pass) == wanted) {
             text += &format!("  {:24}{}\n", pass.name, pass.summary);
             if !pass.options.is_empty() {
                 text += &format!("  {:24}<{}>\n", "", pass.options.join(";"));
             }
         }
     }
-    text + &format!(
-        "Pipelines (backedge's own, not LLVM's):\n  default<O1>\n    {O1}\n  default<O2>, <O3>, <Os>, <Oz>\n    {O2}\n"
-    )
+    text += "Pipelines (backedge's own, not LLVM's):\n";
+    text.extend(LEVELS.iter().filter_map(|level| Some(format!("  default<{level}>\n    {}\n", pipeline_of(level)?))));
+    text
 }
 
 pub fn statistics(report: &Report) -> String {

@@ -1,10 +1,12 @@
 //! Analyses that read IR and never edit it. Dominators and loops are in `backedge-ir`, because the editor needs them.
 
+pub mod call_graph;
 pub mod conditions;
 pub mod memory;
 pub mod numbers;
 pub mod progress;
 pub mod ranges;
+pub mod references;
 pub mod safety;
 pub mod scev;
 mod uses;

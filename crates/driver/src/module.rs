@@ -1,4 +1,5 @@
-//! A whole module's way through the pipeline: each function is read, optimized and printed by one thread.
+//! A module's way through a pipeline of function passes: each function is read, optimized and printed by one thread, and
+//! then forgotten.
 
 use std::io::{self, Write};
 use std::sync::{Mutex, PoisonError};
@@ -8,7 +9,7 @@ use backedge_text::{BodyReader, Chunk, Joiner, ParseError, Part, Team, Writer};
 
 use super::run::Runner;
 use super::schedule::{self, Job};
-use super::{Pipeline, Report, Settings};
+use super::{Pipeline, Report, Settings, program};
 
 pub struct Outcome {
     /// If it has failed, what was written is not a module.
@@ -18,7 +19,8 @@ pub struct Outcome {
 
 /// Writes the optimized module to `out`, while it is still at work. After any error that text must be thrown away.
 ///
-/// The result, and which error is the first, do not depend on the number of threads.
+/// The result, and which error is the first, do not depend on the number of threads. Module passes change `module`, so it
+/// serves for one such pipeline only.
 pub fn optimize_module(
     module: &Module,
     pipeline: &Pipeline,
@@ -28,6 +30,9 @@ pub fn optimize_module(
 ) -> Result<Outcome, ParseError> {
     let writer = &Writer::new(module);
     let runner = Runner { pipeline, settings, writer };
+    if pipeline.steps.iter().any(|step| step.pass.sees_module()) {
+        return program::optimize(module, &runner, team, out);
+    }
     let jobs = schedule::jobs(module, writer, team.size());
     let output = Mutex::new((Joiner::new(writer, out), Ok(())));
     let results = team.map_with(

@@ -26,7 +26,10 @@ struct Asked {
     inner_origins: Vec<Option<Md>>,
 }
 
-pub(super) struct Requests(Vec<Asked>);
+pub(super) struct Requests {
+    function: String,
+    loops: Vec<Asked>,
+}
 
 impl Requests {
     pub fn of(func: &Function) -> Self {
@@ -36,13 +39,12 @@ impl Requests {
             let hints = Hints::from_id(module, warning.id)?;
             Some(Asked { hints, unowned: Some(warning.reason), inner_origins: Vec::new() })
         }));
-        Self(all)
+        Self { function: func.name().into_owned(), loops: all }
     }
 
-    pub fn report(&self, func: &Function, verdicts: &Verdicts) -> String {
-        let module = func.module;
+    pub fn report(&self, module: &Module, verdicts: &Verdicts) -> String {
         let mut lines = String::new();
-        for Asked { hints, unowned, inner_origins } in &self.0 {
+        for Asked { hints, unowned, inner_origins } in &self.loops {
             let place = hints.location(module).map(|location| format!("{location}: ")).unwrap_or_default();
             let mut say = |request, origins: &[Option<Md>], waits_in_vain: bool| {
                 let recorded = origins.iter().find_map(|&origin| verdicts.get(origin, request));
@@ -56,8 +58,11 @@ impl Requests {
                     _ if survives => "passed on to LLVM".into(),
                     _ => "gone with its loop".into(),
                 };
-                lines +=
-                    &format!("hint: {place}in function '{}': {}: {verdict}\n", func.name(), spelling(module, request));
+                lines += &format!(
+                    "hint: {place}in function '{}': {}: {verdict}\n",
+                    self.function,
+                    spelling(module, request)
+                );
             };
             let own = hints.all_requests(module);
             own.iter()

@@ -31,8 +31,8 @@ pub use facts::memory_effects::{MemoryAttribute, MemoryEffects, MemoryPlace, Rea
 pub use facts::motion::{Motion, Operand};
 pub use facts::tbaa;
 pub use function::{
-    Assembler, Assignment, Builder, CodeCopy, CopyObstacle, DebugLocation, DebugRecord, Edge, Function, Name, NewBlock,
-    NewInst, NewLoop, PhiError, RecordId, RecordKind, Route, Terminator, ValueMap,
+    Assembler, Assignment, Builder, CodeCopy, CopyObstacle, DebugLocation, DebugRecord, Edge, Function, InlineObstacle,
+    InlinePlan, Name, NewBlock, NewInst, NewLoop, PhiError, RecordId, RecordKind, Route, Terminator, ValueMap,
 };
 pub use hints::{
     Bookkeeping, Factor, HintWarning, Hints, Promise, Property, PropertyKind, Request, Role, Stray, Transform,

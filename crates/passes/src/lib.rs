@@ -5,6 +5,7 @@
 pub mod cfg;
 pub mod context;
 pub mod inspect;
+pub mod ipo;
 pub mod loops;
 pub mod nests;
 pub mod pragmas;

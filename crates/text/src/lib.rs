@@ -13,7 +13,9 @@ mod team;
 mod write;
 
 pub use error::ParseError;
-pub use read::{BodyReader, MAX_NESTING, MAX_SOURCE_BYTES, read_function, read_module, read_module_on};
+pub use read::{
+    BodyReader, MAX_NESTING, MAX_SOURCE_BYTES, read_function, read_module, read_module_for, read_module_on,
+};
 pub use spelling::unescape;
 pub use team::{STACK_BYTES, Team};
 pub use write::{

@@ -168,6 +168,11 @@ impl AliasAnalysis {
         object.is_local() && self.escapes(func).granted(object.value, Some(at)).is_empty()
     }
 
+    /// Whether other code may come to know the address of an argument or a local object, anywhere in the function.
+    pub fn ever_escapes(&self, func: &Function, object: Value) -> bool {
+        !self.escapes(func).granted(object, None).is_empty()
+    }
+
     /// Whether the tags name a scope that is declared anew in these iterations.
     pub fn has_varying_scope(&self, func: &Function, tags: &Tags, iterations: Iterations) -> bool {
         let mut scopes =

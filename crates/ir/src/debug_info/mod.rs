@@ -74,6 +74,26 @@ impl Module {
         self.moved_to(location, 0, None)
     }
 
+    /// A location in this scope that belongs to no line.
+    pub(crate) fn no_line_in(&self, scope: Md) -> Md {
+        let field_names = ["line", "scope"].map(|name| self.symbol(name.as_bytes())).into();
+        let operands = vec![MdOperand::Number(0), MdOperand::Node(scope)];
+        self.add_node(MdNode { distinct: false, kind: Some(self.symbol(b"DILocation")), operands, field_names })
+    }
+
+    /// The contents of a node, with one field set.
+    pub(crate) fn with_field(&self, node: Md, field: &str, operand: MdOperand) -> MdNode {
+        let (mut node, field) = (self.node(node).clone(), self.symbol(field.as_bytes()));
+        match node.field_names.iter().position(|&name| name == field) {
+            Some(position) => node.operands[position] = operand,
+            None => {
+                node.field_names.push(field);
+                node.operands.push(operand);
+            }
+        }
+        node
+    }
+
     /// The same location in another column.
     pub fn at_column(&self, location: Md, column: u64) -> Md {
         self.moved_to(location, self.md_number(location, "line").unwrap_or(0), Some(column))

@@ -34,6 +34,7 @@ pub enum Attr {
     InaccessibleMemOrArgMemOnly,
     InAlloca,
     Initializes,
+    InlineHint,
     Memory,
     MinSize,
     MustProgress,
@@ -74,6 +75,9 @@ pub enum Attr {
     SanitizeType,
     SignExt,
     Speculatable,
+    Ssp,
+    SspReq,
+    SspStrong,
     StrictFp,
     StructRet,
     SwiftError,
@@ -148,6 +152,17 @@ pub enum Attribute {
     Unknown(Symbol, AttrValue),
     /// `"key"` or `"key"="value"`.
     String(Symbol, Option<Symbol>),
+}
+
+impl Attribute {
+    /// One that takes no value.
+    pub fn flag(attr: Attr) -> Self {
+        Self::Known(attr, AttrValue::None)
+    }
+
+    pub fn is_any_of(self, attrs: &[Attr]) -> bool {
+        matches!(self, Self::Known(attr, _) if attrs.contains(&attr))
+    }
 }
 
 id! {
@@ -226,6 +241,12 @@ impl Module {
     pub fn has_any_attr(&self, set: AttrSet, attrs: &[Attr]) -> bool {
         let wanted = attrs.iter().fold(0, |bits, &attr| bits | 1 << attr as u32);
         self.attribute_sets.get(set.index()).known & wanted != 0
+    }
+
+    /// The set with only the attributes to `keep`, and then those that are `added`.
+    pub fn edit_attributes(&self, set: AttrSet, keep: impl Fn(Attribute) -> bool, added: &[Attribute]) -> AttrSet {
+        let kept = self.attributes(set).iter().copied().filter(|&it| keep(it));
+        self.intern_attributes(&kept.chain(added.iter().copied()).collect::<SmallVec<[_; 16]>>())
     }
 
     pub fn attr_value(&self, set: AttrSet, attr: Attr) -> Option<AttrValue> {

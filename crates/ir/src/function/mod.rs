@@ -15,6 +15,7 @@ pub use edit::assemble::{Assembler, NewInst, PhiError};
 pub use edit::builder::Builder;
 pub use edit::copy::{CodeCopy, CopyObstacle};
 pub use edit::edges::{Edge, Route, Terminator};
+pub use edit::inline::{InlineObstacle, InlinePlan};
 pub use edit::insts::ValueMap;
 pub use edit::new_blocks::{NewBlock, NewLoop};
 pub use names::Name;
@@ -24,8 +25,8 @@ use crate::hints::HintTable;
 use crate::instructions::call_traits::CallTraits;
 use crate::{
     Attachment, AttachmentKind, Attachments, Attr, AttrSet, Block, CallSite, DomTree, Flags, FunctionHeader,
-    FunctionType, GlobalId, Identifier, Inst, LoopForest, Md, Module, Op, PrimaryMap, SecondaryMap, Type, Value,
-    ValueKind,
+    FunctionType, Global, GlobalId, Identifier, Inst, LoopForest, Md, Module, Op, PrimaryMap, SecondaryMap, Type,
+    Value, ValueKind,
 };
 
 /// What an instruction is.
@@ -94,7 +95,12 @@ pub struct Function<'m> {
     pub id: GlobalId,
     /// The function's own metadata.
     pub own_attachments: Attachments,
-    header: &'m FunctionHeader,
+    pub(crate) global: &'m Global,
+    pub(crate) header: &'m FunctionHeader,
+    /// The place of `global` among the module's revisions, while callers do not see it yet.
+    pub(crate) unpublished: Option<u32>,
+    /// The module's epoch when the traits of calls were last forgotten.
+    pub(crate) epoch: u32,
     signature: &'m FunctionType,
 
     pub(crate) insts: PrimaryMap<Inst, InstData>,
@@ -105,6 +111,8 @@ pub struct Function<'m> {
     pub(crate) blocks: PrimaryMap<Block, BlockData>,
     entry: Option<Block>,
     names: PrimaryMap<names::NameId, Name<'m>>,
+    /// Whether an argument that the header leaves unnamed gets a name.
+    names_arguments: bool,
     records: PrimaryMap<RecordId, records::RecordSlot>,
     /// For a phi that the input did not list in the order of its block's edges, that order.
     written_phi_orders: FxHashMap<Inst, SmallVec<[u32; 4]>>,
@@ -133,6 +141,11 @@ struct Shape {
 impl<'m> Function<'m> {
     pub fn name(&self) -> std::borrow::Cow<'m, str> {
         self.module.identifier_text(self.module.global_name(self.id))
+    }
+
+    /// Its linkage and properties, with any changes that have not been published.
+    pub fn global(&self) -> &'m Global {
+        self.global
     }
 
     pub fn header(&self) -> &'m FunctionHeader {

@@ -18,9 +18,9 @@ impl<'m> Function<'m> {
     pub fn value_name(&self, value: impl Into<Value>) -> Option<Name<'m>> {
         match value.into().kind() {
             ValueKind::Inst(inst) => self.notes[inst].name.map(|name| self.names[name]),
-            ValueKind::Argument(position) => match self.header.parameter_names[position]? {
-                Identifier::Name(name) => Some(Name { stem: self.module.bytes(name), suffix: None }),
-                Identifier::Number(_) => None,
+            ValueKind::Argument(position) => match self.header.parameter_names[position] {
+                Some(Identifier::Name(name)) => Some(Name { stem: self.module.bytes(name), suffix: None }),
+                _ => self.names_arguments.then_some(Name { stem: b"arg", suffix: Some("") }),
             },
             ValueKind::Constant => None,
         }
@@ -44,7 +44,24 @@ impl<'m> Function<'m> {
         self.blocks[block].name = self.derive_name(self.block_name(model), suffix);
     }
 
-    fn derive_name(&mut self, model: Option<Name<'m>>, suffix: &'static str) -> Option<NameId> {
+    /// Gives each argument, block and result that has no name one: `arg`, `bb` or `i`.
+    pub fn name_the_unnamed(&mut self) {
+        let name = |func: &mut Self, stem| func.names.push(Name { stem, suffix: Some("") });
+        for block in self.blocks().collect::<Vec<_>>() {
+            if self.blocks[block].name.is_none() {
+                self.blocks[block].name = Some(name(self, b"bb"));
+            }
+            for inst in self.inst_list(block) {
+                if self.notes[inst].name.is_none() && self.ty(inst) != crate::Type::VOID {
+                    self.notes[inst].name = Some(name(self, b"i"));
+                }
+            }
+        }
+        self.names_arguments = true;
+        self.version += 1;
+    }
+
+    pub(super) fn derive_name(&mut self, model: Option<Name<'m>>, suffix: &'static str) -> Option<NameId> {
         let model = model?;
         let suffix = if suffix.is_empty() { model.suffix.unwrap_or("") } else { suffix };
         Some(self.names.push(Name { stem: model.stem, suffix: Some(suffix) }))

@@ -71,7 +71,7 @@ pub struct DebugRecord {
 }
 
 impl DebugRecord {
-    fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+    pub(super) fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
         let address = self.assignment.iter_mut().flat_map(|assignment| assignment.address.values_mut());
         self.location.values_mut().iter_mut().chain(address)
     }
@@ -169,6 +169,12 @@ impl Function<'_> {
             self.records[earlier].next = std::mem::replace(&mut self.records[later].next, first);
         }
         later.or(earlier)
+    }
+
+    pub(super) fn map_records(&mut self, map: impl Fn(Value) -> Value) {
+        for record in self.records.values_mut().filter_map(|slot| slot.record.as_mut()) {
+            record.values_mut().for_each(|value| *value = map(*value));
+        }
     }
 
     pub(super) fn mend_records(&mut self) {

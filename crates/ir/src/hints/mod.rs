@@ -15,7 +15,7 @@ mod property;
 pub use list::Hints;
 pub use property::{Bookkeeping, Factor, Promise, Property, PropertyKind, Request, Role, Transform};
 
-use crate::{Block, Function, Inst, LoopForest, Md, PrimaryMap};
+use crate::{Block, Function, Inst, LoopForest, Md, MdOperand, PrimaryMap};
 
 const UNDECLARED_BACK_EDGE: &str = "a back edge has been made that does not carry the hints of its loop";
 
@@ -61,7 +61,7 @@ pub(crate) struct HintTable {
     unowned: Vec<(Inst, Md)>,
     lifted_at: u64,
     reconciled_at: u64,
-    /// Whether the function has ever had a cycle. No edit makes the first one.
+    /// Whether the function has ever had a cycle.
     has_cycles: bool,
     /// Whether there was an irreducible cycle when the tags were last checked. Only from one can a loop arise unasked.
     had_irreducible_cycle: bool,
@@ -104,7 +104,28 @@ impl Function<'_> {
         self.hints.unowned.clear();
     }
 
+    /// A tag for the copy of a loop of another function, each of whose properties is rewritten or left out.
+    pub(crate) fn tag_for_import(
+        &mut self,
+        from: &Function,
+        tag: LoopTag,
+        rewrite: impl FnMut(MdOperand) -> Option<MdOperand>,
+    ) -> LoopTag {
+        let mut hints = from.hints.loops[tag].for_copy();
+        hints.properties = hints.properties.into_iter().filter_map(rewrite).collect();
+        self.hints.has_cycles = true;
+        self.hints.loops.push(hints)
+    }
+
+    /// Allows for copies of the other function's irreducible cycles, and says whether it has any.
+    pub(crate) fn import_irreducible_cycles(&mut self, from: &Function) -> bool {
+        self.hints.has_cycles |= from.hints.had_irreducible_cycle;
+        self.hints.had_irreducible_cycle |= from.hints.had_irreducible_cycle;
+        from.hints.had_irreducible_cycle
+    }
+
     pub(crate) fn tag_without_hints(&mut self) -> LoopTag {
+        self.hints.has_cycles = true;
         self.hints.loops.push(Hints::EMPTY)
     }
 

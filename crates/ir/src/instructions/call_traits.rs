@@ -83,6 +83,13 @@ fn may_hide_convergence(call: &Call) -> bool {
 /// Shared by all threads. A slot holds its key and its answer in one word, so it needs no lock.
 pub(crate) struct TraitCache(Box<[AtomicU64; SLOTS]>);
 
+impl crate::Module {
+    /// Must follow the publishing of headers, before any pass runs again.
+    pub fn forget_call_traits(&self) {
+        self.call_traits.0.iter().for_each(|slot| slot.store(0, Ordering::Relaxed));
+    }
+}
+
 impl Default for TraitCache {
     fn default() -> Self {
         Self(Box::new([const { AtomicU64::new(0) }; SLOTS]))
@@ -90,12 +97,19 @@ impl Default for TraitCache {
 }
 
 impl Function<'_> {
+    /// Takes note of the headers that have been published since this was last called.
+    pub fn see_published_headers(&mut self) {
+        if std::mem::replace(&mut self.epoch, self.module.epoch()) != self.epoch {
+            self.insts.values().for_each(|data| _ = data.traits.take());
+        }
+    }
+
     /// `None` for what is not a call.
     #[inline]
     pub(crate) fn call_traits(&self, inst: Inst) -> Option<CallTraits> {
         let data = &self.insts[inst];
         let (site, kept) = (data.op.call_site()?, data.traits.get());
-        debug_assert!(kept.is_empty() || kept == self.traits_at(inst, site));
+        debug_assert!(kept.is_empty() || self.epoch != self.module.epoch() || kept == self.traits_at(inst, site));
         Some(if kept.is_empty() { self.traits_at(inst, site) } else { kept })
     }
 

@@ -2,6 +2,7 @@
 //!
 //! [`Function`]: crate::Function
 
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{OnceLock, PoisonError};
 
 use crate::support::intern::hash_of;
@@ -106,6 +107,33 @@ impl Global {
         }
     }
 
+    /// Whether only this module can name it.
+    pub fn is_local(&self) -> bool {
+        matches!(self.linkage, Linkage::Private | Linkage::Internal)
+    }
+
+    /// Whether this very definition is the one that runs. Another copy of an ODR function may have been optimized less,
+    /// and so do more.
+    pub fn is_exact(&self, module: &Module) -> bool {
+        self.is_local() || (self.linkage == Linkage::External && !self.is_interposable(module))
+    }
+
+    /// The constant that follows a keyword, such as `personality`.
+    pub fn constant_property(&self, module: &Module, keyword: &str) -> Option<Value> {
+        self.properties.iter().find_map(|property| match *property {
+            GlobalProperty::Constant(found, value) if module.bytes(found) == keyword.as_bytes() => Some(value),
+            _ => None,
+        })
+    }
+
+    /// The string that follows a keyword, such as `section`.
+    pub fn text_property(&self, module: &Module, keyword: &str) -> Option<Symbol> {
+        self.properties.iter().find_map(|property| match *property {
+            GlobalProperty::Text(found, text) if module.bytes(found) == keyword.as_bytes() => Some(text),
+            _ => None,
+        })
+    }
+
     /// The contents of a variable that never changes and that no other definition can replace.
     pub fn constant_contents(&self, module: &Module) -> Option<Value> {
         match self.kind {
@@ -120,6 +148,9 @@ impl Global {
 pub(crate) struct GlobalSlot {
     name: Identifier,
     global: OnceLock<Box<Global>>,
+    /// The place of its latest revision, plus one.
+    pub(super) revision: AtomicU32,
+    pub(super) is_removed: AtomicBool,
     /// Its address as a plain `ptr`.
     pub(crate) address: OnceLock<Value>,
 }
@@ -128,7 +159,13 @@ impl Module {
     /// The id for a name, whether or not it has been defined yet.
     #[inline]
     pub fn global_id(&self, name: Identifier) -> GlobalId {
-        let make = || GlobalSlot { name, global: OnceLock::new(), address: OnceLock::new() };
+        let make = || GlobalSlot {
+            name,
+            global: OnceLock::new(),
+            revision: AtomicU32::new(0),
+            is_removed: AtomicBool::new(false),
+            address: OnceLock::new(),
+        };
         match name {
             Identifier::Name(symbol) => *self
                 .symbols
@@ -146,7 +183,11 @@ impl Module {
 
     #[inline]
     pub fn try_global(&self, id: GlobalId) -> Option<&Global> {
-        self.globals.get(id.index()).global.get().map(Box::as_ref)
+        let slot = self.globals.get(id.index());
+        match slot.revision.load(Ordering::Acquire).checked_sub(1) {
+            None => slot.global.get().map(Box::as_ref),
+            Some(place) => Some(self.revision_at(place)),
+        }
     }
 
     #[inline]
@@ -157,6 +198,21 @@ impl Module {
     #[inline]
     pub fn global_name(&self, id: GlobalId) -> Identifier {
         self.globals.get(id.index()).name
+    }
+
+    /// The comdat that the linker keeps or drops it with.
+    pub fn comdat_of(&self, id: GlobalId) -> Option<Symbol> {
+        self.global(id).properties.iter().find_map(|property| match (*property, self.global_name(id)) {
+            (GlobalProperty::Comdat(None), Identifier::Name(own)) => Some(own),
+            (GlobalProperty::Comdat(name), _) => name,
+            _ => None,
+        })
+    }
+
+    /// The global with this name, if the input declares or defines one.
+    pub fn find_global(&self, name: &str) -> Option<GlobalId> {
+        let id = self.global_id(Identifier::Name(self.symbol(name.as_bytes())));
+        self.try_global(id).filter(|global| !global.header().is_some_and(|header| header.implicit)).map(|_| id)
     }
 
     /// The name without `@`. It is empty for a global that has only a number.
@@ -201,6 +257,7 @@ impl Module {
     /// The address of the intrinsic with this full name and type. The output declares it if the input did not.
     pub fn declare_intrinsic(&self, name: &str, function_type: Type) -> Value {
         let id = self.global_id(Identifier::Name(self.symbol(name.as_bytes())));
+        self.restore_declaration(id);
         if self.declare_implicitly(id).header().is_some_and(|header| header.implicit) {
             let mut added = self.added_declarations.lock().unwrap_or_else(PoisonError::into_inner);
             added.entry(name.to_owned()).or_insert((id, function_type));

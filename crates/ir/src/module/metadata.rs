@@ -140,6 +140,12 @@ impl SourceMetadata {
         self.find(number).map(|position| self.nodes[position])
     }
 
+    /// Every number that is defined, in no useful order.
+    pub fn numbers(&self) -> impl Iterator<Item = u32> {
+        let dense = (0..).zip(&self.dense).filter(|(_, position)| position.is_some()).map(|(number, _)| number);
+        dense.chain(self.sparse.keys().copied())
+    }
+
     /// A number above every one in use.
     pub fn next_number(&self) -> u32 {
         self.next_number

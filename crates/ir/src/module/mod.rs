@@ -5,6 +5,7 @@
 
 pub(crate) mod global;
 pub(crate) mod metadata;
+mod revisions;
 pub(crate) mod symbol;
 
 use std::collections::BTreeMap;
@@ -71,6 +72,7 @@ pub struct Module {
     pub(crate) sync_scopes: Interner<Symbol>,
     pub(crate) attachment_lists: Interner<Box<[Attachment]>>,
     pub(crate) new_nodes: Interner<MdNode>,
+    revisions: revisions::Revisions,
     pub(crate) added_declarations: Mutex<BTreeMap<String, (GlobalId, Type)>>,
 }
 
@@ -100,6 +102,7 @@ impl Module {
             sync_scopes: Interner::new(0),
             attachment_lists: Interner::new(many),
             new_nodes: Interner::new(some),
+            revisions: Default::default(),
             added_declarations: Mutex::default(),
         };
         assert_eq!(module.symbol(b""), Symbol::EMPTY);
@@ -152,7 +155,7 @@ impl Module {
     /// The functions that have bodies, in the order of the input.
     pub fn definitions(&self) -> impl Iterator<Item = GlobalId> {
         self.items.iter().filter_map(|item| match *item {
-            Item::Global(id) => self.global(id).header()?.body.map(|_| id),
+            Item::Global(id) if !self.is_removed(id) => self.global(id).header()?.body.map(|_| id),
             _ => None,
         })
     }

@@ -15,6 +15,8 @@ pub struct Progress {
     /// For each instruction, the last attempt to simplify it.
     attempts: Vec<Attempt>,
     attempt_count: u32,
+    /// The passes that have found nothing to do in this version.
+    idle: (u64, smallvec::SmallVec<[&'static str; 16]>),
 }
 
 #[derive(Clone, Copy, Default)]
@@ -26,6 +28,17 @@ struct Attempt {
 }
 
 impl Progress {
+    pub fn was_idle(&self, pass: &str, version: u64) -> bool {
+        self.idle.0 == version && self.idle.1.contains(&pass)
+    }
+
+    pub fn note_idle(&mut self, pass: &'static str, version: u64) {
+        if std::mem::replace(&mut self.idle.0, version) != version {
+            self.idle.1.clear();
+        }
+        self.idle.1.push(pass);
+    }
+
     /// Leaves an analysis for the next pass. It must be true of the function as it is now, and what it has failed to find
     /// stays unknown.
     pub(crate) fn keep_evolution(&mut self, func: &Function, evolution: ScalarEvolution) {

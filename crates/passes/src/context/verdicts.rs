@@ -98,11 +98,21 @@ impl Verdicts {
     pub(super) fn record(&mut self, module: &Module, hints: &Hints, verdict: &Verdict) {
         let origin = hints.origin();
         for (request, _) in hints.properties(module).filter(|it| it.1.transform() == Some(verdict.transform())) {
-            // One copy of a loop that was refused matters more than others that were not.
-            if self.get(origin, request).is_none_or(Verdict::is_met) {
-                self.said.insert((origin, request), verdict.clone());
-            }
+            self.say((origin, request), verdict.clone());
         }
+    }
+
+    /// One copy of a loop that was refused matters more than others that were not.
+    fn say(&mut self, request: (Option<Md>, Md), verdict: Verdict) {
+        if self.said.get(&request).is_none_or(Verdict::is_met) {
+            self.said.insert(request, verdict);
+        }
+    }
+
+    /// Adds those of another function, which may hold copies of the same loops.
+    pub fn absorb(&mut self, other: Self) {
+        other.said.into_iter().for_each(|(request, verdict)| self.say(request, verdict));
+        self.survivors.extend(other.survivors);
     }
 
     /// The verdict on a request of the loop that had this id, if a pass has seen to it.

@@ -1,6 +1,7 @@
 //! What several passes share.
 
 pub mod cfg;
+pub mod comparisons;
 pub mod convert;
 pub mod dead_code;
 pub mod emit;
@@ -11,5 +12,6 @@ pub mod loops;
 pub mod mem2reg;
 pub mod scoped;
 pub mod scopes;
+pub mod slots;
 pub mod ssa;
 pub mod weights;

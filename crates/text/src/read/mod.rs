@@ -19,7 +19,7 @@ use backedge_ir::{GlobalId, Module, Span, Type};
 pub use body::{BodyReader, read_function};
 pub(crate) use metadata::check_node;
 pub(crate) use scan::keyword_uses;
-pub use top_level::{read_module, read_module_on};
+pub use top_level::{read_module, read_module_for, read_module_on};
 
 use crate::error::{Fault, Parsed};
 

@@ -19,7 +19,12 @@ pub fn read_module(source: Vec<u8>) -> Result<Module, ParseError> {
 }
 
 /// Like [`read_module`], with the same result, on several threads.
-pub fn read_module_on(mut source: Vec<u8>, team: &Team) -> Result<Module, ParseError> {
+pub fn read_module_on(source: Vec<u8>, team: &Team) -> Result<Module, ParseError> {
+    read_module_for(source, team, None)
+}
+
+/// Like [`read_module_on`], with a triple that takes the place of the module's own.
+pub fn read_module_for(mut source: Vec<u8>, team: &Team, triple: Option<&str>) -> Result<Module, ParseError> {
     if source.len() > MAX_SOURCE_BYTES {
         return Err(Fault::new(0, "the input is larger than 2 GiB").locate(&source));
     }
@@ -30,15 +35,15 @@ pub fn read_module_on(mut source: Vec<u8>, team: &Team) -> Result<Module, ParseE
         source.drain(..3);
     }
     let mut module = Module::new(source, metadata::decode_node);
-    match read_shares(&module, team).and_then(|shares| install(shares, &mut module)) {
+    match read_shares(&module, team, triple).and_then(|shares| install(shares, &mut module)) {
         Ok(()) => Ok(module),
         Err(fault) => Err(fault.locate(module.source())),
     }
 }
 
-fn read_shares(module: &Module, team: &Team) -> Parsed<Vec<Share>> {
+fn read_shares(module: &Module, team: &Team, triple: Option<&str>) -> Parsed<Vec<Share>> {
     let (mut first, mut parser) = (Share::default(), Parser::at_top_level(module, Span::new(0, module.source().len())));
-    first.target_definitions(&mut parser)?;
+    first.target_definitions(&mut parser, triple)?;
     shares::read_items(first, &mut parser, team)
 }
 
@@ -72,7 +77,7 @@ impl Share {
     }
 
     /// The data layout has to be known before all else, so LLVM too wants these lines first.
-    fn target_definitions(&mut self, parser: &mut Parser) -> Parsed<()> {
+    fn target_definitions(&mut self, parser: &mut Parser, given_triple: Option<&str>) -> Parsed<()> {
         let module = parser.module;
         let (mut stated, mut inferred) = (None, None);
         loop {
@@ -97,6 +102,11 @@ impl Share {
                 _ => {}
             }
             self.items.push(item);
+        }
+        if let Some(triple) = given_triple {
+            self.items.retain(|item| !matches!(item, Item::Triple(_)));
+            self.items.push(Item::Triple(module.symbol(triple.as_bytes())));
+            inferred = Some(DataLayout::for_triple(triple));
         }
         module.set_data_layout(stated.or(inferred).unwrap_or_default());
         Ok(())

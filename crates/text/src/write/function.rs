@@ -13,7 +13,7 @@ impl Printer<'_> {
     pub fn function(&mut self, func: &Function) {
         let names = LocalNames::new(func);
         self.chunk.text.reserve(func.header().body.map_or(0, |body| body.range().len()) + 512);
-        self.put("\ndefine").function_header(func.id, func.header(), Some((&names, func.own_attachments))).put(" {\n");
+        self.put("\ndefine").function_header(func.id, func.global(), Some((&names, func.own_attachments))).put(" {\n");
         let mut body = BodyPrinter { out: self, func, names: &names };
         let mut declared = [false; RecordKind::ALL.len()];
         for block in func.blocks() {

@@ -3,8 +3,8 @@
 use std::mem::discriminant;
 
 use backedge_ir::{
-    Attachments, Constant, FunctionHeader, Global, GlobalId, GlobalKind, GlobalProperty, Identifier, Item, Linkage, Md,
-    Op, Type, TypeData, Value,
+    Attachments, Constant, Global, GlobalId, GlobalKind, GlobalProperty, Identifier, Item, Linkage, Md, Op, Type,
+    TypeData, Value,
 };
 
 use super::local_names::LocalNames;
@@ -16,6 +16,9 @@ impl Printer<'_> {
     pub fn item(&mut self, index: usize) -> Result<(), ParseError> {
         let module = self.module;
         let item = &module.items[index];
+        if matches!(*item, Item::Global(id) if module.is_removed(id)) {
+            return Ok(());
+        }
         let is_function = |item: &Item| matches!(*item, Item::Global(id) if module.global(id).header().is_some());
         let starts_section = index.checked_sub(1).map(|previous| &module.items[previous]).is_some_and(|previous| {
             let is_heading = matches!(item, Item::DataLayout(_) | Item::Triple(_) | Item::SourceFilename(_));
@@ -38,9 +41,9 @@ impl Printer<'_> {
                 self.identifier("$", Identifier::Name(name)).put(" = comdat ").word(selection)
             }
             Item::Global(id) => match module.global(id) {
-                global @ Global { kind: GlobalKind::Function(header), .. } => {
+                global @ Global { kind: GlobalKind::Function(_), .. } => {
                     self.put("declare").attachments(" ", module.attachments(global.attachments));
-                    self.function_header(id, header, None)
+                    self.function_header(id, global, None)
                 }
                 global => self.variable_or_alias(id, global),
             },
@@ -69,7 +72,8 @@ impl Printer<'_> {
     fn source_node(&mut self, number: u32) -> Result<(), ParseError> {
         let module = self.module;
         let text = module.source_metadata.text(number).expect("a node that the input defines");
-        if check_node(module, text)? {
+        let has_old_number = module.is_renumbered() && module.source()[text.range()].contains(&b'@');
+        if check_node(module, text)? && !has_old_number {
             self.put("!").number(number).put(" = ").put(&module.source()[text.range()]).put("\n");
         } else {
             self.node_definition(Md::numbered(number));
@@ -91,7 +95,7 @@ impl Printer<'_> {
         global.qualifiers.iter().fold(self, |printer, &qualifier| printer.put(" ").word(qualifier))
     }
 
-    fn variable_or_alias(&mut self, id: GlobalId, global: &Global) -> &mut Self {
+    pub fn variable_or_alias(&mut self, id: GlobalId, global: &Global) -> &mut Self {
         let is_declaration = matches!(global.kind, GlobalKind::Variable { initializer: None, .. });
         self.global_name(id).put(" =").linkage(global, is_declaration);
         for word in [global.thread_local, global.unnamed_addr].into_iter().flatten() {
@@ -151,10 +155,10 @@ impl Printer<'_> {
     pub fn function_header(
         &mut self,
         id: GlobalId,
-        header: &FunctionHeader,
+        global: &Global,
         body: Option<(&LocalNames, Attachments)>,
     ) -> &mut Self {
-        let (module, global) = (self.module, self.module.global(id));
+        let (module, header) = (self.module, global.header().expect("a function"));
         let signature = module.signature(global.value_type);
         self.linkage(global, false);
         if let Some(convention) = header.calling_convention {

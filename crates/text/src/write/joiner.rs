@@ -67,6 +67,9 @@ impl<'a, W: Write> Joiner<'a, W> {
     /// Writes what is left, and the declarations and metadata that passes have added to the module.
     pub fn finish(mut self) -> io::Result<()> {
         let mut declarations = self.writer.printer();
+        for id in self.writer.module.added_constants() {
+            declarations.put("\n").variable_or_alias(id, self.writer.module.global(id)).put("\n");
+        }
         for (id, function_type) in self.writer.module.added_declarations() {
             declarations.added_declaration(id, function_type);
         }

@@ -69,12 +69,10 @@ impl<'m> Writer<'m> {
     pub fn parts(&self) -> Vec<Part> {
         let mut parts = Vec::new();
         for (index, item) in self.module.items.iter().enumerate() {
+            let has_body =
+                |id| !self.module.is_removed(id) && self.module.global(id).header().is_some_and(|it| it.body.is_some());
             match (item, parts.last_mut()) {
-                (&Item::Global(id), _)
-                    if self.module.global(id).header().is_some_and(|header| header.body.is_some()) =>
-                {
-                    parts.push(Part::Function(id));
-                }
+                (&Item::Global(id), _) if has_body(id) => parts.push(Part::Function(id)),
                 (Item::Metadata(run), _) if run.len() > ITEMS_PER_PART => parts.push(Part::Items(index..index + 1)),
                 (_, Some(Part::Items(range))) if range.len() < ITEMS_PER_PART => range.end += 1,
                 _ => parts.push(Part::Items(index..index + 1)),

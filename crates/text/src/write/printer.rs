@@ -88,7 +88,7 @@ impl<'a> Printer<'a> {
     }
 
     pub fn global_name(&mut self, id: GlobalId) -> &mut Self {
-        self.identifier("@", self.module.global_name(id))
+        self.identifier("@", self.module.output_name(id))
     }
 
     /// Each flag after a space.

@@ -3,7 +3,8 @@
 use smallvec::SmallVec;
 
 use crate::{
-    Access, BinaryOp, CallSiteData, CastOp, Flags, Function, Inst, IntPredicate, Intrinsic, Op, Type, TypeData, Value,
+    Access, Align, BinaryOp, CallSiteData, CastOp, Flags, Function, Inst, IntPredicate, Intrinsic, Op, Type, TypeData,
+    Value,
 };
 
 /// Adds instructions before a fixed one, with its source location.
@@ -90,6 +91,16 @@ impl Builder<'_, '_> {
     pub fn insert_value(&mut self, aggregate: Value, member: Value, indices: &[u32]) -> Value {
         let op = Op::InsertValue(self.func.module.intern_indices(indices));
         self.plain(op, self.func.ty(aggregate), &[aggregate, member])
+    }
+
+    /// A copy or a fill that is not volatile, of a destination, a source or a byte, and a length.
+    pub fn transfer(&mut self, intrinsic: Intrinsic, operands: [Value; 3], aligns: [Option<Align>; 2]) -> Inst {
+        let [to, from, length] = operands.map(|value| self.func.ty(value));
+        let overloads: &[Type] = if intrinsic.is_copy() { &[to, from, length] } else { &[to, length] };
+        let call =
+            self.intrinsic(intrinsic, overloads, Type::VOID, &[operands[0], operands[1], operands[2], Value::FALSE]);
+        self.func.set_argument_aligns(call, &aligns);
+        call
     }
 
     /// Calls an intrinsic that is overloaded on the given types, declaring it if need be.

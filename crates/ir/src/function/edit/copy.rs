@@ -114,9 +114,16 @@ impl Function<'_> {
     }
 
     /// The list of scopes that an `llvm.experimental.noalias.scope.decl` declares.
-    fn declared_scopes(&self, inst: Inst) -> Option<Md> {
+    pub fn declared_scopes(&self, inst: Inst) -> Option<Md> {
         let list = (self.intrinsic(inst)? == Intrinsic::NoAliasScopeDecl).then(|| self.operand(inst, 0))?;
         if let Constant::Metadata(operand) = self.module.constant(list)? { operand.node() } else { None }
+    }
+
+    /// Adds a declaration before `at`, so that the scope starts anew each time that control passes there.
+    pub fn declare_scope(&mut self, at: Inst, scope: Md) {
+        let list = Constant::Metadata(MdOperand::Node(self.module.tuple([MdOperand::Node(scope)])));
+        let operand = self.module.intern_constant(Type::METADATA, &list);
+        self.before(at).intrinsic(Intrinsic::NoAliasScopeDecl, &[], Type::VOID, &[operand]);
     }
 
     /// The no-alias scopes that the block declares.

@@ -177,6 +177,30 @@ impl Function<'_> {
         *site = module.intern_call_site(&data);
     }
 
+    /// Marks a call that has been proved to leave this function's stack alone.
+    pub fn mark_tail_call(&mut self, call: Inst) {
+        let (module, site) = (self.module, self.insts[call].call_site_mut().expect("a call"));
+        *site = module
+            .intern_call_site(&crate::CallSiteData { tail: Some(crate::Tail::May), ..module.call_site(*site).clone() });
+        self.version += 1;
+    }
+
+    /// Makes all users of each argument use its replacement, if it has one. That must equal it wherever they run.
+    pub fn replace_arguments(&mut self, replacements: &[Option<Value>]) {
+        let replacement = |value: Value| match value.kind() {
+            crate::ValueKind::Argument(position) => replacements[position],
+            _ => None,
+        };
+        for inst in self.all_insts().collect::<Vec<_>>() {
+            for position in 0..self.operand_count(inst) {
+                if let Some(new) = replacement(self.operand(inst, position)) {
+                    self.store_operand(inst, position, new);
+                }
+            }
+        }
+        self.map_records(|value| replacement(value).unwrap_or(value));
+    }
+
     /// Ends a batch of edits: lets replaced instructions be used again, mends debug records, and checks hints against the
     /// loops. The pipeline calls this after every pass.
     pub fn settle(&mut self) {

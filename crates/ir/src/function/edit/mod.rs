@@ -103,5 +103,6 @@ mod blocks;
 pub(super) mod builder;
 pub(super) mod copy;
 pub(super) mod edges;
+pub(super) mod inline;
 pub(super) mod insts;
 pub(super) mod new_blocks;

@@ -33,7 +33,7 @@ pub fn remove_needless_unwinding(graph: &mut Graph, cx: &mut Context, block: Blo
 /// Whether the personality also catches hardware faults, of which `nounwind` says nothing.
 fn catches_faults(func: &Function) -> bool {
     let module = func.module;
-    module.global(func.id).properties.iter().any(|property| {
+    func.global().properties.iter().any(|property| {
         let &GlobalProperty::Constant(_, value) = property else { return false };
         let name = module.as_global(value).map(|id| module.global_name_bytes(id));
         matches!(name, Some(b"__C_specific_handler" | b"_except_handler3" | b"_except_handler4"))

@@ -5,8 +5,8 @@
 //! file says why its own rules are sound.
 //!
 //! No rule bypasses or copies a loop header, gives a loop more latches through an empty block, or lets one branch close
-//! two loops. So loops keep their identity, and hints stay on back edges. There is no model of the target: it makes no
-//! lookup tables, and it leaves the handlers of Windows exceptions alone.
+//! two loops. So loops keep their identity, and hints stay on back edges. There is no model of the target, and it leaves
+//! the handlers of Windows exceptions alone.
 
 mod branches;
 mod common_code;
@@ -17,6 +17,7 @@ mod exits;
 mod selects;
 mod speculation;
 mod switches;
+mod tables;
 mod undefined;
 
 use backedge_ir::{Block, Function, Op};
@@ -52,6 +53,7 @@ struct Options {
     simplify_branches: bool,
     speculate_blocks: bool,
     switch_range_to_icmp: bool,
+    switch_to_lookup: bool,
 }
 
 impl Options {
@@ -63,6 +65,7 @@ impl Options {
             simplify_branches: cx.flag("simplify-cond-branch").unwrap_or(true),
             speculate_blocks: cx.flag("speculate-blocks").unwrap_or(true),
             switch_range_to_icmp: cx.flag("switch-range-to-icmp").unwrap_or(false),
+            switch_to_lookup: cx.flag("switch-to-lookup").unwrap_or(false),
         }
     }
 }
@@ -126,6 +129,7 @@ fn simplify_block(graph: &mut Graph, cx: &mut Context, options: &Options, block:
                 || switches::merge_equal_arms(graph, cx, block)
                 || switches::to_branch(graph, cx, block, options.switch_range_to_icmp)
                 || selects::flatten_switch(graph, cx, block)
+                || (options.switch_to_lookup && tables::to_lookup(graph, cx, block))
                 || common_code::hoist(graph, cx, block, options.hoist_common)
         }
         Op::IndirectBr => branches::unfold_select(graph, cx, block) || branches::prune_indirect(graph, cx, block),

@@ -4,13 +4,11 @@
 //! comparison that the branches, assumptions and accesses above it decide, and a phi that is one value or undef. It
 //! adds no instruction and leaves control flow alone.
 
-mod comparisons;
-
 use backedge_analysis::values::{is_well_defined, simplify};
 use backedge_ir::{DomTree, Function, Inst, Op, Value};
-use comparisons::Comparisons;
 
 use crate::context::Context;
+use crate::utils::comparisons::Comparisons;
 
 pub const OPTIONS: &[&str] = &[];
 

@@ -56,9 +56,15 @@ impl<'d> Comparisons<'d> {
         }
     }
 
+    /// Those that speak of the value, or of one a constant away, nearest first.
+    pub fn about(&mut self, func: &Function, value: Value, block: Block) -> SmallVec<[Comparison; FACT_BUDGET]> {
+        let subject =
+            Comparison { predicate: IntPredicate::Eq, left: value, right: Value::FALSE }.subjects(func).next();
+        subject.map_or_else(SmallVec::new, |subject| self.0.all(&subject, block).take(FACT_BUDGET).collect())
+    }
+
     fn decide(&mut self, func: &Function, asked: Comparison, block: Block) -> Option<bool> {
-        let subject = asked.subjects(func).next()?;
-        let known: SmallVec<[Comparison; FACT_BUDGET]> = self.0.all(&subject, block).take(FACT_BUDGET).collect();
+        let known = self.about(func, asked.left, block);
         asked.decide(func, known.iter().copied()).or_else(|| {
             let range = Comparison::range_given(func, asked.left, known.iter().copied())?;
             range.intersect(range_of(func, asked.left)?).compare(asked.predicate, range_of(func, asked.right)?)

@@ -1,0 +1,198 @@
+//! What makes inlining wrong, whatever it would gain.
+
+use super::header::{DEMANDS, LICENCES, VECTOR_WIDTH};
+use crate::{AllocaRole, Attr, AttrSet, AttrValue, Attribute, Edge, Function, Inst, Module, Op, Tail};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum InlineObstacle {
+    Interposable,
+    NoInline,
+    /// It has something, named here, that is tied to its own frame.
+    OwnFrame(&'static str),
+    Funclets,
+    Recursive,
+    OtherConvention,
+    OtherPersonality,
+    OtherTarget,
+    OtherSettings,
+    Bundles,
+    PadHeadsLoop,
+}
+
+impl std::fmt::Display for InlineObstacle {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Interposable => "the linker may pick another definition",
+            Self::NoInline => "it is marked `noinline` or `optnone`",
+            Self::OwnFrame(what) => return write!(f, "it {what}"),
+            Self::Funclets => "it has handlers of Windows exceptions",
+            Self::Recursive => "it calls itself",
+            Self::OtherConvention => "the call passes its arguments in another way",
+            Self::OtherPersonality => "it handles exceptions or garbage in another way",
+            Self::OtherTarget => "it needs features that the caller's processor may lack",
+            Self::OtherSettings => "it was compiled with other settings",
+            Self::Bundles => "the call has operand bundles",
+            Self::PadHeadsLoop => "the call unwinds to the header of a loop",
+        })
+    }
+}
+
+/// The names of intrinsics that mean something only in the function that they were written in.
+const TIED_INTRINSICS: [&str; 11] = [
+    "llvm.va_start",
+    "llvm.localescape",
+    "llvm.icall.branch.funnel",
+    "llvm.experimental.deoptimize",
+    "llvm.experimental.guard",
+    "llvm.experimental.convergence.",
+    "llvm.experimental.gc.statepoint",
+    "llvm.experimental.patchpoint",
+    "llvm.wasm.",
+    "llvm.gcroot",
+    "llvm.call.preallocated",
+];
+/// The keys of string attributes in which a caller and a callee may differ.
+const HARMLESS: [&str; 9] = [
+    "target-features",
+    "tune-cpu",
+    "frame-pointer",
+    "no-trapping-math",
+    "stack-protector-buffer-size",
+    "alloc-family",
+    "prefer-vector-width",
+    "uniform-work-group-size",
+    VECTOR_WIDTH,
+];
+/// Code under one of these is compiled in a way of its own.
+const MODES: [Attr; 8] = [
+    Attr::SanitizeAddress,
+    Attr::SanitizeHwAddress,
+    Attr::SanitizeMemory,
+    Attr::SanitizeMemTag,
+    Attr::SanitizeThread,
+    Attr::SanitizeType,
+    Attr::NullPointerIsValid,
+    Attr::StrictFp,
+];
+const UNKNOWN_MODES: [&str; 7] = [
+    "safestack",
+    "shadowcallstack",
+    "noprofile",
+    "sanitize_numerical_stability",
+    "sanitize_realtime",
+    "sanitize_realtime_blocking",
+    "sanitize_alloc_token",
+];
+
+impl Function<'_> {
+    /// Why no call of this function can be inlined, if there is a reason.
+    pub fn obstacle_to_inlining(&self) -> Option<InlineObstacle> {
+        use InlineObstacle::OwnFrame;
+        let module = self.module;
+        let has_odd_parameter = |&set: &AttrSet| {
+            let is_unsized = matches!(module.attr_value(set, Attr::ByVal),
+                Some(AttrValue::Type(ty)) if module.store_size(ty).is_none() || !module.data_layout().is_known || module.data_layout().alloca_address_space != 0);
+            is_unsized || module.has_any_attr(set, &[Attr::InAlloca, Attr::Preallocated])
+        };
+        let of_inst = |inst| match (self.op(inst), self.call(inst)) {
+            (Op::IndirectBr | Op::CallBr(_), _) => Some(OwnFrame("has an indirect branch")),
+            (Op::CatchPad | Op::CleanupPad | Op::CatchSwitch { .. }, _) => Some(InlineObstacle::Funclets),
+            (Op::Alloca { role: AllocaRole::InAlloca, .. }, _) => Some(OwnFrame("builds arguments on the stack")),
+            (_, None) => None,
+            (_, Some(call)) if call.target.is_some_and(|(id, _)| id == self.id) => Some(InlineObstacle::Recursive),
+            (_, Some(call)) if call.site.tail == Some(Tail::Must) => Some(OwnFrame("has a `musttail` call")),
+            (_, Some(call)) if call.has(Attr::ReturnsTwice) => Some(OwnFrame("has a call that can return twice")),
+            (_, Some(call)) if call.has(Attr::NoDuplicate) => Some(OwnFrame("has a call that must not be duplicated")),
+            (_, Some(call)) => {
+                let is_tied = call.is_unknown_intrinsic()
+                    && TIED_INTRINSICS.iter().any(|it| call.name().starts_with(it.as_bytes()));
+                is_tied.then_some(OwnFrame("calls an intrinsic that speaks of its own frame"))
+            }
+        };
+        match () {
+            () if self.global().is_interposable(module) => Some(InlineObstacle::Interposable),
+            () if !self.hints_are_lifted() || self.has_attr(Attr::OptNone) => Some(InlineObstacle::NoInline),
+            () if self.has_attr(Attr::Naked) || self.has_attr(Attr::ReturnsTwice) => {
+                Some(OwnFrame("manages its own frame"))
+            }
+            () if self.has_attr(Attr::PresplitCoroutine) => Some(OwnFrame("is a coroutine")),
+            () if self.header().attributes.parameters.iter().any(has_odd_parameter) => {
+                Some(InlineObstacle::OtherConvention)
+            }
+            () if self.blocks().any(|block| self.is_address_taken(block)) => {
+                Some(OwnFrame("has a block whose address is taken"))
+            }
+            () => self.all_insts().find_map(of_inst),
+        }
+    }
+
+    /// Why this call of a function that has no obstacle of its own cannot be inlined. One that `must` be may differ from
+    /// the caller in its settings, as the user has asked for that.
+    pub fn obstacle_at_call(&self, inst: Inst, callee: &Function, must: bool) -> Option<InlineObstacle> {
+        let (module, call) = (self.module, self.call(inst).expect("a call"));
+        let (own, theirs) = (self.header().attributes.function, callee.header().attributes.function);
+        let personality = |func: &Function| func.global().constant_property(module, "personality");
+        let collector = |func: &Function| func.global().text_property(module, "gc");
+        let passes_alike = |position| {
+            let [at_call, declared] = call.argument_attributes(position).map(|set| module.attr_value(set, Attr::ByVal));
+            at_call.is_none() || at_call == declared
+        };
+        let pad = matches!(self.op(inst), Op::Invoke(_)).then(|| self.target(Edge::new(self.block_of(inst), 1)));
+        let own_pad_type = |func: &Function| {
+            let pads = func.blocks().map(|block| func.first_non_phi(block));
+            pads.filter(|&it| func.op(it).is_exception_pad()).map(|it| func.ty(it)).next()
+        };
+        let lands_alike = || {
+            personality(callee).is_none()
+                || own_pad_type(callee).is_none_or(|ty| {
+                    pad.is_none_or(|pad| {
+                        matches!(self.op(self.first_non_phi(pad)), Op::LandingPad { .. })
+                            && self.ty(self.first_non_phi(pad)) == ty
+                    })
+                })
+        };
+        Some(match () {
+            () if matches!(self.op(inst), Op::CallBr(_)) || !call.site.bundles.is_empty() => InlineObstacle::Bundles,
+            () if call.site.calling_convention != callee.header().calling_convention => InlineObstacle::OtherConvention,
+            () if !(0..callee.signature().parameters.len()).all(passes_alike) => InlineObstacle::OtherConvention,
+            () if personality(self).zip(personality(callee)).is_some_and(|(a, b)| a != b) => {
+                InlineObstacle::OtherPersonality
+            }
+            () if collector(callee).is_some_and(|it| collector(self) != Some(it)) || !lands_alike() => {
+                InlineObstacle::OtherPersonality
+            }
+            () if pad.is_some_and(|pad| self.is_loop_header(pad)) => InlineObstacle::PadHeadsLoop,
+            () if own == theirs => return None,
+            () if self.has_attr(Attr::StrictFp) != callee.has_attr(Attr::StrictFp) && has_floats(callee) => {
+                InlineObstacle::OtherSettings
+            }
+            () if must && !callee.has_attr(Attr::StrictFp) => return None,
+            () if !has_features_of(module, own, theirs) => InlineObstacle::OtherTarget,
+            () if !has_settings_of(module, own, theirs) => InlineObstacle::OtherSettings,
+            () => return None,
+        })
+    }
+}
+
+fn has_floats(func: &Function) -> bool {
+    let is_float = |value| func.module.float_kind(func.module.scalar_type(func.ty(value))).is_some();
+    func.all_insts()
+        .any(|inst| func.op(inst).call_site().is_some() || func.operands(inst).chain([inst.into()]).any(is_float))
+}
+
+/// The features must be the same. More of them could change how the callee's own calls pass vectors.
+fn has_features_of(module: &Module, own: AttrSet, theirs: AttrSet) -> bool {
+    module.string_attr(own, "target-features") == module.string_attr(theirs, "target-features")
+}
+
+fn has_settings_of(module: &Module, own: AttrSet, theirs: AttrSet) -> bool {
+    let is_named = |key, names: &[&str]| names.iter().any(|name| name.as_bytes() == module.bytes(key));
+    let matters = |&&attribute: &&Attribute| match attribute {
+        Attribute::Known(..) => attribute.is_any_of(&MODES),
+        Attribute::Unknown(name, _) => is_named(name, &UNKNOWN_MODES),
+        Attribute::String(key, _) => !is_named(key, &HARMLESS) && !is_named(key, &LICENCES) && !is_named(key, &DEMANDS),
+    };
+    let within =
+        |a, b| module.attributes(a).iter().filter(|it| !module.attributes(b).contains(it)).find(matters).is_none();
+    within(own, theirs) && within(theirs, own)
+}
