@@ -4,12 +4,11 @@ mod support;
 
 use std::fs;
 
-use support::programs::{BZIP2, LUA, Program, SQLITE, ZLIB, ZSTD, enter_workshop};
+use support::programs::{BZIP2, FRONT_END, LUA, RUST_FRONT_END, SQLITE, ZLIB, ZSTD, enter_workshop};
 use support::{chart, command, geometric_mean, race, run};
 
 const PASSES: &str = "sroa,early-cse<memssa>,simplifycfg,instsimplify,jump-threading,loop-mssa(loop-rotate,licm),\
     loop(indvars,loop-deletion),gvn,adce,simplifycfg";
-const FRONT_END: &str = "-O2 -w -Xclang -disable-llvm-passes -emit-llvm";
 const COLUMNS: [&str; 4] = ["all cores", "one core", "opt's bitcode", "memory"];
 
 fn main() {
@@ -32,27 +31,13 @@ fn main() {
 
 /// Writes `NAME.ll` for each input, and returns the names.
 fn make_inputs() -> Vec<String> {
-    let mut names: Vec<String> = [BZIP2, LUA, SQLITE, ZLIB, ZSTD].iter().map(|program| link(program, "")).collect();
-    names.push(link(&LUA, "-g"));
+    let mut names: Vec<String> = [BZIP2, LUA, SQLITE, ZLIB, ZSTD].iter().map(|program| program.link(program.name, "", None)).collect();
+    names.push(LUA.link("lua-g", "-g", None));
     run(&mut command("opt-22 -O2 -S lua.ll -o lua-O2.ll"));
     run(&mut command(&format!("clang++-22 -std=c++17 {FRONT_END} -S containers.cpp")));
-    let unoptimized = "-Copt-level=2 -Cno-prepopulate-passes -Ccodegen-units=1 --emit=llvm-ir --cap-lints=allow";
-    run(&mut command(&format!(
-        "rustc --edition=2021 --crate-type=lib {unoptimized} vendor/regex-syntax/src/lib.rs -o regex-syntax.ll"
-    )));
+    run(&mut command(&format!("rustc {RUST_FRONT_END} --crate-type=lib vendor/regex-syntax/src/lib.rs -o regex-syntax.ll")));
     names.extend(["lua-O2", "containers", "regex-syntax"].map(String::from));
     names
-}
-
-fn link(program: &Program, flag: &str) -> String {
-    let name = format!("{}{flag}", program.name);
-    let mut linker = command(&format!("llvm-link-22 -S -o {name}.ll"));
-    for (number, file) in program.files().iter().enumerate() {
-        run(command(&format!("clang-22 {FRONT_END} {flag} -c -o {number}.bc")).arg(file));
-        linker.arg(format!("{number}.bc"));
-    }
-    run(&mut linker);
-    name
 }
 
 fn measure(name: &str) -> [f64; 4] {

@@ -78,8 +78,9 @@ fn many_exits(count: usize, test: &str, exit_of: fn(usize) -> usize) -> String {
 
 fn through_each_pass(source: &str) {
     let passes = PASSES.iter().filter(|pass| pass.kind >= Kind::Function).map(|pass| pass.name);
-    let module = read_module(source.into()).unwrap();
+
     support::check_each(&passes.chain(["default<O2>"]).collect::<Vec<_>>(), |passes| {
+        let module = read_module(source.into()).unwrap();
         let optimize = || {
             let (pipeline, settings) = (passes.parse().unwrap(), Settings { verify_each: true, ..Settings::default() });
             optimize_module(&module, &pipeline, &settings, &Team::ALONE, &mut std::io::sink()).unwrap().report
@@ -129,4 +130,25 @@ fn a_loop_with_many_exits_takes_little_memory() {
     let ended = command.spawn().unwrap().wait4().unwrap();
     assert!(ended.status.success());
     assert!(ended.rusage.maxrss < MAX_BYTES, "{} bytes", ended.rusage.maxrss);
+}
+
+/// Functions that each call the next ones, and the last of which call the first if `is_cyclic`.
+fn call_chain(attributes: &str, calls: usize, is_cyclic: bool) -> String {
+    let function = |n: usize| {
+        let callees = (1..=calls).map(|step| n + step).filter(|&next| is_cyclic || next < LENGTH);
+        let calls: String = callees.map(|next| format!("call void @f{}(ptr %p)\n", next % LENGTH)).collect();
+        let linkage = if n == 0 { "" } else { "internal" };
+        format!("define {linkage} void @f{n}(ptr %p) {attributes} {{\n store volatile i32 {n}, ptr %p\n{calls} ret void\n}}\n")
+    };
+    (0..LENGTH).map(function).collect()
+}
+
+#[test]
+fn inlining_is_bounded_on_long_chains_and_cycles() {
+    for (calls, is_cyclic) in [(1, false), (1, true), (2, true)] {
+        let source = call_chain("", calls, is_cyclic);
+        let optimized = support::opt(&["-passes=inline,globaldce"], &source).success();
+        assert!(optimized.matches("define").count() < LENGTH || calls > 1);
+        assert!(optimized.len() < 20 * source.len(), "{} bytes of {}", optimized.len(), source.len());
+    }
 }

@@ -1,6 +1,6 @@
 //! The library, as a program that depends on it sees it.
 
-use backedge::{Editor, Error, Module, Pipeline};
+use backedge::{Editor, Error, Factor, Module, Pipeline, Request, Type, TypeKind};
 
 const SHIFT: &str = r#"
 define void @shift(ptr %a, ptr dereferenceable(4) align 4 %scale) {
@@ -126,4 +126,67 @@ fn deep_input_needs_no_large_stack_of_the_caller() {
     };
     let (length, hints) = std::thread::Builder::new().stack_size(128 << 10).spawn(look).unwrap().join().unwrap();
     assert!(length > 2 * 990 && hints == 1);
+}
+
+#[test]
+fn a_loop_tells_its_shape_and_its_requests() {
+    let module = Module::read(SHIFT).unwrap();
+    let function = module.functions().unwrap().remove(0);
+    let (only, blocks) = (function.loops().remove(0), function.blocks());
+    assert_eq!((only.parent, only.preheader), (None, Some(blocks[0])));
+    assert_eq!(only.exits.iter().map(|&exit| function.ends(exit)).collect::<Vec<_>>(), [(blocks[1], blocks[2])]);
+    assert_eq!((&only.requests[..], only.must_progress), (&[Request::Unroll(Factor::Count(4))][..], false));
+
+    let [phi, factor, from, old, _, _, store, next, more, _] = function.instructions(blocks[1])[..] else { panic!() };
+    assert_eq!((function.users(phi), function.predicate(more)), (vec![from, next], Some("ult")));
+    assert_eq!(function.kind_of(function.type_of(old)), TypeKind::Integer(32));
+    assert_eq!(function.accessed(factor), Some((function.arguments()[1], function.integer_type(32))));
+    assert!(function.is_invariant(&only, function.arguments()[0]) && !function.is_invariant(&only, next.into()));
+    let aliases = function.aliases();
+    assert!(aliases.may_overlap(old, store) && aliases.may_clobber(store, old) && !aliases.may_clobber(factor, old));
+}
+
+#[test]
+fn a_pass_builds_arithmetic_memory_phis_and_branches() {
+    let text = edited(|function| {
+        let only = function.loops().remove(0);
+        let [_, _, from, old, .., end] = function.instructions(only.header)[..] else { panic!() };
+        let (count, zero) = (function.compute_trip_count(&only).unwrap(), function.integer(32, 0));
+        let total = function.add_phi(only.header, zero);
+        let mut builder = function.before(end).unwrap();
+        let sum = builder.binary("add", total.into(), old.into());
+        let is_negative = builder.compare("slt", sum, zero);
+        function.set_incoming(total, only.back_edges[0], sum);
+        let rare = function.branch_before(end, is_negative).unwrap();
+        let at = function.terminator(rare);
+        let mut builder = function.before(at).unwrap();
+        builder.store(sum, from.into(), 4);
+        let call = builder.call("report", Type::VOID, &[count]);
+        assert_eq!(function.callee(call).as_deref(), Some("report"));
+    })
+    .unwrap();
+    for wanted in ["phi i32 [ 0, %entry ], [ %", "icmp slt i32", "call void @report(i64 99)", "label %loop, label %done, !llvm.loop !0"] {
+        assert!(text.contains(wanted), "{wanted} in {text}");
+    }
+}
+
+#[test]
+fn a_jump_like_a_back_edge_has_the_hints() {
+    let text = edited(|function| {
+        let only = function.loops().remove(0);
+        let end = function.terminator(only.header);
+        let again = function.branch_before(end, function.operands(end)[0]).unwrap();
+        let back = function.loops().remove(0).back_edges[0];
+        assert!(function.jump_like(again, back));
+    });
+    assert_eq!(text.unwrap().matches("!llvm.loop !0").count(), 2);
+}
+
+#[test]
+fn operands_that_do_not_fit_fail_the_pass() {
+    let result = edited(|function| {
+        let (at, operands) = (function.terminator(function.blocks()[0]), function.arguments());
+        function.before(at).unwrap().binary("add", operands[0], operands[1]);
+    });
+    assert!(matches!(result, Err(Error::Pass(log)) if log.contains("this operation takes integers")));
 }

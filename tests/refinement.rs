@@ -6,7 +6,7 @@ mod support;
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
-use backedge_driver::registry::{Kind, PASSES, Pass};
+use backedge_driver::registry::{Kind, PASSES, Pass, Run};
 use backedge_driver::{Pipeline, Settings, optimize_module};
 use backedge_interp::Program;
 use backedge_ir::Function;
@@ -48,6 +48,12 @@ fn code_of(func: &Function) -> Vec<String> {
     func.all_insts().map(|inst| describe_inst(func, &names, inst).split(", !").take(1).collect()).collect()
 }
 
+/// How many attributes it has in each place.
+fn header_of(func: &Function) -> Vec<usize> {
+    let attributes = &func.header().attributes;
+    attributes.parameters.iter().chain([&attributes.function]).map(|&set| func.module.attributes(set).len()).collect()
+}
+
 /// Checks the passes on one source. Tells whether they changed a function that a compared run entered.
 fn compare(text: &[u8], source: &Program, behaviours: &[Behaviour], passes: &str) -> Result<bool, String> {
     let mut pipeline: Pipeline = passes.parse().unwrap();
@@ -60,11 +66,15 @@ fn compare(text: &[u8], source: &Program, behaviours: &[Behaviour], passes: &str
         }
     }
     // What the driver does to prepare for a pass is not that pass's change.
-    pipeline.steps.iter_mut().for_each(|step| step.pass.run = |_, _| {});
+    pipeline.steps.iter_mut().for_each(|step| step.pass.run = Run::Function(|_, _| {}));
     let prepared = read_module(optimized(text, &pipeline)?).unwrap();
     let prepared = Program::new(&prepared, &[]).unwrap();
-    let mut pairs = prepared.functions().iter().zip(target.functions());
-    Ok(pairs.any(|(before, after)| coverage.is_checked(&after.name()) && code_of(before) != code_of(after)))
+    let has_changed = |after: &Function| {
+        let before = prepared.functions().iter().find(|before| before.name() == after.name()).unwrap();
+        code_of(before) != code_of(after) || header_of(before) != header_of(after)
+    };
+    let mut checked = target.functions().iter().filter(|after| coverage.is_checked(&after.name())).peekable();
+    Ok(checked.peek().is_some() && (prepared.functions().len() != target.functions().len() || checked.any(has_changed)))
 }
 
 /// Returns the passes of which some change was checked.
@@ -93,7 +103,11 @@ fn check_source(name: &str, plain: &str, seed: u64) -> Result<Vec<&'static str>,
 fn each_pass_refines_its_input() {
     let unchecked = Mutex::new(transforming_passes().map(|pass| pass.name).collect::<BTreeSet<_>>());
     check_each(&seeds(0..12), |&seed| {
-        for (name, source) in [("random", &*random_source(seed)), ("loops", include_str!("data/loops.ll"))] {
+        for (name, source) in [
+            ("random", &*random_source(seed)),
+            ("loops", include_str!("data/loops.ll")),
+            ("calls", include_str!("data/calls.ll")),
+        ] {
             let checked = check_source(name, source, seed)?;
             unchecked.lock().unwrap().retain(|pass| !checked.contains(pass));
         }

@@ -21,6 +21,10 @@ regex-syntax = "=0.8.12"
 zstd-sys = { version = "=2.2.1", default-features = false }
 "#;
 
+/// The flags that make clang and rustc write IR as their optimizers get it at `-O2`.
+pub const FRONT_END: &str = "-O2 -w -Xclang -disable-llvm-passes -emit-llvm";
+pub const RUST_FRONT_END: &str = "--edition=2021 -Copt-level=2 -Cno-prepopulate-passes -Ccodegen-units=1 --emit=llvm-ir --cap-lints=allow";
+
 /// A library in C.
 pub struct Program {
     pub name: &'static str,
@@ -44,6 +48,17 @@ pub const ZSTD: Program = Program {
 };
 
 impl Program {
+    /// Writes all its IR, with that of `main`, to `NAME.ll`, and returns the name.
+    pub fn link(&self, name: &str, flags: &str, main: Option<PathBuf>) -> String {
+        let mut linker = command(&format!("llvm-link-22 -S -o {name}.ll"));
+        for (number, file) in self.files().iter().chain(&main).enumerate() {
+            run(command(&format!("clang-22 {FRONT_END} {flags} -c -o {number}.bc")).arg(file));
+            linker.arg(format!("{number}.bc"));
+        }
+        run(&mut linker);
+        name.into()
+    }
+
     pub fn files(&self) -> Vec<PathBuf> {
         let is_part = |path: &PathBuf| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();

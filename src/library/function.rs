@@ -101,6 +101,37 @@ impl<'m> Function<'m> {
         self.0.operands(instruction.0).map(Value).collect()
     }
 
+    /// The predicate of an `icmp` or an `fcmp`, such as `slt`.
+    pub fn predicate(&self, instruction: Instruction) -> Option<&'static str> {
+        match self.0.op(instruction.0) {
+            ir::Op::ICmp(predicate) => Some(predicate.name()),
+            ir::Op::FCmp(predicate) => Some(predicate.name()),
+            _ => None,
+        }
+    }
+
+    /// The function's own arguments, in order.
+    pub fn arguments(&self) -> Vec<Value> {
+        (0..self.0.signature().parameters.len()).map(|position| Value(ir::Value::argument(position))).collect()
+    }
+
+    /// The instructions that have it as an operand, each once. This takes time that grows with the function.
+    pub fn users(&self, value: impl Into<Value>) -> Vec<Instruction> {
+        let value = value.into().0;
+        self.0.all_insts().filter(|&user| self.0.operands(user).any(|it| it == value)).map(Instruction).collect()
+    }
+
+    /// The name of the function or the intrinsic that a call names.
+    pub fn callee(&self, call: Instruction) -> Option<String> {
+        let (module, (id, _)) = (self.0.module, self.0.call(call.0)?.target?);
+        Some(module.identifier_text(module.global_name(id)).into_owned())
+    }
+
+    /// What a phi is when its block is entered by this edge.
+    pub fn incoming(&self, phi: Instruction, edge: Edge) -> Value {
+        Value(self.0.translate(phi.0.into(), edge.0))
+    }
+
     /// The value of an integer constant of at most 128 bits, read as signed.
     pub fn as_integer(&self, value: Value) -> Option<i128> {
         self.0.module.int(value.0).map(ir::Int::signed)

@@ -1,6 +1,7 @@
 //! A function's loops, how often they run, and which of their accesses meet.
 
 use backedge_analysis::memory::AliasAnalysis;
+use backedge_analysis::progress::loop_must_progress;
 use backedge_analysis::scev::ScalarEvolution;
 use backedge_ir::PropertyKind;
 use backedge_nest::lift::Source;
@@ -9,8 +10,9 @@ use backedge_passes::inspect::dependences::in_loop_form;
 use backedge_passes::inspect::scalar_evolution::describe_expression;
 use backedge_text::{LocalNames, describe_node};
 
-use super::function::{Block, Edge, Function, Instruction};
+use super::function::{Block, Edge, Function, Instruction, Value};
 use super::on_large_stack;
+use super::requests::Request;
 
 /// A natural loop, as it was when [`Function::loops`] was called.
 #[derive(Clone, Debug)]
@@ -20,6 +22,16 @@ pub struct Loop {
     pub header: Block,
     /// The edges from inside it to its header.
     pub back_edges: Vec<Edge>,
+    /// The header of the loop directly around it.
+    pub parent: Option<Block>,
+    /// The block whose jump is the only way into it, if there is one.
+    pub preheader: Option<Block>,
+    /// The edges that leave it.
+    pub exits: Vec<Edge>,
+    /// What its pragmas ask for.
+    pub requests: Vec<Request>,
+    /// Whether it may be taken to end if it has no effect.
+    pub must_progress: bool,
     /// One for a loop that is in no other.
     pub depth: u32,
     /// Its requests and promises, such as `!{!"llvm.loop.unroll.count", i32 4}`.
@@ -78,6 +90,11 @@ impl Function<'_> {
             Loop {
                 header: Block(header),
                 back_edges: forest.back_edges(func, id).map(Edge).collect(),
+                parent: forest.parent(id).map(|parent| Block(forest.header(parent))),
+                preheader: forest.preheader(func, id).map(Block),
+                exits: forest.exit_edges(func, id).map(Edge).collect(),
+                requests: func.loop_hints(header).requests(module).into_iter().map(Request::of).collect(),
+                must_progress: loop_must_progress(func, &forest, id),
                 depth: forest.depth(id),
                 hints: hints.into_iter().flatten().map(|property| describe_node(module, property)).collect(),
                 trip_count: TripCount {
@@ -94,6 +111,12 @@ impl Function<'_> {
     pub fn blocks_of(&self, of: &Loop) -> Vec<Block> {
         let forest = self.0.loops();
         forest.headed_by(of.header.0).into_iter().flat_map(|id| forest.blocks(id)).copied().map(Block).collect()
+    }
+
+    /// Whether a value is computed outside the loop.
+    pub fn is_invariant(&self, of: &Loop, value: Value) -> bool {
+        let forest = self.0.loops();
+        forest.headed_by(of.header.0).is_none_or(|id| forest.is_invariant(&self.0, id, value.0))
     }
 
     /// The dependences among the loads and stores of one run of a loop. Calls and atomic updates are not looked at.

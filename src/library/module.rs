@@ -29,7 +29,7 @@ impl Module {
         on_large_stack(|| self.0.definitions().map(read).collect())
     }
 
-    /// Runs the pipeline on each function, on all cores, and prints the module.
+    /// Runs the pipeline, on all cores, and prints the module.
     pub fn optimize(self, pipeline: &Pipeline) -> Result<Optimized, Error> {
         on_large_stack(|| {
             let (team, mut ir) = (team_for(self.0.source()), Vec::new());
@@ -54,7 +54,7 @@ pub struct Optimized {
     pub log: String,
 }
 
-/// Passes to run on each function, in order.
+/// Passes to run, in order.
 #[derive(Clone, Default)]
 pub struct Pipeline(backedge_driver::Pipeline);
 

@@ -7,10 +7,12 @@
 //! Other probes carry what is meaning and no fact. That must stay on all that `@see` is given, and reach nothing else.
 
 use backedge_analysis::conditions::implied_condition;
-use backedge_driver::registry::{Kind, O2, PASSES};
+use backedge_driver::registry::{Kind, PASSES};
 use backedge_driver::{Settings, optimize_module};
 use backedge_ir::{Block, Edge, Function, Inst, Op, Value};
 use backedge_text::{LocalNames, Team, describe_inst, read_function, read_module};
+
+const O2: &str = "default<O2>";
 
 /// A type, an instruction with a place for a fact, and facts that fit there.
 const OPERATIONS: &[(&str, &str, &[&str])] = &[

@@ -13,3 +13,4 @@ pub mod scalar;
 mod utils;
 
 pub use utils::loop_form;
+pub use utils::loops::remainder::compute_trip_count;

@@ -104,9 +104,10 @@ pub fn sink(graph: &mut Graph, cx: &mut Context, block: Block) -> bool {
         return false;
     }
     let mut changed = false;
-    while let Some(row) = func.predecessors(block).map(|arm| func.previous(func.terminator(arm))).collect()
-        && sink_row(func, block, &row)
-    {
+    while let Some(row) = [last_inst, last_store].into_iter().find_map(|last| {
+        let row: Row = func.predecessors(block).map(|arm| last(func, arm)).collect::<Option<_>>()?;
+        sink_row(func, block, &row).then_some(row)
+    }) {
         SUNK.report(cx, func, row[0]);
         changed = true;
     }
@@ -114,6 +115,18 @@ pub fn sink(graph: &mut Graph, cx: &mut Context, block: Block) -> bool {
         graph.doubt_records();
     }
     changed
+}
+
+fn last_inst(func: &Function, arm: Block) -> Option<Inst> {
+    func.previous(func.terminator(arm))
+}
+
+/// A store that only a little arithmetic follows, which it can pass.
+fn last_store(func: &Function, arm: Block) -> Option<Inst> {
+    const MAX_PASSED: usize = 4;
+    let is_arithmetic = |&inst: &Inst| matches!(func.op(inst), Op::Binary(_) | Op::Gep(_) | Op::Cast(_) | Op::ICmp(_));
+    let found = func.insts_backwards(arm).skip(1).take(MAX_PASSED + 1).find(|inst| !is_arithmetic(inst))?;
+    matches!(func.op(found), Op::Store(access) if access.is_simple()).then_some(found)
 }
 
 fn sink_row(func: &mut Function, block: Block, row: &Row) -> bool {

@@ -127,7 +127,9 @@ pub fn to_branch(graph: &mut Graph, cx: &mut Context, block: Block, ranges: bool
     if (cases.len() > 1 && !ranges) || cases.iter().any(|&edge| func.target(edge) != func.target(first)) {
         return false;
     }
-    let Some(test) = CaseTest::new(func, cases.iter().map(|&edge| case_constant(func, edge))) else { return false };
+    // A branch on two equalities would be made a switch again.
+    let test = CaseTest::new(func, cases.iter().map(|&edge| case_constant(func, edge)));
+    let Some(test) = test.filter(|test| !matches!(test, CaseTest::Either(..))) else { return false };
     let switch = func.terminator(block);
     TO_BRANCH.report(cx, func, switch);
     let split = weights::of(func, block).map(|all| {

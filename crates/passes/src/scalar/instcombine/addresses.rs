@@ -77,6 +77,24 @@ impl Step {
     }
 }
 
+/// Chooses the offset and not the pointer, where a pointer either steps on or stays. That needs no branch.
+pub fn select_offset(func: &mut Function, select: Inst) -> Option<Value> {
+    let [condition, a, b] = func.operand_array(select);
+    let is_plain = func.ty(select) == Type::PTR && func.ty(condition) == Type::I1 && func.module.data_layout().is_known;
+    let steps = is_plain.then(|| Step::from_common_base(func, a, b))??;
+    let dies = |(step, pointer): (&Step, Value)| {
+        step.base == pointer || pointer.as_inst().is_some_and(|it| func.use_count(it) == 1)
+    };
+    (steps.iter().all(|step| step.scaled.is_none()) && steps.iter().zip([a, b]).all(dies)).then_some(())?;
+    // `sroa` can follow a choice between two places in a slot, but not an offset that varies.
+    matches!(func.definition(steps[0].base), Some((_, Op::Phi))).then_some(())?;
+    let [if_true, if_false] = steps.map(|step| step.bytes(func, select));
+    let flags =
+        if steps.iter().all(|step| step.is_in_bounds && step.constant >= 0) { Flags::INBOUNDS } else { Flags::empty() };
+    let offset = func.before(select).select(condition, if_true, if_false);
+    Some(func.before(select).add_inst(Op::Gep(Type::I8), flags, Type::PTR, &[steps[0].base, offset]))
+}
+
 /// Whether an integer of this type is all that there is to the address of such a pointer.
 fn is_address_type(func: &Function, int: Type, pointer: Type) -> bool {
     let (module, layout) = (func.module, func.module.data_layout());

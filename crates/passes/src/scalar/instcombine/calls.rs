@@ -1,8 +1,6 @@
-//! Calls that do nothing, and calls of the C library whose result is known.
+//! Calls that do nothing.
 
-use backedge_analysis::memory::Address;
-use backedge_analysis::values::library_name;
-use backedge_ir::{Constant, Function, Inst, Intrinsic, Md, MdKind, Value};
+use backedge_ir::{Function, Inst, Intrinsic, Md, MdKind};
 use rustc_hash::FxHashSet;
 
 /// Removes a copy or a fill of nothing, and a copy onto itself. Declarations of scopes are collected.
@@ -48,20 +46,4 @@ pub fn remove_idle_declarations(func: &mut Function, declarations: &[Inst]) {
             func.remove(declaration);
         }
     }
-}
-
-/// `strlen` of a constant string.
-pub fn fold_library_call(func: &mut Function, inst: Inst) -> Option<Value> {
-    let (module, call) = (func.module, func.call(inst).filter(|call| call.argument_count() == 1)?);
-    let argument = Some(func.operand(inst, 0)).filter(|&it| it.is_constant() && module.is_pointer(func.ty(it)))?;
-    let is_plain = call.site.bundles.is_empty() && !func.ends_in_pinned_call(func.block_of(inst));
-    (is_plain && library_name(func, call.site, call.target?.0)? == "strlen").then_some(())?;
-    let address = Some(Address::of(func, argument)).filter(Address::has_constant_offset)?;
-    let &Constant::Bytes(text) =
-        module.constant(module.global(module.as_global(address.base)?).constant_contents(module)?)?
-    else {
-        return None;
-    };
-    let length = module.bytes(text).get(usize::try_from(address.offset).ok()?..)?.iter().position(|&byte| byte == 0)?;
-    module.int_width(func.ty(inst)).map(|_| module.const_signed(func.ty(inst), length as i128))
 }

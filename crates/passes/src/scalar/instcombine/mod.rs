@@ -9,6 +9,7 @@
 mod addresses;
 mod calls;
 mod choices;
+mod library;
 mod members;
 mod rules;
 mod terminators;
@@ -85,8 +86,8 @@ fn combine(func: &mut Function, inst: Inst) -> Option<Value> {
     match func.op(inst) {
         Op::Gep(_) => addresses::merge_offsets(func, inst),
         Op::ExtractValue(_) => members::rewrite_extraction(func, inst).or_else(|| choices::fold_into(func, inst)),
-        Op::Call(_) => calls::fold_library_call(func, inst).or_else(|| rules::apply(func, inst)),
-        Op::Select => rules::apply(func, inst),
+        Op::Call(_) => rules::apply(func, inst).or_else(|| library::rewrite(func, inst)),
+        Op::Select => rules::apply(func, inst).or_else(|| addresses::select_offset(func, inst)),
         Op::Binary(_) | Op::ICmp(_) | Op::Cast(_) => move_constant_right(func, inst)
             .or_else(|| rules::apply(func, inst))
             .or_else(|| addresses::rewrite_arithmetic(func, inst))

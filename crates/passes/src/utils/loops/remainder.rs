@@ -45,6 +45,13 @@ pub fn counted_exits(func: &Function, evolution: &mut ScalarEvolution, id: Loop)
     counted.filter_map(|exit| Some((edge_out(exit.block)?, exit.count.exact?))).collect()
 }
 
+/// Computes in the loop's preheader how often its back edge will be taken.
+pub fn compute_trip_count(func: &mut Function, id: Loop) -> Option<Value> {
+    let mut evolution = ScalarEvolution::new(func);
+    let (count, preheader) = (evolution.count(func, id).exact?, evolution.loops().preheader(func, id)?);
+    compute_before(func, &mut evolution, &[count], func.terminator(preheader))?.pop()
+}
+
 /// Computes all the expressions before `at`, or none of them if any is not safe there.
 pub fn compute_before(
     func: &mut Function,

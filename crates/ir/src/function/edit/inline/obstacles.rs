@@ -167,7 +167,7 @@ impl Function<'_> {
                 InlineObstacle::OtherSettings
             }
             () if must && !callee.has_attr(Attr::StrictFp) => return None,
-            () if !has_features_of(module, own, theirs) => InlineObstacle::OtherTarget,
+            () if !has_features_of(self, callee) => InlineObstacle::OtherTarget,
             () if !has_settings_of(module, own, theirs) => InlineObstacle::OtherSettings,
             () => return None,
         })
@@ -180,9 +180,29 @@ fn has_floats(func: &Function) -> bool {
         .any(|inst| func.op(inst).call_site().is_some() || func.operands(inst).chain([inst.into()]).any(is_float))
 }
 
-/// The features must be the same. More of them could change how the callee's own calls pass vectors.
-fn has_features_of(module: &Module, own: AttrSet, theirs: AttrSet) -> bool {
-    module.string_attr(own, "target-features") == module.string_attr(theirs, "target-features")
+/// On x86 and AArch64 the caller may have more features, unless those could change how the callee's own calls pass vectors.
+/// Elsewhere a feature may be a mode, such as Thumb.
+fn has_features_of(caller: &Function, callee: &Function) -> bool {
+    let module = caller.module;
+    let [own, theirs] = [caller, callee]
+        .map(|it| module.string_attr(it.header().attributes.function, "target-features").unwrap_or_default());
+    let implied: &[u8] = match module.architecture() {
+        _ if own == theirs => return true,
+        Some(b"x86_64") => b"+cmov,+cx8,+fxsr,+mmx,+sse,+sse2,+x87",
+        Some(b"i386" | b"i686" | b"aarch64" | b"arm64") => b"",
+        _ => return false,
+    };
+    let features = |list| <[u8]>::split(list, |&byte| byte == b',').filter(|it| !it.is_empty());
+    let is_off = |feature: &&[u8]| feature.starts_with(b"-");
+    let has = |feature| features(own).chain(features(implied)).any(|it| it == feature);
+    let is_wide = |value| module.is_vector(callee.ty(value)) || module.is_aggregate(callee.ty(value));
+    let passes_vectors = |inst| {
+        callee.call(inst).is_some_and(|call| !call.is_any_intrinsic())
+            && callee.operands(inst).chain([inst.into()]).any(is_wide)
+    };
+    features(own).filter(is_off).eq(features(theirs).filter(is_off))
+        && features(theirs).all(has)
+        && !callee.all_insts().any(passes_vectors)
 }
 
 fn has_settings_of(module: &Module, own: AttrSet, theirs: AttrSet) -> bool {
