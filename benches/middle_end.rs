@@ -13,7 +13,9 @@ const COLUMNS: [&str; 5] = ["speed", "on one core", "total time", "run time", "s
 
 fn main() {
     enter_workshop();
-    println!("Ratios to opt -O2. `total time` is that of optimizing and of llc -O2; `run time` and `size` are the program's");
+    println!(
+        "Ratios to opt -O2. `total time` is that of optimizing and of llc -O2; `run time` and `size` are the program's"
+    );
     println!("{:12} {:>7} {}", "", "opt, s", COLUMNS.map(|name| format!("{name:>13}")).concat());
     let rows: Vec<[f64; 5]> = make_inputs().iter().map(|name| measure(name)).collect();
     let means = std::array::from_fn(|column| geometric_mean(rows.iter().map(|row| row[column])));
@@ -38,13 +40,16 @@ fn build(stem: &str) -> f64 {
     let folder = String::from_utf8_lossy(&printed).trim().to_owned();
     let files = fs::read_dir(&folder).expect("Rust has a library").flatten().map(|entry| entry.path());
     let shared = files.filter(|path| path.extension().is_some_and(|it| it == "so"));
-    run(command(&format!("clang++-22 {stem}.o -o {stem} -Wl,--as-needed")).args(shared).arg(format!("-Wl,-rpath,{folder}")));
+    run(command(&format!("clang++-22 {stem}.o -o {stem} -Wl,--as-needed"))
+        .args(shared)
+        .arg(format!("-Wl,-rpath,{folder}")));
     cost.seconds
 }
 
 fn measure(name: &str) -> [f64; 5] {
     let lines = ["backedge opt -o ours.ll", "backedge opt -j1 -o ours.ll", "opt-22 -o theirs.ll"];
-    let [ours, alone, peer] = race(lines.map(|line| command(&format!("{line} -S -O2 {name}.ll")))).map(|cost| cost.seconds);
+    let [ours, alone, peer] =
+        race(lines.map(|line| command(&format!("{line} -S -O2 {name}.ll")))).map(|cost| cost.seconds);
     let total = (ours + build("ours")) / (peer + build("theirs"));
     let [our_run, their_run] = race(["./ours", "./theirs"].map(command)).map(|cost| cost.processor_seconds);
     let [our_size, their_size] = ["ours", "theirs"].map(|it| fs::metadata(it).expect("it has been built").len() as f64);

@@ -31,11 +31,14 @@ fn main() {
 
 /// Writes `NAME.ll` for each input, and returns the names.
 fn make_inputs() -> Vec<String> {
-    let mut names: Vec<String> = [BZIP2, LUA, SQLITE, ZLIB, ZSTD].iter().map(|program| program.link(program.name, "", None)).collect();
+    let mut names: Vec<String> =
+        [BZIP2, LUA, SQLITE, ZLIB, ZSTD].iter().map(|program| program.link(program.name, "", None)).collect();
     names.push(LUA.link("lua-g", "-g", None));
     run(&mut command("opt-22 -O2 -S lua.ll -o lua-O2.ll"));
     run(&mut command(&format!("clang++-22 -std=c++17 {FRONT_END} -S containers.cpp")));
-    run(&mut command(&format!("rustc {RUST_FRONT_END} --crate-type=lib vendor/regex-syntax/src/lib.rs -o regex-syntax.ll")));
+    run(&mut command(&format!(
+        "rustc {RUST_FRONT_END} --crate-type=lib vendor/regex-syntax/src/lib.rs -o regex-syntax.ll"
+    )));
     names.extend(["lua-O2", "containers", "regex-syntax"].map(String::from));
     names
 }

@@ -138,7 +138,9 @@ fn call_chain(attributes: &str, calls: usize, is_cyclic: bool) -> String {
         let callees = (1..=calls).map(|step| n + step).filter(|&next| is_cyclic || next < LENGTH);
         let calls: String = callees.map(|next| format!("call void @f{}(ptr %p)\n", next % LENGTH)).collect();
         let linkage = if n == 0 { "" } else { "internal" };
-        format!("define {linkage} void @f{n}(ptr %p) {attributes} {{\n store volatile i32 {n}, ptr %p\n{calls} ret void\n}}\n")
+        format!(
+            "define {linkage} void @f{n}(ptr %p) {attributes} {{\n store volatile i32 {n}, ptr %p\n{calls} ret void\n}}\n"
+        )
     };
     (0..LENGTH).map(function).collect()
 }

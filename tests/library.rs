@@ -165,7 +165,12 @@ fn a_pass_builds_arithmetic_memory_phis_and_branches() {
         assert_eq!(function.callee(call).as_deref(), Some("report"));
     })
     .unwrap();
-    for wanted in ["phi i32 [ 0, %entry ], [ %", "icmp slt i32", "call void @report(i64 99)", "label %loop, label %done, !llvm.loop !0"] {
+    for wanted in [
+        "phi i32 [ 0, %entry ], [ %",
+        "icmp slt i32",
+        "call void @report(i64 99)",
+        "label %loop, label %done, !llvm.loop !0",
+    ] {
         assert!(text.contains(wanted), "{wanted} in {text}");
     }
 }

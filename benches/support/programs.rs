@@ -23,7 +23,8 @@ zstd-sys = { version = "=2.2.1", default-features = false }
 
 /// The flags that make clang and rustc write IR as their optimizers get it at `-O2`.
 pub const FRONT_END: &str = "-O2 -w -Xclang -disable-llvm-passes -emit-llvm";
-pub const RUST_FRONT_END: &str = "--edition=2021 -Copt-level=2 -Cno-prepopulate-passes -Ccodegen-units=1 --emit=llvm-ir --cap-lints=allow";
+pub const RUST_FRONT_END: &str =
+    "--edition=2021 -Copt-level=2 -Cno-prepopulate-passes -Ccodegen-units=1 --emit=llvm-ir --cap-lints=allow";
 
 /// A library in C.
 pub struct Program {

@@ -1,8 +1,8 @@
 ; ARGS: -passes=correlated-propagation
 
 ; CHECK-LABEL: @chain(
-; CHECK: add nuw i64 %i, 1
-; CHECK: ret i1 true
+; CHECK: body:
+; CHECK-NEXT: ret i1 true
 define i1 @chain(i64 %i, i64 %n, i64 %length) {
 entry:
   %fits = icmp ule i64 %n, %length

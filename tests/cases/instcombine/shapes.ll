@@ -33,7 +33,7 @@ define i64 @length(ptr %first, i64 %n) {
 }
 
 ; CHECK-LABEL: @pair_through_phi(
-; CHECK: phi i32 [ %x, %some ], [ 0, %entry ]
+; CHECK: phi i32 [ 0, %entry ], [ %x, %some ]
 ; CHECK-NEXT: ret i32
 define i32 @pair_through_phi(i1 %has, i32 %x) {
 entry:

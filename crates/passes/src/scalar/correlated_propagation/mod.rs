@@ -11,7 +11,7 @@ mod ranges;
 
 use backedge_analysis::conditions::Comparison;
 use backedge_analysis::values::IntRange;
-use backedge_ir::{BinaryOp, CastOp, Edge, Flags, Function, Inst, Int, Op, Type, Value};
+use backedge_ir::{BinaryOp, CastOp, Edge, EntityRef, Flags, Function, Inst, Int, Op, Type, Value};
 use ranges::Ranges;
 
 use crate::context::Context;
@@ -30,6 +30,7 @@ pub fn run(func: &mut Function, cx: &mut Context) {
         let mut next = Some(func.first_inst(block));
         while let Some(inst) = next {
             next = func.next(inst);
+            let first_new = func.inst_capacity();
             if func.op(inst) == Op::Switch {
                 dead_cases.extend(impossible_cases(func, &mut ranges, inst));
             } else if let Some(better) = improve(func, &mut ranges, inst) {
@@ -38,6 +39,10 @@ pub fn run(func: &mut Function, cx: &mut Context) {
                 });
                 cx.count("instructions simplified", 1);
                 unused.extend(func.operands(inst));
+                if let Some(new) = better.as_inst().filter(|it| it.index() >= first_new) {
+                    ranges.hand_over(inst, new);
+                    func.take_name(new, inst);
+                }
                 func.replace(inst, better);
             }
         }

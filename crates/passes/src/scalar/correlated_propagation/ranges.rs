@@ -97,6 +97,10 @@ impl<'d> Ranges<'d> {
         (range, operands.into_inner())
     }
 
+    pub fn hand_over(&mut self, old: Inst, new: Inst) {
+        self.places[new] = self.places[old];
+    }
+
     fn of_phi(&self, func: &Function, phi: Inst) -> Option<IntRange> {
         let block = func.block_of(phi);
         if func.operand_count(phi) > MAX_PHI_OPERANDS {
