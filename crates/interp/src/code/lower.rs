@@ -9,9 +9,9 @@ use backedge_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::facts::root;
-use super::quick::quicken;
+use super::simplify::simplify;
 use super::variables::{Role, Variables};
-use super::{Access, Call, Code, Contract, Detail, Edge, Operand, Register, Shortcut, Step, Term, nodes};
+use super::{Access, Call, Code, Contract, Detail, Edge, Operand, QuickCode, Register, Shortcut, Step, Term, nodes};
 use crate::program::Program;
 use crate::promises::loop_promises;
 use crate::shape::{Kind, Leaf};
@@ -35,7 +35,7 @@ impl Code {
         let code = Self {
             position,
             steps: Vec::new(),
-            quick: Vec::new(),
+            quick: QuickCode::default(),
             details: Vec::new(),
             edges: Vec::new(),
             entry_cost: func.insts(func.entry()).count() as u32,
@@ -50,8 +50,14 @@ impl Code {
         let mut lowering = Lowering { program, func, code, operands, marked: EntitySet::new(), variables, homes };
         lowering.survey();
         lowering.blocks();
-        lowering.code.quick = quicken(&lowering.code);
-        lowering.code
+        let mut code = lowering.code;
+        code.quick = QuickCode::of(&code);
+        let number = |(value, operand): &(Value, Operand)| {
+            Some((operand.at, func.module.int(*value).filter(|_| operand.count == 1)?.to_u64()?))
+        };
+        simplify(&mut code.quick.steps, &code.constants.iter().filter_map(number).collect());
+        code.edges.iter_mut().for_each(|edge| edge.quick_step = code.quick.position_of(edge.step));
+        code
     }
 }
 
@@ -95,7 +101,16 @@ impl Lowering<'_, '_> {
                 let enters_loop = !retreats && func.loops().headed_by(target).is_some();
                 let is_watched = !self.code.parallel_loops.is_empty() || (has_scopes && enters_loop);
                 let taken_in = Cell::new(0);
-                self.code.edges.push(Edge { target, step: 0, cost: 0, moves, retreats, is_watched, taken_in });
+                self.code.edges.push(Edge {
+                    target,
+                    step: 0,
+                    quick_step: 0,
+                    cost: 0,
+                    moves,
+                    retreats,
+                    is_watched,
+                    taken_in,
+                });
             }
             for inst in func.insts(block).filter(|&inst| func.op(inst) != Op::Phi || !func.flags(inst).is_empty()) {
                 if let Some(&role) = self.variables.roles.get(&inst) {
@@ -200,9 +215,12 @@ impl Lowering<'_, '_> {
             (Op::Load(_) | Op::Store(_) | Op::CmpXchg { .. } | Op::AtomicRmw(..), ..) => Step::Memory(access().into()),
             (Op::Alloca { allocated, align, .. }, _, Some(_)) => match self.program.alloc_size(allocated) {
                 Some(stride) => {
+                    let (given, dormant) = (align.bytes(), self.marked.contains(inst));
                     // With none given, LLVM takes the preferred alignment, which may be more than the type needs.
-                    let align = align.bytes().max(if func.has_implicit_align(inst) { 16 } else { 1 });
-                    Step::Alloca { stride, align, dormant: self.marked.contains(inst) }
+                    let is_word = stride == 8 && !module.is_aggregate(allocated);
+                    let preferred = (if is_word { given.max(8) } else { given }, given.max(16));
+                    let align = if func.has_implicit_align(inst) { preferred } else { (given, given) };
+                    Step::Alloca { stride, align, dormant }
                 }
                 None => Step::Unsupported(allocated),
             },
@@ -280,6 +298,7 @@ impl Lowering<'_, '_> {
             (Op::Cast(op @ (CastOp::Trunc | CastOp::ZExt | CastOp::SExt)), _) => {
                 Step::Resize { op, flags, from: width, width: result.width, to, a: at(0) }
             }
+            (Op::Cast(CastOp::PtrToInt), _) if (width, result.width) == (64, 64) => Step::AddressOf { to, a: at(0) },
             (Op::Select, _) if flags.is_empty() => Step::Select { to, condition: at(0), a: at(1), b: at(2) },
             (Op::Gep(source), _) if width == 64 => {
                 Step::Offset { flags, to, base: at(0), terms: self.terms(detail, source)? }

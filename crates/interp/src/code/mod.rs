@@ -4,9 +4,11 @@
 //! on [`Step::General`], which works from the IR. Most steps also have a [`Quick`] form, which is tried first.
 
 mod facts;
+mod fusion;
 mod licences;
 mod lower;
 mod quick;
+mod simplify;
 mod variables;
 
 use std::cell::Cell;
@@ -15,7 +17,8 @@ use std::rc::Rc;
 
 use backedge_ir::{BinaryOp, Block, CastOp, Flags, FloatKind, Inst, IntPredicate, Loop, Md, Type, Value};
 pub use facts::{Access, Contract, Limits, Parameter, RareFacts, Restrictions, ValueFacts, claims_invariance, nodes};
-pub use quick::{Bounds, Quick, Test, Transfer, Wrapping};
+pub use fusion::QuickCode;
+pub use quick::{Address, Interval, Quick, Test, Transfer, Wrapping};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::program::Callee;
@@ -84,6 +87,11 @@ pub enum Step {
         to: Register,
         a: Register,
     },
+    /// A `ptrtoint` of 64 bits. Only its quick form is its own.
+    AddressOf {
+        to: Register,
+        a: Register,
+    },
     Select {
         to: Register,
         condition: Register,
@@ -123,7 +131,8 @@ pub enum Step {
     Memory(Box<Access>),
     Alloca {
         stride: u64,
-        align: u64,
+        /// The least that LLVM gives it, and the most. They differ if the IR gives none.
+        align: (u64, u64),
         dormant: bool,
     },
     Call(Box<Call>),
@@ -189,7 +198,9 @@ pub struct Detail {
 
 pub struct Edge {
     pub target: Block,
+    /// The first step of the target, and its first quick step.
     pub step: u32,
+    pub quick_step: u32,
     /// The number of instructions in the target.
     pub cost: u32,
     /// The work of the phis, as (to, from), in an order in which no move spoils a later one.
@@ -206,7 +217,7 @@ pub struct Code {
     /// The function's position among the definitions.
     pub position: usize,
     pub steps: Vec<Step>,
-    pub quick: Vec<Quick>,
+    pub quick: QuickCode,
     pub details: Vec<Detail>,
     pub edges: Vec<Edge>,
     pub entry_cost: u32,

@@ -26,22 +26,47 @@ pub struct Test {
     pub b: Register,
     /// Flipping these bits makes the order an unsigned one.
     pub bias: u64,
+    /// Under `samesign`, the bit in which the operands must agree.
+    pub sign: u64,
     /// A bit for each of less, equal and greater that makes it true.
     pub accepted: u8,
     /// Where the objects lie may decide it.
     pub is_of_pointers: bool,
 }
 
-/// What the flags of a `getelementptr` ask.
+/// The values of `a` that, with the bits of `bias` flipped, lie at most `span` past `low`. It may wrap.
 #[derive(Clone, Copy)]
-pub struct Bounds {
+pub struct Interval {
+    pub a: Register,
+    pub bias: u64,
+    pub low: u64,
+    pub span: u64,
+}
+
+/// A pointer plus `stride`, which is multiplied by the index if there is one.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Address {
+    pub base: Register,
+    pub index: Register,
+    pub stride: i32,
+    pub is_indexed: bool,
+    /// The bits above the sign of the index.
+    pub spare: u8,
+    /// What the flags of the `getelementptr` ask.
     pub must_stay_inside: bool,
     pub must_rise: bool,
 }
 
+impl Address {
+    pub fn of(base: Register) -> Self {
+        Self { base, ..Self::default() }
+    }
+}
+
+#[derive(Clone)]
 pub struct Transfer {
     pub value: Register,
-    pub address: Register,
+    pub address: Address,
     pub misalignment: u32,
     pub tag: TagId,
     /// Another tag that has been found compatible with this one.
@@ -49,6 +74,8 @@ pub struct Transfer {
     pub is_pointer: bool,
 }
 
+#[derive(Clone)]
+#[repr(u8)]
 pub enum Quick {
     None,
     Move {
@@ -127,7 +154,12 @@ pub enum Quick {
         to: Register,
         operands: [Register; 3],
     },
-    /// `zext` or `trunc`: it keeps these bits, and is unusual if it has any of the `forbidden`.
+    /// A `zext` without flags.
+    Widen {
+        to: Register,
+        a: Register,
+    },
+    /// Another `zext`, or a `trunc`: it keeps these bits, and is unusual if it has any of the `forbidden`.
     Mask {
         to: Register,
         a: Register,
@@ -144,11 +176,45 @@ pub enum Quick {
         to: Register,
         test: Test,
     },
-    /// A comparison, and the branch on it that is the next step.
     CompareAndBranch {
+        edges: [u32; 2],
+        test: Test,
+    },
+    /// These four are the [simpler forms](super::simplify) of a comparison.
+    Within {
+        to: Register,
+        range: Interval,
+    },
+    BranchIfWithin {
+        edges: [u32; 2],
+        range: Interval,
+    },
+    BranchIfEqual {
+        a: Register,
+        b: Register,
+        edges: [u32; 2],
+    },
+    BranchIfLess {
+        a: Register,
+        b: Register,
+        edges: [u32; 2],
+        bias: u64,
+    },
+    /// The operand is that of `usual`, where it breaks no flag.
+    AddConstant {
+        spare: u8,
+        to: Register,
+        addend: i32,
+        usual: Interval,
+    },
+    AddressOf {
+        to: Register,
+        a: Register,
+    },
+    /// A minimum or maximum: the first operand of the test if that is true, or else the second.
+    Extreme {
         to: Register,
         test: Test,
-        edges: u32,
     },
     Select {
         to: Register,
@@ -156,19 +222,9 @@ pub enum Quick {
         a: Register,
         b: Register,
     },
-    Field {
+    Offset {
         to: Register,
-        base: Register,
-        offset: u64,
-        bounds: Bounds,
-    },
-    Element {
-        to: Register,
-        base: Register,
-        index: Register,
-        spare: u8,
-        stride: i64,
-        bounds: Bounds,
+        address: Address,
     },
     Load1(Transfer),
     Load2(Transfer),
@@ -181,25 +237,15 @@ pub enum Quick {
     Jump(u32),
     Branch {
         condition: Register,
-        edges: u32,
+        edges: [u32; 2],
     },
-}
-
-pub fn quicken(code: &Code) -> Vec<Quick> {
-    let quick = |(index, step)| match (of_step(code, step).unwrap_or(Quick::None), code.steps.get(index + 1)) {
-        (Quick::Compare { to, test }, Some(&Step::Branch { condition, edges })) if condition == to => {
-            Quick::CompareAndBranch { to, test, edges }
-        }
-        (quick, _) => quick,
-    };
-    code.steps.iter().enumerate().map(quick).collect()
 }
 
 fn spare_bits(width: u32) -> Option<u8> {
     64u32.checked_sub(width).map(|spare| spare as u8)
 }
 
-fn of_step(code: &Code, step: &Step) -> Option<Quick> {
+pub fn quick_form(code: &Code, step: &Step) -> Option<Quick> {
     Some(match *step {
         Step::Move { to, from, facts: None } => Quick::Move { to, from },
         Step::Move { to, from, facts: Some(ref facts) } if facts.value.limits.is_none() => {
@@ -216,10 +262,14 @@ fn of_step(code: &Code, step: &Step) -> Option<Quick> {
             Some(Shortcut::MultiplyAdd { kind: FloatKind::Double, to, operands }) => {
                 Quick::MultiplyAddDouble { to, operands }
             }
+            Some(Shortcut::Extreme { keeps_first, width: width @ ..=64, to, a, b }) => {
+                Quick::Extreme { to, test: test(keeps_first, width, a, b) }
+            }
             _ => return None,
         },
-        Step::Compare { predicate, flags, width, to, a, b } if flags.is_empty() && width <= 64 => {
-            Quick::Compare { to, test: test(predicate, width, a, b) }
+        Step::Compare { predicate, flags, width: width @ ..=64, to, a, b } => {
+            let sign = u64::from(!flags.is_empty()) << (width - 1);
+            Quick::Compare { to, test: Test { sign, ..test(predicate, width, a, b) } }
         }
         Step::ComparePointers { predicate, to, a, b } => {
             Quick::Compare { to, test: Test { is_of_pointers: true, ..test(predicate, 64, a, b) } }
@@ -228,32 +278,14 @@ fn of_step(code: &Code, step: &Step) -> Option<Quick> {
             let (spare, kept) = (spare_bits(from)?, u64::MAX >> spare_bits(width)?);
             // With a flag, only values that are not negative in either type are usual.
             let forbidden = if flags.is_empty() { 0 } else { u64::MAX << (from.min(width) - 1) };
-            if op == CastOp::SExt {
-                Quick::Extend { to, a, spare, kept }
-            } else {
-                Quick::Mask { to, a, kept, forbidden }
+            match op {
+                CastOp::SExt => Quick::Extend { to, a, spare, kept },
+                CastOp::ZExt if flags.is_empty() => Quick::Widen { to, a },
+                _ => Quick::Mask { to, a, kept, forbidden },
             }
         }
         Step::Select { to, condition, a, b } => Quick::Select { to, condition, a, b },
-        Step::Offset { flags, to, base, ref terms } => {
-            let bounds = Bounds { must_stay_inside: !flags.is_empty(), must_rise: flags.contains(Flags::NUW) };
-            match terms[..] {
-                [Term { index: Some(index), width, stride }] => {
-                    Quick::Element { to, base, index, spare: spare_bits(width)?, stride, bounds }
-                }
-                _ => {
-                    let fixed = |all: u64, term: &Term| {
-                        all.checked_add(term.stride.try_into().ok().filter(|_| term.index.is_none())?)
-                    };
-                    Quick::Field {
-                        to,
-                        base,
-                        offset: terms.iter().try_fold(0, fixed).filter(|&it| it < 1 << 62)?,
-                        bounds,
-                    }
-                }
-            }
-        }
+        Step::Offset { flags, to, base, ref terms } => Quick::Offset { to, address: address(flags, base, terms)? },
         Step::Load { leaf, to, address, ref access } if !code.is_big_endian => {
             [Quick::Load1, Quick::Load2, Quick::Load4, Quick::Load8][size_class(leaf)?](transfer(
                 leaf, to, address, access,
@@ -264,7 +296,8 @@ fn of_step(code: &Code, step: &Step) -> Option<Quick> {
             store(transfer(leaf, value, address, access)?)
         }
         Step::Jump(edge) => Quick::Jump(edge),
-        Step::Branch { condition, edges } => Quick::Branch { condition, edges },
+        Step::Branch { condition, edges } => Quick::Branch { condition, edges: [edges, edges + 1] },
+        Step::AddressOf { to, a } => Quick::AddressOf { to, a },
         _ => return None,
     })
 }
@@ -290,7 +323,22 @@ fn binary(op: BinaryOp, flags: Flags, spare: u8, (to, a, b): (Register, Register
 fn test(predicate: IntPredicate, width: u32, a: Register, b: Register) -> Test {
     let orders = [Ordering::Less, Ordering::Equal, Ordering::Greater].into_iter().zip(0..);
     let accepted = orders.map(|(order, bit)| u8::from(predicate.accepts(order)) << bit).sum();
-    Test { a, b, bias: u64::from(predicate.is_signed()) << (width - 1), accepted, is_of_pointers: false }
+    Test { a, b, bias: u64::from(predicate.is_signed()) << (width - 1), sign: 0, accepted, is_of_pointers: false }
+}
+
+fn address(flags: Flags, base: Register, terms: &[Term]) -> Option<Address> {
+    let flagged =
+        Address { must_stay_inside: !flags.is_empty(), must_rise: flags.contains(Flags::NUW), ..Address::of(base) };
+    if let [Term { index: Some(index), width, stride }] = *terms {
+        let (stride, spare) = (stride.try_into().ok()?, spare_bits(width)?);
+        return Some(Address { index, stride, is_indexed: true, spare, ..flagged });
+    }
+    // Each partial sum lies between the ends, as no term is negative.
+    let add = |sum: i32, term: &Term| {
+        let is_fixed = term.index.is_none() && term.stride >= 0;
+        sum.checked_add(term.stride.try_into().ok().filter(|_| is_fixed)?)
+    };
+    Some(Address { stride: terms.iter().try_fold(0, add)?, ..flagged })
 }
 
 fn size_class(leaf: Leaf) -> Option<usize> {
@@ -301,5 +349,5 @@ fn transfer(leaf: Leaf, value: Register, address: Register, access: &Access) -> 
     let misalignment =
         access.misalignment.try_into().ok().filter(|_| access.rare.is_none() && access.value.limits.is_none())?;
     let (tag, is_pointer) = (access.tag, leaf.kind == Kind::Pointer);
-    Some(Transfer { value, address, misalignment, tag, compatible: Cell::new(0), is_pointer })
+    Some(Transfer { value, address: Address::of(address), misalignment, tag, compatible: Cell::new(0), is_pointer })
 }

@@ -142,40 +142,46 @@ impl Variables {
     }
 
     fn assign_roles(&mut self, program: &Program, func: &Function, block: Block, uses: &SecondaryMap<Inst, u32>) {
-        // The loads that still have their variable's value, each with how many of its uses are still to come.
-        let mut current: FxHashMap<Inst, (Inst, u32)> = FxHashMap::default();
-        let mut loads_of: FxHashMap<Inst, Vec<Inst>> = FxHashMap::default();
+        // The values that their variable still has, each with the load or store that says so, and its uses to come.
+        let mut current: FxHashMap<Inst, (Inst, Inst, u32)> = FxHashMap::default();
+        let mut values_of: FxHashMap<Inst, Vec<Inst>> = FxHashMap::default();
         let mut previous = None;
         for inst in func.insts(block).filter(|&inst| func.op(inst) != Op::Phi) {
-            for load in func.operands(inst).filter_map(Value::as_inst) {
-                let Some((variable, left)) = current.get_mut(&load) else { continue };
+            for value in func.operands(inst).filter_map(Value::as_inst) {
+                let Some((variable, access, left)) = current.get_mut(&value) else { continue };
                 *left -= 1;
                 if *left == 0 {
-                    self.roles.insert(load, Role::Idle);
-                    self.homes.insert(load, *variable);
+                    self.roles.insert(*access, Role::Idle);
+                    self.homes.insert(value, *variable);
                 }
             }
             let used = self.used_by(func, inst).or(self.types.contains_key(&inst).then_some((inst, Use::Start)));
             let before = previous.replace(inst);
             let Some((variable, kind)) = used else { continue };
             if kind != Use::Load {
-                loads_of.remove(&variable).into_iter().flatten().for_each(|load| _ = current.remove(&load));
+                values_of.remove(&variable).into_iter().flatten().for_each(|value| _ = current.remove(&value));
             }
-            let is_computed_here =
-                |&value: &Inst| func.operand(inst, 0) == value && uses[value] == 1 && !self.roles.contains_key(&value);
+            let is_computed_here = |&value: &Inst| func.operand(inst, 0) == value && !self.roles.contains_key(&value);
             let role = match kind {
                 Use::Start => Role::Reset(variable),
                 Use::End => Role::Idle,
-                Use::Store if let Some(value) = before.filter(is_computed_here) => {
-                    self.homes.insert(value, variable);
-                    Role::Idle
-                }
-                Use::Store => Role::Store(variable),
+                Use::Store => match before.filter(is_computed_here) {
+                    Some(value) if uses[value] == 1 => {
+                        self.homes.insert(value, variable);
+                        Role::Idle
+                    }
+                    Some(value) => {
+                        current.insert(value, (variable, inst, uses[value] - 1));
+                        values_of.entry(variable).or_default().push(value);
+                        Role::Store(variable)
+                    }
+                    None => Role::Store(variable),
+                },
                 Use::Load => {
                     let facts = Access::read(program, func, inst).value;
                     if !facts.no_undef && facts.limits.is_none() {
-                        current.insert(inst, (variable, uses[inst]));
-                        loads_of.entry(variable).or_default().push(inst);
+                        current.insert(inst, (variable, inst, uses[inst]));
+                        values_of.entry(variable).or_default().push(inst);
                     }
                     Role::Load(variable)
                 }

@@ -71,6 +71,9 @@ impl Machine<'_, '_> {
             self.check_division(op, width, &a, &b)?;
         }
         let work = |flags, a, b| int::binary(op, flags, Int::new(width, a), Int::new(width, b)).map(Int::unsigned);
+        if let Some(Ok(bits)) = (a.is_plain() && b.is_plain()).then(|| work(flags, a.bits, b.bits)) {
+            return Ok(Scalar::new(bits));
+        }
         let is_shift = matches!(op, Shl | LShr | AShr);
         let (either, is_address) = (a.nondeterministic | b.nondeterministic, |it: &Scalar| {
             it.state == State::CHOSEN && it.provenance.is_known()
@@ -145,6 +148,9 @@ impl Machine<'_, '_> {
 
     pub fn resize(&mut self, op: CastOp, flags: Flags, from: u32, to: u32, value: Scalar) -> Run<Scalar> {
         let work = |flags, bits| int::resize(op, flags, Int::new(from, bits), to).map(Int::unsigned);
+        if let Some(Ok(bits)) = value.is_plain().then(|| work(flags, value.bits)) {
+            return Ok(Scalar::new(bits));
+        }
         self.lane(to, !flags.is_empty(), &[value], work(Flags::empty(), value.nondeterministic).ok(), |it| {
             work(flags, it[0])
         })

@@ -10,6 +10,16 @@ use crate::shape::{Kind, Leaf};
 use crate::stop::{Run, unsupported};
 use crate::value::{Scalar, mask};
 
+/// One lane of an intrinsic of two integers, if they and the result are ordinary.
+fn plain_lane(intrinsic: Intrinsic, operands: &[Lanes], lane: usize, result: Leaf) -> Option<Int> {
+    let int = |operand: &Lanes| {
+        let (leaf, value) = (operand.leaf(), operand.lane(lane));
+        (leaf.kind == Kind::Int && value.is_plain()).then(|| value.int(leaf.width))
+    };
+    let [a, b] = operands else { return None };
+    int::intrinsic(intrinsic, &[int(a)?, int(b)?], result.width)?.ok()
+}
+
 impl Machine<'_, '_> {
     pub fn pure_intrinsic(
         &mut self,
@@ -41,6 +51,10 @@ impl Machine<'_, '_> {
             out.push(first.scalars[1..].iter().try_fold(first.scalars[0], step)?);
         } else {
             for (lane, &leaf) in operation.leaves.iter().enumerate().take(count) {
+                if let Some(result) = plain_lane(intrinsic, operands, lane, leaf) {
+                    out.push(result.into());
+                    continue;
+                }
                 let scalars: SmallVec<[_; 4]> = operands.iter().map(|operand| operand.lane(lane)).collect();
                 out.push(self.lane_intrinsic(intrinsic, flags, &leaves, &scalars, leaf)?);
             }

@@ -45,7 +45,7 @@ impl Execution<'_, '_, '_> {
                     continue;
                 }
                 let &[leaf] = detail.operands[0].leaves() else { continue };
-                let operand = |at: usize| registers[detail.operands[at].at as usize];
+                let operand = |at: usize| registers[code.quick.holder_of(detail.operands[at].at) as usize];
                 let mut add = |case, other, is_equality, is_signed| {
                     let (site, operands) = ((position, index, case), [operand(0), other]);
                     if !operands.iter().any(Scalar::is_poison) && leaf.width > 1 {

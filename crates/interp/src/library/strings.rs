@@ -4,7 +4,7 @@ use backedge_ir::ReadWrite;
 
 use super::{Family, OWN_STATE, Request};
 use crate::code::Access;
-use crate::machine::Machine;
+use crate::machine::{Machine, Spot};
 use crate::shape::Leaf;
 use crate::stop::{Run, undefined};
 use crate::value::{Scalar, mask};
@@ -36,10 +36,19 @@ pub const ROUTINES: &[Family] = &[
     }),
     ("memcmp bcmp", "ippz", |machine, request| {
         // Both must have all the bytes, wherever they first differ.
-        for pointer in request.arguments[..2].iter().filter(|_| request.size(2) > 0) {
-            machine.admit(pointer, request.size(2), &Access::PLAIN, ReadWrite::READ)?;
+        let (size, mut spots) = (request.size(2), Vec::new());
+        for pointer in request.arguments[..2].iter().filter(|_| size > 0) {
+            spots.push(machine.admit(pointer, size, &Access::PLAIN, ReadWrite::READ)?);
         }
-        compare(machine, request, request.size(2))
+        let bytes = |spot: &Spot| {
+            Some(&machine.memory.slots[spot.slot]).filter(|it| !it.dormant)?.contents.plain_bytes(spot.range())
+        };
+        match &spots[..] {
+            [a, b] if bytes(a).is_some() && bytes(a) == bytes(b) => {
+                machine.spend(size / Machine::BYTES_PER_STEP).map(|()| NULL)
+            }
+            _ => compare(machine, request, size),
+        }
     }),
     ("strcmp strcasecmp", "ipp", |machine, request| compare(machine, request, UNLIMITED)),
     ("strncmp strncasecmp", "ippz", |machine, request| compare(machine, request, request.size(2))),
@@ -127,18 +136,19 @@ fn span(machine: &mut Machine, request: &Request, is_in: bool) -> Run<usize> {
     Ok(machine.string_until(&request.arguments[0], is_past)?.len() - 1)
 }
 
-fn compare(machine: &mut Machine, request: &Request, limit: u64) -> Run<Scalar> {
+pub fn compare(machine: &mut Machine, request: &Request, limit: u64) -> Run<Scalar> {
+    let (ignores_case, ends_at_null) = (request.name.contains("case"), request.name.starts_with("str"));
     for offset in 0..limit {
         let a = machine.byte(&request.arguments[0].plus(offset))?;
         let b = machine.byte(&request.arguments[1].plus(offset))?;
-        let [a, b] = [a, b].map(|it| if request.name.contains("case") { it.to_ascii_lowercase() } else { it });
+        let [a, b] = [a, b].map(|it| if ignores_case { it.to_ascii_lowercase() } else { it });
         if a != b {
             // Only the sign is fixed, and that it is not zero; for `bcmp` only the latter.
             let difference = (i32::from(a) - i32::from(b)) as u32;
             let free = mask(if request.name == "bcmp" { 32 } else { 31 });
             return Ok(machine.chosen(difference.into(), free));
         }
-        if a == 0 && request.name.starts_with("str") {
+        if a == 0 && ends_at_null {
             break;
         }
     }

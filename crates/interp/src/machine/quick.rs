@@ -1,50 +1,63 @@
 //! The loop that takes [quick steps](Quick), in which most of a run's time goes.
 
-use backedge_ir::BinaryOp;
+use backedge_ir::{BinaryOp, ReadWrite};
 
 use super::Machine;
-use crate::code::{Bounds, Code, Quick, Register, Test, Transfer, Wrapping};
-use crate::memory::{Allocation, Memory};
+use crate::code::{Address, Code, Edge, Interval, Quick, Register, Test, Transfer, Wrapping};
+use crate::memory::Allocation;
 use crate::program::{Program, TagId};
+use crate::promises::{Promises, Scrutiny};
 use crate::value::{Provenance, Scalar, State, mask};
 
 /// What quick steps work on. `None`, from any method, means that the step is unusual, and that nothing has changed.
-struct Runner<'a, 'm> {
-    code: &'a Code,
+struct Runner<'a, 'p, 'm> {
+    edges: &'a [Edge],
     program: &'a Program<'m>,
+    promises: &'a Promises<'p>,
     registers: &'a mut [Scalar],
-    memory: &'a mut Memory,
-    step: usize,
+    objects: &'a mut [Allocation],
     steps_taken: u64,
     alarm: u64,
     run: u64,
-    /// Whether no check must hear of each load, and of each store.
-    loads_freely: bool,
-    stores_freely: bool,
+    of_loads: Scrutiny,
+    of_stores: Scrutiny,
     is_exact: bool,
 }
 
+enum Flow {
+    Next,
+    /// The position of a quick step.
+    To(usize),
+}
+
 impl Machine<'_, '_> {
-    /// Goes on until `self.step` is one that cannot be taken quickly.
+    /// Starts at this quick step, and goes on until `self.step` is one that cannot be taken quickly.
     #[inline(never)]
-    pub(super) fn run_quickly(&mut self, code: &Code) {
+    pub(super) fn run_quickly(&mut self, code: &Code, position: usize) {
         let mut runner = Runner {
-            code,
+            edges: &code.edges,
             program: self.program,
+            promises: &self.promises,
             registers: &mut self.registers[self.base..],
-            memory: &mut self.memory,
-            step: self.step,
+            objects: &mut self.memory.slots,
             steps_taken: self.steps_taken,
             alarm: self.promises.alarm,
             run: self.number,
-            loads_freely: !self.promises.are_watching,
-            stores_freely: !self.promises.are_watching && !self.promises.are_watching_writes,
+            of_loads: self.promises.of_loads,
+            of_stores: self.promises.of_stores,
             is_exact: !self.tracks_nondeterminism,
         };
-        while let Some(next) = runner.take_step() {
-            runner.step = next;
+        let steps = &code.quick.steps[..];
+        let mut rest = steps[position..].iter();
+        while let Some(step) = rest.next()
+            && let Some(flow) = runner.take_step(step)
+        {
+            if let Flow::To(position) = flow {
+                rest = steps[position..].iter();
+            }
         }
-        (self.step, self.steps_taken) = (runner.step, runner.steps_taken);
+        let position = steps.len() - rest.len() - 1;
+        (self.step, self.steps_taken) = (code.quick.origins[position] as usize, runner.steps_taken);
     }
 }
 
@@ -81,11 +94,10 @@ macro_rules! float_binary {
     }};
 }
 
-impl Runner<'_, '_> {
-    /// Returns the next step.
+impl Runner<'_, '_, '_> {
     #[inline(always)]
-    fn take_step(&mut self) -> Option<usize> {
-        match *self.code.quick.get(self.step)? {
+    fn take_step(&mut self, step: &Quick) -> Option<Flow> {
+        match *step {
             Quick::None => return None,
             Quick::Move { to, from } => self.copy(to, from),
             Quick::MovePlain { to, from } => self.plain(from).is_some().then(|| self.copy(to, from))?,
@@ -129,25 +141,43 @@ impl Runner<'_, '_> {
                 let product = float_binary!(f64, BinaryOp::FMul, self.pair(a, b).filter(|_| self.is_exact)?)?;
                 self.set(to, float_binary!(f64, BinaryOp::FAdd, (product, self.plain(c)?.address()))?)
             }
+            Quick::Widen { to, a } => self.set(to, self.plain(a)?.address()),
             Quick::Mask { to, a, kept, forbidden } => {
                 self.set(to, Some(self.plain(a)?.address()).filter(|bits| bits & forbidden == 0)? & kept)
             }
             Quick::Extend { to, a, spare, kept } => self.set(to, self.signed(a, spare)? as u64 & kept),
             Quick::Compare { to, ref test } => self.set(to, self.test(test)?.into()),
-            Quick::CompareAndBranch { to, ref test, edges } => {
-                let truth = self.test(test)?;
-                self.set(to, truth.into())?;
-                self.step += 1;
-                return self.take_edge(edges + u32::from(!truth));
+            Quick::CompareAndBranch { ref test, edges } => return self.branch(self.test(test)?, edges),
+            Quick::Within { to, ref range } => self.set(to, self.is_within(range)?.into()),
+            Quick::BranchIfWithin { ref range, edges } => return self.branch(self.is_within(range)?, edges),
+            Quick::BranchIfEqual { a, b, edges } => return self.branch(self.pair(a, b).map(|(a, b)| a == b)?, edges),
+            Quick::BranchIfLess { a, b, bias, edges } => {
+                return self.branch(self.pair(a, b).map(|(a, b)| a ^ bias < b ^ bias)?, edges);
+            }
+            Quick::AddConstant { to, ref usual, addend, spare } => {
+                self.is_within(usual)?.then_some(())?;
+                self.set(
+                    to,
+                    self.plain(usual.a)?.address().wrapping_add_signed(addend.into()) & u64::MAX >> (spare & 63),
+                )
+            }
+            Quick::AddressOf { to, a } => {
+                let pointer = self.plain(a).filter(|it| self.is_exact && it.provenance.is_known())?;
+                self.set_pointer(
+                    to,
+                    pointer.address(),
+                    Provenance { guard: Provenance::ANY_GUARD, ..pointer.provenance },
+                )
+            }
+            Quick::Extreme { to, ref test } => {
+                let (a, b) = self.pair(test.a, test.b).filter(|_| self.is_exact)?;
+                self.set(to, if self.test(test)? { a } else { b })
             }
             Quick::Select { to, condition, a, b } => {
                 let picked = if self.plain(condition)?.address() != 0 { a } else { b };
                 self.copy(to, picked)
             }
-            Quick::Field { to, base, offset, bounds } => self.offset(to, base, offset as i64, bounds),
-            Quick::Element { to, base, index, spare, stride, bounds } => {
-                self.offset(to, base, self.signed(index, spare)?.checked_mul(stride)?, bounds)
-            }
+            Quick::Offset { to, ref address } => self.offset(to, address),
             Quick::Load1(ref transfer) => self.load::<1>(transfer),
             Quick::Load2(ref transfer) => self.load::<2>(transfer),
             Quick::Load4(ref transfer) => self.load::<4>(transfer),
@@ -158,10 +188,10 @@ impl Runner<'_, '_> {
             Quick::Store8(ref transfer) => self.store::<8>(transfer),
             Quick::Jump(edge) => return self.take_edge(edge),
             Quick::Branch { condition, edges } => {
-                return self.take_edge(edges + u32::from(self.plain(condition)?.address() == 0));
+                return self.branch(self.plain(condition)?.address() != 0, edges);
             }
         }?;
-        Some(self.step + 1)
+        Some(Flow::Next)
     }
 
     #[inline(always)]
@@ -213,26 +243,53 @@ impl Runner<'_, '_> {
     #[inline(always)]
     fn test(&self, test: &Test) -> Option<bool> {
         let (a, b) = self.pair(test.a, test.b).filter(|_| self.is_exact || !test.is_of_pointers)?;
+        ((a ^ b) & test.sign == 0).then_some(())?;
         let (a, b) = (a ^ test.bias, b ^ test.bias);
         Some(test.accepted >> (u8::from(a >= b) + u8::from(a > b)) & 1 != 0)
     }
 
     #[inline(always)]
-    fn offset(&mut self, to: Register, base: Register, offset: i64, bounds: Bounds) -> Option<()> {
-        let pointer = self.plain(base)?;
-        let (address, provenance) = (pointer.address(), pointer.provenance);
-        let next = address.wrapping_add_signed(offset);
-        if bounds.must_stay_inside {
-            let object = self.memory.get(provenance)?;
-            let is_inside = |address: u64| address.wrapping_sub(object.base) <= object.size();
-            (is_inside(address) && is_inside(next) && (offset >= 0 || !bounds.must_rise)).then_some(())?;
+    fn is_within(&self, range: &Interval) -> Option<bool> {
+        Some((self.plain(range.a)?.address() ^ range.bias).wrapping_sub(range.low) <= range.span)
+    }
+
+    /// The base of an address, and what is added to it.
+    #[inline(always)]
+    fn parts(&self, address: &Address) -> Option<(&Scalar, i64)> {
+        let mut offset = i64::from(address.stride);
+        if address.is_indexed {
+            offset = self.signed(address.index, address.spare)?.checked_mul(offset)?;
+            (offset >= 0 || !address.must_rise).then_some(())?;
         }
-        self.set_pointer(to, next, provenance)
+        Some((self.plain(address.base)?, offset))
     }
 
     #[inline(always)]
-    fn take_edge(&mut self, edge: u32) -> Option<usize> {
-        let edge = self.code.edges.get(edge as usize)?;
+    fn offset(&mut self, to: Register, address: &Address) -> Option<()> {
+        let (base, offset) = self.parts(address)?;
+        let next = base.address().wrapping_add_signed(offset);
+        if address.must_stay_inside {
+            let object = self.objects.get(base.provenance.slot as usize)?;
+            let is_inside = |address: u64| address.wrapping_sub(object.base) <= object.size();
+            let is_live = object.generation == base.provenance.generation;
+            (is_live && is_inside(base.address()) && is_inside(next)).then_some(())?;
+        }
+        self.set_pointer(to, next, base.provenance)
+    }
+
+    #[inline(always)]
+    fn branch(&mut self, truth: bool, [then, otherwise]: [u32; 2]) -> Option<Flow> {
+        if truth {
+            return self.take_edge(then);
+        }
+        // This keeps it a branch of the host's, which is predicted. As a selection, it would hold up all later steps.
+        std::hint::black_box(());
+        self.take_edge(otherwise)
+    }
+
+    #[inline(always)]
+    fn take_edge(&mut self, edge: u32) -> Option<Flow> {
+        let edge = self.edges.get(edge as usize)?;
         let steps_taken = self.steps_taken + u64::from(edge.cost);
         if edge.is_watched || (steps_taken >= self.alarm && edge.retreats) {
             return None;
@@ -242,18 +299,37 @@ impl Runner<'_, '_> {
         for &(to, from) in &edge.moves {
             self.copy(to, from).expect("the registers of a phi lie in the window");
         }
-        Some(edge.step as usize)
+        Some(Flow::To(edge.quick_step as usize))
+    }
+
+    /// The slot of the object of an access, and the offset there, which may lie past the end.
+    #[inline(always)]
+    fn locate(&self, transfer: &Transfer, mode: ReadWrite, scrutiny: Scrutiny) -> Option<(usize, usize)> {
+        let (base, offset) = self.parts(&transfer.address)?;
+        let slot = base.provenance.slot as usize;
+        let object = self.objects.get(slot).filter(|it| it.generation == base.provenance.generation)?;
+        // With or without flags, a base that lies outside its object is unusual.
+        let start = Some(base.address().wrapping_sub(object.base)).filter(|&it| it <= object.size())?;
+        let at = u32::try_from(start.wrapping_add_signed(offset)).ok()?;
+        let is_aligned = (object.base as u32).wrapping_add(at) & transfer.misalignment == 0;
+
+        is_aligned.then_some(())?;
+        if scrutiny != Scrutiny::None || !object.guards.is_empty() {
+            std::hint::cold_path();
+            self.promises.allow(object, slot, mode, scrutiny).then_some(())?;
+        }
+        Some((slot, at as usize))
     }
 
     #[inline(always)]
     fn load<const N: usize>(&mut self, transfer: &Transfer) -> Option<()> {
-        let pointer = self.plain(transfer.address).filter(|_| self.loads_freely)?;
-        let object = self.memory.get(pointer.provenance)?;
-        let at = offset_in(object, pointer, transfer)?;
+        let (slot, at) = self.locate(transfer, ReadWrite::READ, self.of_loads)?;
+        let object = self.objects.get(slot)?;
         let value = object.contents.read_sized::<N>(at, N >= 4 && transfer.is_pointer)?;
-        if let Some(tags) = object.tags.get(at..at + N).filter(|_| transfer.tag != 0)
-            && *tags != [transfer.tag; N]
+        if let Some(tags) = object.tags.get(at..at + N)
             && *tags != [transfer.compatible.get(); N]
+            && *tags != [transfer.tag; N]
+            && transfer.tag != 0
             && !learn_compatible(self.program, tags, transfer)
         {
             return None;
@@ -263,25 +339,18 @@ impl Runner<'_, '_> {
 
     #[inline(always)]
     fn store<const N: usize>(&mut self, transfer: &Transfer) -> Option<()> {
-        let pointer = self.registers.get(transfer.address as usize).filter(|it| it.is_plain() && self.stores_freely)?;
+        let (slot, at) = self.locate(transfer, ReadWrite::WRITE, self.of_stores)?;
         let value = self.registers.get(transfer.value as usize).filter(|it| it.is_plain())?;
-        let object = self.memory.get_mut(pointer.provenance).filter(|it| !it.constant && !it.dormant)?;
-        let at = offset_in(object, pointer, transfer).filter(|&at| at + N <= object.contents.held())?;
-        match object.tags.get_mut(at..at + N) {
-            Some(tags) => tags.copy_from_slice(&[transfer.tag; N]),
+        let object = self.objects.get_mut(slot).filter(|it| !it.constant && !it.dormant)?;
+        (at + N <= object.contents.held()).then_some(())?;
+        match object.tags.get_mut(at..at + N).and_then(<[_]>::first_chunk_mut) {
+            Some(tags) => *tags = [transfer.tag; N],
             None if transfer.tag == 0 => {}
             None => return None,
         }
         object.contents.write_sized::<N>(at, value);
         Some(())
     }
-}
-
-/// If the address is aligned, and no promise of an argument bears on the object. It may lie past the end.
-#[inline(always)]
-fn offset_in(object: &Allocation, pointer: &Scalar, transfer: &Transfer) -> Option<usize> {
-    let offset = u32::try_from(pointer.address().wrapping_sub(object.base)).ok()?;
-    (pointer.address() as u32 & transfer.misalignment == 0 && object.guards.is_empty()).then_some(offset as usize)
 }
 
 #[cold]

@@ -6,7 +6,7 @@ use backedge_ir::{AtomicOrdering, BinaryOp, Flags, Op};
 use backedge_text::describe_type;
 
 use super::Machine;
-use crate::code::{Call, Code, Quick, Register, Shortcut, Step, Term};
+use crate::code::{Call, Code, Register, Shortcut, Step, Term};
 use crate::compute::{Lanes, Operation};
 use crate::memory::Origin;
 use crate::stop::{Run, undefined, unsupported};
@@ -28,8 +28,8 @@ impl<'p> Machine<'p, '_> {
         let at = |register: Register| base + register as usize;
         loop {
             self.step = step;
-            if !matches!(code.quick[step], Quick::None) {
-                self.run_quickly(code);
+            if let Some(entry) = code.quick.entries[step] {
+                self.run_quickly(code, entry as usize);
                 step = self.step;
             }
             let (to, value) = match code.steps[step] {
@@ -209,7 +209,9 @@ impl<'p> Machine<'p, '_> {
                 self.registers[self.base + to as usize] = value[0];
             }
             Step::Memory(ref access) => self.memory_operation(access)?,
-            Step::Alloca { stride, align, dormant } => {
+            Step::Alloca { stride, align: (least, most), dormant } => {
+                // A run that stands for all others must not count on luck.
+                let align = if self.tracks_nondeterminism { least } else { most };
                 let detail = self.detail();
                 let count = self.decisive(&self.scalar(&detail.operands[0]), "the size of an alloca")?;
                 let size = u64::try_from(count).unwrap_or(u64::MAX).saturating_mul(stride);

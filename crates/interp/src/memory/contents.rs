@@ -136,7 +136,7 @@ impl Contents {
     #[inline(always)]
     pub(crate) fn read_sized<const N: usize>(&self, at: usize, is_pointer: bool) -> Option<Scalar> {
         let mut bytes = [0; 8];
-        bytes[..N].copy_from_slice(self.data.get(at..at + N)?);
+        *bytes.first_chunk_mut::<N>()? = *self.data.get(at..at + N)?.first_chunk()?;
         let bits = u64::from_le_bytes(bytes);
         match self.marks.get(at..at + N) {
             Some(marks) if is_pointer && *marks == POINTER_MARKS[..N] => {
@@ -223,8 +223,8 @@ impl Contents {
         self.data[at..at + N].copy_from_slice(&value.address().to_le_bytes()[..N]);
         if N >= GRANULE && value.provenance.is_known() {
             self.mark_pointer(at, N, value.provenance);
-        } else if let Some(marks) = self.marks.get_mut(at..at + N) {
-            marks.copy_from_slice(&[0; N]);
+        } else if let Some(marks) = self.marks.get_mut(at..at + N).and_then(<[_]>::first_chunk_mut) {
+            *marks = [0; N];
         }
     }
 

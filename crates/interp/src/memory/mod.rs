@@ -226,11 +226,6 @@ impl Memory {
         Some(&self.slots[provenance.slot as usize]).filter(|allocation| allocation.generation == provenance.generation)
     }
 
-    #[inline]
-    pub fn get_mut(&mut self, provenance: Provenance) -> Option<&mut Allocation> {
-        self.slots.get_mut(provenance.slot as usize).filter(|allocation| allocation.generation == provenance.generation)
-    }
-
     /// The pointer's provenance; for a wild one, that of the allocation at its address if there is one.
     pub fn resolve(&self, pointer: &Scalar) -> Provenance {
         if pointer.provenance.slot != Provenance::WILD.slot {

@@ -4,10 +4,10 @@ use backedge_ir::{MemoryEffects, ReadWrite};
 use smallvec::SmallVec;
 
 use super::ledger::{Ledger, Relation};
-use super::{MAX_NESTED, innermost};
+use super::{MAX_NESTED, Promises, Scrutiny, innermost};
 use crate::code::{Contract, Restrictions};
 use crate::machine::{Machine, Spot};
-use crate::memory::Origin;
+use crate::memory::{Allocation, Origin};
 use crate::stop::{Check, Run, broken};
 use crate::value::{Provenance, Scalar};
 
@@ -30,6 +30,31 @@ pub struct Limit {
     watermark: u64,
     /// The slots of the objects that its arguments point into.
     arguments: SmallVec<[u32; 4]>,
+}
+
+impl Limit {
+    /// Whether an access to an object that is older than the call is allowed by either reading of the attribute.
+    pub fn allows(&self, mode: ReadWrite, is_argument: bool) -> bool {
+        let MemoryEffects { arguments, other, .. } = self.effects;
+        let allowed = if is_argument { arguments | other } else { other };
+        if mode.writes() { allowed.writes() } else { !allowed.is_empty() }
+    }
+}
+
+impl Promises<'_> {
+    /// True only if an access to the object in this slot breaks no promise, and no check need remember it.
+    #[inline(never)]
+    pub fn allow(&self, object: &Allocation, slot: usize, mode: ReadWrite, scrutiny: Scrutiny) -> bool {
+        let mut troubling = Restrictions::NO_ALIAS | Restrictions::NO_ACCESS;
+        troubling.set(Restrictions::NO_WRITE, mode.writes());
+        let is_harmless = |&position: &u32| !self.guards[position as usize].restrictions.intersects(troubling);
+        let is_kept = |limit: &Limit| {
+            object.is_newer_than(limit.watermark) || limit.allows(mode, limit.arguments.contains(&(slot as u32)))
+        };
+        scrutiny != Scrutiny::All
+            && object.guards[innermost(&object.guards)].iter().all(is_harmless)
+            && (scrutiny == Scrutiny::None || self.limits[innermost(&self.limits)].iter().all(is_kept))
+    }
 }
 
 impl Machine<'_, '_> {
@@ -154,8 +179,7 @@ impl Machine<'_, '_> {
         for limit in self.promises.limits[innermost(&self.promises.limits)].iter().filter(is_older) {
             let MemoryEffects { arguments, other, .. } = limit.effects;
             let is_argument = limit.arguments.contains(&(spot.slot as u32));
-            let allowed = if is_argument { arguments | other } else { other };
-            if allowed.is_empty() || (mode.writes() && !allowed.writes()) {
+            if !limit.allows(mode, is_argument) {
                 let verb = if mode.writes() { "writes" } else { "reads" };
                 return broken(
                     Check::Effects,

@@ -27,8 +27,20 @@ use crate::value::Scalar;
 /// How many of the innermost promises of one kind an access is held to. Without a limit, recursion would cost its square.
 const MAX_NESTED: usize = 16;
 
+/// Which checks must hear of an access to an object that no argument has made a promise about.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Scrutiny {
+    #[default]
+    None,
+    /// Only that of the `memory` attributes of the calls in progress.
+    Limits,
+    All,
+}
+
 #[derive(Default)]
 pub struct Promises<'p> {
+    pub of_loads: Scrutiny,
+    pub of_stores: Scrutiny,
     /// Whether every access must come to [`Machine::check_promises`].
     pub are_watching: bool,
     /// Whether every write must come to [`Machine::modify`].
@@ -49,7 +61,21 @@ pub struct Promises<'p> {
 
 impl Promises<'_> {
     pub fn new(program: &Program) -> Self {
-        Self { keeps_history: program.has_invariants, are_watching_writes: program.has_invariants, ..Self::default() }
+        let mut promises = Self { keeps_history: program.has_invariants, ..Self::default() };
+        promises.update_watching(false);
+        promises
+    }
+
+    fn update_watching(&mut self, tracks_nondeterminism: bool) {
+        let are_watching_all = tracks_nondeterminism || !self.marked_calls.is_empty();
+        self.are_watching = are_watching_all || !self.limits.is_empty();
+        self.are_watching_writes = tracks_nondeterminism || self.keeps_history || self.watch.is_some();
+        let scrutiny = |mode: ReadWrite| match () {
+            () if are_watching_all || (mode.writes() && self.are_watching_writes) => Scrutiny::All,
+            () if self.limits[innermost(&self.limits)].iter().all(|it| it.allows(mode, false)) => Scrutiny::None,
+            () => Scrutiny::Limits,
+        };
+        (self.of_loads, self.of_stores) = (scrutiny(ReadWrite::READ), scrutiny(ReadWrite::WRITE));
     }
 
     /// Whether some check must know what a write has overwritten.
@@ -65,10 +91,7 @@ fn innermost<T>(list: &[T]) -> std::ops::Range<usize> {
 
 impl<'p> Machine<'p, '_> {
     pub fn update_watching(&mut self) {
-        let promises = &mut self.promises;
-        promises.are_watching =
-            self.tracks_nondeterminism || !promises.limits.is_empty() || !promises.marked_calls.is_empty();
-        promises.are_watching_writes = self.tracks_nondeterminism || promises.keeps_history || promises.watch.is_some();
+        self.promises.update_watching(self.tracks_nondeterminism);
     }
 
     /// Does work that is not the program's own.
