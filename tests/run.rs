@@ -138,6 +138,52 @@ fn exceptions_input_clocks_and_mutexes_work() {
 }
 
 #[test]
+#[ignore = "needs LLVM 22"]
+fn containers_do_what_they_do_natively() {
+    let program = tempfile::NamedTempFile::new().unwrap().into_temp_path();
+    llvm("clang++", &["tests/data/containers.cpp", "-o", program.to_str().unwrap()], "").success();
+    let source = llvm("clang++", &["-O2", "-S", "-emit-llvm", "-o-", "tests/data/containers.cpp"], "").success();
+    assert_eq!(interpret(&[], source).success(), run(&mut Command::new(&program), "").success());
+}
+
+#[test]
+fn known_assembly_runs_and_other_assembly_stops() {
+    let choose = |condition: &str| {
+        let code = format!("cmp $1, $2\\0Acmov{condition} $3, $0");
+        format!("%r = call i32 asm \"{code}\", \"=r,r,r,r,0\"(i32 1, i32 2, i32 30, i32 40)\nret i32 %r")
+    };
+    let features = "%all = call {i32, i32} asm \"cpuid\", \"={ax},={cx},{ax}\"(i32 1)\n\
+        %r = extractvalue {i32, i32} %all, 1\nret i32 %r";
+    for (body, status) in [(&*choose("a"), 30), (&choose("b"), 40), (&choose("g"), 126), (features, 0)] {
+        assert_eq!(interpret(&[], main_with(body, "")).status, status, "{body}");
+    }
+}
+
+#[test]
+fn no_file_is_found_and_none_can_be_made() {
+    let open = |flags| format!("%r = call i32 (ptr, i32, ...) @open64(ptr @text, i32 {flags})\nret i32 %r");
+    let status = |flags| interpret(&[], main_with(&open(flags), "declare i32 @open64(ptr, i32, ...)")).status;
+    assert_eq!([0, 0o101].map(status), [255, 126]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_rust_program_that_holds_its_library_prints_and_catches_a_panic() {
+    let source = "fn main() {\n std::panic::set_hook(Box::new(|_| {}));\n\
+        let all = std::collections::HashMap::from([(1, 0.25)]);\n\
+        println!(\"{:.3} {}\", all[&1], std::panic::catch_unwind(|| all[&2]).is_err()) }";
+    // Only a build that links takes the library in.
+    let folder = tempfile::tempdir().unwrap();
+    run(
+        Command::new("rustc").args(["-O", "-Clto", "--emit=llvm-ir,link", "-", "--out-dir"]).arg(folder.path()),
+        source,
+    )
+    .success();
+    let compiled = std::fs::read(folder.path().join("rust_out.ll")).unwrap();
+    assert_eq!(interpret(&[], compiled).success(), "0.250 true\n");
+}
+
+#[test]
 fn a_rust_program_starts_and_allocates() {
     let source = "fn main() -> std::process::ExitCode {\n let all: Vec<u8> = std::hint::black_box((1..5).collect());\n\
                   all.iter().sum::<u8>().into() }";
@@ -152,6 +198,7 @@ fn a_variable_that_is_kept_in_a_register_is_still_checked() {
     let (store, result) = ("store i32 3, ptr %v", "%r = load i32, ptr %v\nret i32 %r");
     let cases = [
         (format!("{start}\n{store}\n%r = load i32, ptr %v\nstore i32 4, ptr %v\n{end}\nret i32 %r"), 3, ""),
+        (format!("%x = add i32 1, 1\nstore i32 %x, ptr %v\n{store}\nret i32 %x"), 2, ""),
         (result.into(), 125, "uninitialized"),
         (format!("{start}\n{store}\n{end}\n{start}\n{result}"), 125, "uninitialized"),
         (format!("{start}\n{store}\n{end}\n{result}"), 125, "outside its lifetime"),

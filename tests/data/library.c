@@ -84,6 +84,11 @@ static void strings(void) {
 
 static void arithmetic(void) {
   printf("%.9f %.9f %g %g %g %ld %g\n", sin(half), pow(half, 1.5), sqrtf(half), fmod(7, half * 3), floor(-half), lround(half), ldexp(half, three));
+  for (double number = three * 0x1p-1074; number < 0x1p300; number *= 0x1p450) {
+    int exponent;
+    double fraction = frexp(-number, &exponent);
+    printf("%g %d\n", fraction, exponent);
+  }
   unsigned __int128 wide = ((unsigned __int128)three << 100) / 7;
   unsigned _BitInt(200) wider = ((unsigned _BitInt(200))three << 190) / 11;
   int product, overflows = __builtin_mul_overflow(three, 1 << 30, &product);

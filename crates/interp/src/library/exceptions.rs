@@ -1,4 +1,4 @@
-//! The exceptions of C++, by the Itanium ABI, and `setjmp`.
+//! The exceptions of C++ and the panics of Rust, by the Itanium ABI, and `setjmp`.
 
 use backedge_ir::Value;
 
@@ -45,6 +45,17 @@ pub const ROUTINES: &[Family] = &[
         let [object, class, destructor] = [0, 1, 2].map(|position| request.arguments[position]);
         let exception = Exception { object, class, destructor, caught_as: object, handlers: 0, is_thrown: true };
         machine.library.exceptions.live.push(exception);
+        machine.throw(object.address())
+    }),
+    // It has no class, so only a handler of all exceptions takes it.
+    ("_Unwind_RaiseException", "ip", |machine, request| {
+        let object = request.arguments[0];
+        let exception =
+            Exception { object, class: ZERO, destructor: ZERO, caught_as: object, handlers: 0, is_thrown: true };
+        // Nothing says when such an exception is done with, but that it has been freed.
+        let Machine { library, memory, .. } = machine;
+        library.exceptions.live.retain(|it| memory.object(&it.object).is_some());
+        library.exceptions.live.push(exception);
         machine.throw(object.address())
     }),
     ("__cxa_rethrow", "v", |machine, _| match machine.library.exceptions.caught.last() {
@@ -129,11 +140,11 @@ impl Machine<'_, '_> {
         Err(Box::new(Stop::Unwound))
     }
 
-    fn word(&self, pointer: &Scalar, index: u64) -> Scalar {
+    pub(super) fn word(&self, pointer: &Scalar, index: u64) -> Scalar {
         pointer.plus(index * self.pointer.bytes() as u64)
     }
 
-    fn pointer_at(&mut self, pointer: &Scalar, index: u64) -> Run<Scalar> {
+    pub(super) fn pointer_at(&mut self, pointer: &Scalar, index: u64) -> Run<Scalar> {
         self.load(&self.word(pointer, index), self.pointer, &Access::PLAIN)
     }
 
@@ -163,7 +174,7 @@ impl Machine<'_, '_> {
 
     /// Where `base` lies in an object of `class`, if that is it or is publicly derived from it.
     fn offset_of_base(&mut self, class: Scalar, base: &Scalar) -> Run<Option<u64>> {
-        let mut pending = vec![(class, 0)];
+        let mut pending = Vec::from_iter((class.bits != 0).then_some((class, 0)));
         for _ in 0..MAX_BASES {
             let Some((class, offset)) = pending.pop() else { return Ok(None) };
             let names = self.external_name(base).zip(self.external_name(&class));

@@ -144,7 +144,7 @@ impl Machine<'_, '_> {
         Ok(self.take_while(1, |_| true)?.first().map_or(END, |&byte| Scalar::new(byte.into())))
     }
 
-    fn write_bytes(&mut self, pointer: &Scalar, bytes: &[u8]) -> Run {
+    pub(super) fn write_bytes(&mut self, pointer: &Scalar, bytes: &[u8]) -> Run {
         (0..).zip(bytes).try_for_each(|(offset, &byte)| {
             self.store(&pointer.plus(offset), Leaf::int(8), &Scalar::new(byte.into()), &Access::PLAIN)
         })

@@ -1,10 +1,12 @@
 //! The part of the C library that is modelled. It is glibc's, on a target whose `int` has 32 bits.
 
 mod characters;
+mod cxx;
 mod exceptions;
 mod format;
 mod heap;
 mod input;
+mod kernel;
 mod numbers;
 mod random;
 mod searching;
@@ -66,7 +68,8 @@ type Work = fn(&mut Machine, &Request) -> Run<Scalar>;
 /// A group of routines: their names, their signature and their work.
 ///
 /// A signature has a letter for the result and one for each parameter: `v` void, `i` int, `z` an integer as wide as a
-/// pointer, `l` any integer, `p` a pointer, `f` float or double. A final `.` stands for any more.
+/// pointer, `l` an int or a long, `b` a bool, `p` a pointer, `w` a `z` or a `p`, `f` float or double. A final `.` stands
+/// for any more. A result `2` is a pair of integers, which the work returns in the two halves of its bits.
 type Family = (&'static str, &'static str, Work);
 
 #[derive(Clone, Copy)]
@@ -126,9 +129,12 @@ impl Routine {
         let name = str::from_utf8(name).ok()?;
         let member = exceptions::standard_member(name);
         let is_rust = |end: &str| name.ends_with(end) || name.contains(&format!("{end}17h"));
-        Self::among(&[exceptions::ROUTINES, input::ROUTINES, system::ROUTINES], |known, _| known == name)
-            .or_else(|| Self::among(&[exceptions::STANDARD], |known, _| Some(known) == member))
-            .or_else(|| Self::among(&[system::RUST], |known, _| is_rust(known)))
+        Self::among(&[exceptions::ROUTINES, input::ROUTINES, kernel::ROUTINES, system::ROUTINES], |known, _| {
+            known == name
+        })
+        .or_else(|| Self::among(&[exceptions::STANDARD], |known, _| Some(known) == member))
+        .or_else(|| cxx::routine(name))
+        .or_else(|| Self::among(&[system::RUST], |known, _| is_rust(known)))
     }
 
     /// Whether it is a destructor or the like, with nothing to do.
@@ -164,6 +170,9 @@ impl Machine<'_, '_> {
             (b'z', Some(leaf)) => leaf == Leaf::int(self.pointer.width),
             (b'l', Some(leaf)) => leaf == Leaf::int(32) || leaf == Leaf::int(64),
             (b'p', Some(leaf)) => leaf == self.pointer,
+            (b'w', Some(leaf)) => leaf.width == self.pointer.width,
+            (b'b', Some(leaf)) => leaf == Leaf::int(1),
+            (b'2', Some(_)) => detail.result.count == 2,
             (b'f', Some(leaf)) => leaf.kind == float,
             _ => letter == b'v' && leaf.is_none(),
         };
@@ -191,7 +200,9 @@ impl Machine<'_, '_> {
         }
         let value =
             (routine.work)(self, &Request { name: routine.name, callee: id, arguments, leaves: &leaves, result })?;
-        out.extend(result.map(|leaf| Scalar { bits: value.bits & mask(leaf.width), ..value }));
+        let halves = detail.result.leaves().iter().zip([value.bits, value.bits >> 64]);
+        let count = if fixed[0] == b'2' { 2 } else { 1 };
+        out.extend(halves.take(count).map(|(leaf, bits)| Scalar { bits: bits & mask(leaf.width), ..value }));
         Ok(true)
     }
 

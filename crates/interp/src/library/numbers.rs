@@ -21,6 +21,7 @@ pub const ROUTINES: &[Family] = &[
     ("pow atan2 hypot fmod fmin fmax copysign", "fff", maths),
     ("fma", "ffff", maths),
     ("ldexp scalbn", "ffi", maths),
+    ("frexp", "ffp", split_exponent),
     ("lround llround lrint llrint", "lf", |machine, request| {
         machine.round_to_int(
             request.name,
@@ -67,6 +68,17 @@ fn maths(machine: &mut Machine, request: &Request) -> Run<Scalar> {
         _ => {}
     }
     Ok(result)
+}
+
+fn split_exponent(machine: &mut Machine, request: &Request) -> Run<Scalar> {
+    let (leaf, bits) = (request.leaves[0], machine.decisive(&request.arguments[0], "an argument")?);
+    let number = if leaf.width == 32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits as u64) };
+    // A subnormal number is made normal first, so that its exponent can be read from its bits.
+    let (normal, shift) = if number.is_subnormal() { (number * 2f64.powi(64), 64) } else { (number, 0) };
+    let exponent = if normal.is_normal() { (normal.to_bits() >> 52 & 0x7ff) as i32 - 1022 - shift } else { 0 };
+    let int = |value: i32| Scalar::new((value as u32).into());
+    machine.store(&request.arguments[1], Leaf::int(32), &int(exponent), &Access::PLAIN)?;
+    machine.scale(machine.detail().flags, leaf, request.arguments[0], int(-exponent))
 }
 
 fn parse(machine: &mut Machine, request: &Request, mut base: u32) -> Run<Scalar> {

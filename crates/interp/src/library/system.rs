@@ -2,6 +2,7 @@
 //!
 //! A run in an [environment](crate::embedding::Environment) leaves all this to that.
 
+use super::format::Arguments;
 use super::{Family, Request};
 use crate::Stream;
 use crate::code::Access;
@@ -31,7 +32,8 @@ pub const ROUTINES: &[Family] = &[
     (IDLE, "vp", |_, _| Ok(ZERO)),
     ("_ZnwmRKSt9nothrow_t _ZnamRKSt9nothrow_t", "pzp", |machine, request| machine.heap(request.size(0), 16, true)),
     ("getenv", "pp", |_, _| Ok(ZERO)),
-    ("getpid", "i", |_, _| Ok(Scalar::new(2))),
+    ("strcoll", "ipp", |machine, request| super::strings::compare(machine, request, u64::MAX)),
+    ("localeconv", "p", |machine, _| machine.conventions()),
     ("clock", "l", |machine, _| Ok(Scalar::new((machine.nanoseconds() / 1000).into()))),
     ("time", "zp", |machine, request| {
         let now = Scalar::new((EPOCH + machine.nanoseconds() / SECOND).into());
@@ -71,6 +73,10 @@ pub const ROUTINES: &[Family] = &[
     }),
     ("_ZNSolsEj _ZNSolsEm _ZNSo9_M_insertImEERSoT_", "ppl", |machine, request| {
         insert(machine, request, request.arguments[1].bits.to_string().as_bytes())
+    }),
+    ("_ZNSolsEd _ZNSo9_M_insertIdEERSoT_", "pp.", |machine, request| {
+        let text = machine.format(b"%g", Arguments::Given(&request.leaves[1..], &request.arguments[1..]))?;
+        insert(machine, request, &text)
     }),
     ("_ZSt16__ostream_insertIcSt11char_traitsIcEERSt13basic_ostreamIT_T0_ES6_PKS3_l", "pppz", |machine, request| {
         let text = machine.bytes_before(&request.arguments[1], request.size(2), None)?;
@@ -140,6 +146,21 @@ impl<'m> Machine<'_, 'm> {
     fn nanoseconds(&mut self) -> u64 {
         self.note_progress();
         self.steps_taken
+    }
+
+    /// The start of the C locale's `struct lconv`: the decimal point, the separator of thousands and the grouping.
+    fn conventions(&mut self) -> Run<Scalar> {
+        if let Some(&known) = self.library.tables.get("localeconv") {
+            return Ok(known);
+        }
+        let point = self.memory.allocate(Origin::Library, 2, 1, false)?;
+        self.write_string(&point, b".")?;
+        let table = self.memory.allocate(Origin::Library, 3 * self.pointer.bytes() as u64, 8, false)?;
+        for (index, text) in (0..).zip([point, point.plus(1), point.plus(1)]) {
+            self.store(&self.word(&table, index), self.pointer, &text, &Access::PLAIN)?;
+        }
+        self.library.tables.insert("localeconv", table);
+        Ok(table)
     }
 
     /// The seconds, and then the rest in units of so many nanoseconds.

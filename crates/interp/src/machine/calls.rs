@@ -44,7 +44,7 @@ impl<'p> Machine<'p, '_> {
                 let is_done = match callee.body {
                     Body::Intrinsic(known) => machine.intrinsic(known, callee.id, call, arguments, result)?,
                     Body::Library(routine) => machine.call_library(routine, callee.id, call, arguments, result)?,
-                    Body::Assembly => machine.environment.is_none() && machine.is_barrier(),
+                    Body::Assembly => machine.environment.is_none() && machine.run_assembly(arguments, result)?,
                     _ => match callee.system.filter(|_| machine.environment.is_none()) {
                         Some(routine) => match machine.call_library(routine, callee.id, call, arguments, result) {
                             Err(stop) => return machine.transfer(stop, call),
@@ -106,15 +106,6 @@ impl<'p> Machine<'p, '_> {
             }
         }
         Ok(callee)
-    }
-
-    /// Whether this step is inline assembly with no code and no result, which only hides values from the optimizer.
-    fn is_barrier(&mut self) -> bool {
-        self.note_progress();
-        let (module, detail) = (self.program.module, self.detail());
-        let callee = self.func().call(detail.inst).and_then(|call| module.constant(call.callee));
-        matches!(callee, Some(Constant::InlineAssembly(it)) if module.bytes(it.code).is_empty())
-            && detail.result.count == 0
     }
 
     fn check_convention(&self, callee: &Callee) -> Run {

@@ -83,13 +83,16 @@ impl Machine<'_, '_> {
         let (module, global) = (self.program.module, self.program.module.global(id));
         let preferred = || module.abi_align(global.value_type).bytes().max(PREFERRED_ALIGNMENT);
         let align = global.align().map_or_else(preferred, |align| align.bytes());
+        let is_provided = || self.program.callee(id).is_some_and(|callee| callee.system.is_some());
         let address = match global.kind {
             GlobalKind::Alias(target) => {
                 let mut address = Vec::new();
                 self.constant(target, depth + 1, &mut address)?;
                 address.pop().unwrap_or_default()
             }
-            _ if global.linkage == Linkage::ExternWeak && self.environment.is_none() => Scalar::new(0),
+            _ if global.linkage == Linkage::ExternWeak && self.environment.is_none() && !is_provided() => {
+                Scalar::new(0)
+            }
             GlobalKind::Function(_) => self.memory.allocate(Origin::Function(id), 0, align, false)?,
             GlobalKind::Variable { initializer: Some(_), .. } => {
                 let Some(size) = module.alloc_size(global.value_type) else {

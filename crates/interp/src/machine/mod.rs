@@ -1,6 +1,7 @@
 //! The state of a run.
 
 mod access;
+mod assembly;
 mod calls;
 mod constants;
 mod intrinsics;
