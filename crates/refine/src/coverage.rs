@@ -20,17 +20,21 @@ pub struct Coverage {
     /// Blocks of the target.
     reached: FxHashSet<(usize, Block)>,
     cut_short: BTreeMap<String, u64>,
+    /// The functions that may no longer end, which no other run makes up for.
+    outlasting: FxHashSet<String>,
 }
 
 impl Coverage {
     pub fn new(source: &Program) -> Self {
         let names: Vec<String> = source.functions().iter().map(|func| func.name().into_owned()).collect();
         let reasons = names.iter().map(|name| (name.clone(), Some("no run that was compared calls it".into())));
-        Self { reasons: reasons.collect(), names, reached: FxHashSet::default(), cut_short: BTreeMap::new() }
+        let (reasons, reached, outlasting) = (reasons.collect(), FxHashSet::default(), FxHashSet::default());
+        Self { reasons, names, reached, cut_short: BTreeMap::new(), outlasting }
     }
 
     fn enter(&mut self, position: usize) {
-        if let Some(reason) = self.reasons.get_mut(&self.names[position]) {
+        let name = &self.names[position];
+        if let Some(reason) = self.reasons.get_mut(name).filter(|_| !self.outlasting.contains(name)) {
             *reason = None;
         }
     }
@@ -62,6 +66,10 @@ impl Coverage {
     pub(crate) fn note_search(&mut self, function: &str, found: &Found) {
         found.entered.iter().for_each(|&position| self.enter(position));
         self.fail(function, found.obstacles.reason());
+        if let Some(reason) = &found.outlasting {
+            self.reasons.insert(function.into(), Some(reason.clone()));
+            self.outlasting.insert(function.into());
+        }
         self.reached.extend(found.reached.iter().copied());
         self.cut_short.extend(found.cut_short_at.map(|limit| (function.to_owned(), limit)));
     }

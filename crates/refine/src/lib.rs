@@ -9,6 +9,7 @@ mod builtin;
 mod coverage;
 mod decorate;
 mod driver;
+mod endless;
 mod footprint;
 mod input;
 mod invent;
@@ -101,7 +102,7 @@ impl Behaviour {
     pub fn check(&self, target: &Program) -> Verdict {
         let mut verdict = Verdict::Unchecked(self.obstacle.clone());
         for case in &self.cases {
-            verdict = match (verdict, self.subject.hold(case, target).0) {
+            verdict = match (verdict, self.subject.hold(case, target, 0).0) {
                 (_, differs @ Verdict::Differs(_)) => return differs,
                 (Verdict::Refines, _) => Verdict::Refines,
                 (_, latest) => latest,
@@ -162,7 +163,7 @@ pub fn compare(source: &Program, target: &Program, plan: &Plan) -> Comparison {
             |it: &&Behaviour| (&it.subject.name, it.subject.is_program) == (&subject.name, subject.is_program);
         let known = plan.known.iter().find(is_same).map_or(&[][..], |behaviour| &behaviour.cases);
         let found = Search::new((source, Some(target)), subject, budget, seed, is_scalable).run(known);
-        long_steps = long_steps.saturating_sub(found.long_steps);
+        long_steps = long_steps.saturating_sub(found.long_steps + found.patient_steps);
         trip_steps = trip_steps.saturating_sub(found.trip_steps);
         has_run_program |= subject.is_program && (found.compared > 0 || found.cut_short_at.is_some());
         coverage.note_search(&subject.function, &found);

@@ -20,7 +20,7 @@ use crate::input::{Datum, Input};
 use crate::invent::{Inventor, Mentions, Temper};
 use crate::obstacle::Obstacles;
 use crate::subject::{Case, Subject, Verdict, Witness};
-use crate::trace::{End, Role, trace};
+use crate::trace::{End, Role, Trace, trace};
 use crate::vary::Variable;
 
 /// For a fresh input, and for one that is aimed at something.
@@ -106,6 +106,10 @@ pub struct Found {
     pub reached: Vec<(usize, Block)>,
     /// The limit at which runs were cut short that had reached code that no other did.
     pub cut_short_at: Option<u64>,
+    /// An input on which the target, unlike the source, may never end. The function does not count as checked then.
+    pub outlasting: Option<String>,
+    /// What went to runs of the target that were given more than their usual steps.
+    pub patient_steps: u64,
     /// What went to runs of each of the budget's long kinds.
     pub long_steps: u64,
     pub trip_steps: u64,
@@ -324,9 +328,29 @@ impl<'a, 's, 't> Search<'a, 's, 't> {
         }
     }
 
+    /// A target that takes far longer than the source may never end, so it gets the steps of the longest run.
+    fn hold(&mut self, case: &Arc<Case>, target: &Program) -> (Verdict, Option<Trace>) {
+        let is_unfinished = |(verdict, run): &(Verdict, Option<Trace>)| {
+            matches!(verdict, Verdict::Unchecked(_)) && run.as_ref().is_some_and(|run| matches!(run.end, End::TooLong))
+        };
+        let held = self.subject.hold(case, target, 0);
+        if !is_unfinished(&held) || self.found.patient_steps >= self.budget.longest {
+            return held;
+        }
+        let steps = self.budget.longest.max(case.allowance());
+        let held = self.subject.hold(case, target, steps);
+        self.found.patient_steps += held.1.as_ref().map_or(0, |run| run.steps);
+        if is_unfinished(&held) {
+            let (function, input, before) = (&self.subject.function, &case.input, case.model.steps);
+            self.found.outlasting =
+                Some(format!("@{function}{input} took {before} steps, and afterwards has not ended after {steps}"));
+        }
+        held
+    }
+
     /// Holds the target to a case, and keeps it if it has reached anything new.
     fn compare(&mut self, case: Arc<Case>, can_vary: bool) -> Vec<(Side, Compared)> {
-        let (verdict, run) = self.target.map_or((Verdict::Refines, None), |target| self.subject.hold(&case, target));
+        let (verdict, run) = self.target.map_or((Verdict::Refines, None), |target| self.hold(&case, target));
         let sides = [(Side::Source, Some(&case.model)), (Side::Target, run.as_ref())];
         let sides = || sides.into_iter().filter_map(|(side, run)| Some((side, &run?.footprint)));
         let seen: Vec<_> = sides().flat_map(|(side, it)| it.comparisons.iter().map(move |&it| (side, it))).collect();

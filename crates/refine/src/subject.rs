@@ -32,6 +32,13 @@ pub struct Case {
     pub model: Trace,
 }
 
+impl Case {
+    /// How many steps a run that is held to this one usually gets.
+    pub fn allowance(&self) -> u64 {
+        self.model.steps.saturating_mul(SLACK.0).saturating_add(SLACK.1)
+    }
+}
+
 pub enum Verdict {
     /// On every input that could be compared.
     Refines,
@@ -51,6 +58,8 @@ pub struct Witness {
     pub place: Option<Place>,
     /// The byte that differs, if one does.
     pub(crate) cell: Option<(Name, usize)>,
+    /// How many steps the target took to show it.
+    steps: u64,
     pub(crate) subject: Subject,
     pub(crate) case: Arc<Case>,
 }
@@ -76,7 +85,8 @@ impl Witness {
 
     /// Tries the input on another target.
     pub fn recheck(&self, target: &Program) -> Option<Self> {
-        if let Verdict::Differs(witness) = self.subject.hold(&self.case, target).0 { Some(*witness) } else { None }
+        let (verdict, _) = self.subject.hold(&self.case, target, self.steps.saturating_mul(2));
+        if let Verdict::Differs(witness) = verdict { Some(*witness) } else { None }
     }
 }
 
@@ -122,16 +132,16 @@ impl Subject {
 
     /// Runs a case's input again.
     pub fn replay<'a>(&'a self, case: &'a Case, program: &'a Program, role: Role<'a>) -> Option<Trace> {
-        let entry = self.entry(program, case.model.steps.saturating_mul(SLACK.0).saturating_add(SLACK.1))?;
-        Some(trace(program, entry, &case.input, role).0)
+        Some(trace(program, self.entry(program, case.allowance())?, &case.input, role).0)
     }
 
-    /// Holds the target's function of the same name to a case. Also returns its run.
-    pub fn hold(&self, case: &Arc<Case>, target: &Program) -> (Verdict, Option<Trace>) {
+    /// Holds the target's function of the same name to a case, with at least `steps`. Also returns its run.
+    pub fn hold(&self, case: &Arc<Case>, target: &Program, steps: u64) -> (Verdict, Option<Trace>) {
         let Case { input, model } = &**case;
-        let Some(mut run) = self.replay(case, target, Role::Target(model)) else {
+        let Some(entry) = self.entry(target, steps.max(case.allowance())) else {
             return (Verdict::Unchecked("it has been deleted".into()), None);
         };
+        let (mut run, _) = trace(target, entry, input, Role::Target(model));
         let fails_alike = matches!(model.end, End::Deoptimized) && model.event_count() == run.event_count();
         if matches!(run.end, End::Deoptimized) && !fails_alike {
             run.end = End::Open("a guard fails earlier, as any may".into());
@@ -160,6 +170,6 @@ impl Subject {
             _ => origin.and_then(|origin| origin.place),
         };
         let input = format!("@{}{}", self.function, case.input);
-        Witness { input, before, after, place, cell, subject: self.clone(), case: case.clone() }
+        Witness { input, before, after, place, cell, steps: run.steps, subject: self.clone(), case: case.clone() }
     }
 }

@@ -9,6 +9,7 @@ use backedge_ir::Inst;
 
 use crate::builtin::BuiltinCall;
 use crate::decorate::Profile;
+use crate::endless::is_trapped;
 use crate::footprint::Footprint;
 use crate::input::Input;
 use crate::invent::Inventor;
@@ -148,11 +149,19 @@ fn end_after(stop: Stop, execution: &mut Execution, world: &World, is_target: bo
             End::Undefined(execution.report(message, check, poison))
         }
         Stop::Undefined { message, .. } => End::Invalid(message, execution.current_inst()),
+        Stop::OutOfSteps if is_target && stands_trapped(execution) => End::Endless,
         Stop::OutOfSteps | Stop::Output(_) => End::TooLong,
         Stop::Unsupported(what) => End::Open(format!("not supported: {what}")),
         Stop::Jumps(_) => End::Open("not supported: longjmp".into()),
         Stop::Doubt(reason) => End::Open(reason.into()),
     }
+}
+
+fn stands_trapped(execution: &Execution) -> bool {
+    execution.current_inst().is_some_and(|(position, inst)| {
+        let func = &execution.program().functions()[position];
+        is_trapped(func, func.block_of(inst))
+    })
 }
 
 impl Deed {

@@ -162,3 +162,18 @@ fn each_quick_step_agrees_with_the_same_operation_on_one_lane() {
         assert_eq!((outcome(&scalar, &vector), outcome(&vector, &scalar)), (Ok(None), Ok(None)), "{op} i{width}");
     }
 }
+
+#[test]
+fn a_loop_that_counts_for_ever_is_a_fault_or_is_not_checked() {
+    let module = counted("");
+    assert_caught(&module, "br i1 %more", "br i1 true", "never ends");
+    let slow = outcome(&module, &module.replace("icmp slt i64 %next, %n", "icmp ne i64 %next, 0"));
+    assert!(matches!(&slow, Err(reason) if reason.contains("has not ended")), "{slow:?}");
+}
+
+#[test]
+fn an_alloca_with_no_alignment_may_be_given_the_least() {
+    let module = "define void @f() {; %p = alloca i32; store i32 0, ptr %p, align 8; ret void; }";
+    let found = outcome(module, &module.replace("alloca i32", "alloca i32, align 4"));
+    assert!(matches!(&found, Err(reason) if reason.contains("alignment")), "{found:?}");
+}
