@@ -90,13 +90,15 @@ impl<'a> Runs<'a> {
             let is_fatal = line.contains("LLVM ERROR: ") || line.contains("error in backend: ");
             has_refused |= is_fatal && !line.contains("Broken ");
             has_crashed |= is_fatal || line.starts_with("PLEASE submit") || line.starts_with("Stack dump");
-            if !has_crashed && complaint.len() < MAX_COMPLAINT_LINES {
+            let is_aside = line.starts_with("remark: ") || line.starts_with("warning: ");
+            if !has_crashed && !is_aside && complaint.len() < MAX_COMPLAINT_LINES {
                 complaint.push(line.to_owned());
             }
             Line::Message
         });
         match output {
-            Ok(text) => Ok((Outcome::Ir(text), last)),
+            // `debugify` writes the file's name into the module, and a report must not change with it.
+            Ok(text) => Ok((Outcome::Ir(text.replace(&*self.path.to_string_lossy(), "module.ll")), last)),
             Err(error) if has_crashed && !has_refused && error.kind() != io::ErrorKind::TimedOut => {
                 let status = error.to_string().lines().next().unwrap_or_default().to_owned();
                 Ok((Outcome::Broken(if complaint.is_empty() { status } else { complaint.concat() }), last))
