@@ -173,6 +173,15 @@ fn unrolling_that_llvm_16_reports_without_a_place_is_no_finding() {
 
 #[test]
 #[ignore = "needs opt-22"]
+fn an_outer_loop_that_is_vectorized_without_a_place_is_no_finding() {
+    let line =
+        "--only=hint-ignored -- opt-22 -passes=loop-vectorize tests/data/llvm_faults/vectorize_outer_volatile.ll";
+    assert_eq!(audit(".", line).status, 1);
+    audit(".", &format!("{line} -enable-vplan-native-path -force-vector-width=4")).success();
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
 fn a_hint_that_comes_back_is_no_finding() {
     // Only one of two latches has the hint, until loop-simplify merges them.
     let source = "declare i1 @g()\ndefine void @f() {\nentry:\n  br label %loop\nloop:\n  %a = call i1 @g()\n  \

@@ -79,6 +79,8 @@ fn compare(fate: &Fate, request: &Request) -> Met {
         _ => Met::No,
     };
     let may_be_unrolled = !survived || outcomes().any(|it| *it == Outcome::PerhapsUnrolled);
+    let is_vectorized =
+        || fate.standing.rewritten.as_ref().is_some_and(|it| it.step.pass.as_deref() == reader(request));
     let check = |is_met: bool, done: String| Some(if is_met { Ok(()) } else { Err(done) });
     match *request {
         Request::Unroll(Factor::Never)
@@ -107,6 +109,8 @@ fn compare(fate: &Fate, request: &Request) -> Met {
             (Outcome::Jammed(_), _) => Some(Ok(())),
             _ => None,
         }),
+        // The remark on an outer loop has no place, but only a loop that was vectorized gets a new id from that pass.
+        Request::Vectorize(true) | Request::Width { .. } if fate.remarks.is_empty() && is_vectorized() => Met::Yes,
         Request::Distribute(true) => judge(&|outcome| (*outcome == Outcome::Distributed).then_some(Ok(()))),
         Request::Vectorize(true) | Request::Width { .. } | Request::Interleave(_) => judge(&|outcome| {
             let &Outcome::Vectorized { lanes, scalable, interleaved } = outcome else { return None };
