@@ -153,8 +153,20 @@ fn a_short_hunt_finds_nothing_in_our_own_passes() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
+fn a_hunt_reads_a_test_under_the_layout_of_its_target() {
+    // With no layout, the load would claim an alignment of 4.
+    let test = "; RUN: opt -mtriple=x86_64 -passes=loop-rotate %s\n\
+        define i64 @f(ptr %p) {\n  %v = load i64, ptr %p\n  ret i64 %v\n}\n";
+    let file = tempfile::NamedTempFile::with_suffix(".ll").unwrap();
+    std::fs::write(&file, test).unwrap();
+    let ran = audit(&format!("--hunt-rounds=32 --hunt opt-22 {}", file.path().display()), "");
+    assert!(ran.status < 2 && ran.out.contains("loop-rotate") && !ran.out.contains("alignment"), "{ran:?}");
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
 fn each_known_fault_of_llvm_22_is_found_and_is_in_the_manual() {
-    let ran = audit("--only=miscompile --lit opt-22 tests/data/llvm_faults", "");
+    let ran = audit("--only=miscompile,invalid-ir --lit opt-22 tests/data/llvm_faults", "");
     for entry in std::fs::read_dir("tests/data/llvm_faults").unwrap().flatten() {
         let name = entry.file_name().into_string().unwrap();
         assert_finds(&ran, &[&format!("found by the RUN line at tests/data/llvm_faults/{name}:1")]);

@@ -221,6 +221,18 @@ impl<'a> Hunt<'a> {
         Some((report.functions, witnesses.into_iter().map(|it| Sign::Differs(Box::new(it))).collect()))
     }
 
+    /// The data layout that the optimizer infers for a module that has none. Sizes and alignments follow from it.
+    fn missing_layout(&self, flags: &[String], module: &str) -> Option<String> {
+        let line =
+            |text: &str, start| text.lines().find(|line| line.starts_with(start)).map(|line| format!("{line}\n"));
+        let triple = line(module, "target triple");
+        let has_target = triple.is_some() || flags.iter().any(|flag| flag.contains("mtriple"));
+        (has_target && !self.is_own && line(module, "target datalayout").is_none()).then_some(())?;
+        let command = self.command(flags);
+        let session = Session::new(&command, COMMAND_TIME).ok()?;
+        line(Runs::new(&session, &triple.unwrap_or_default()).ok()?.all().ok()?.ir()?, "target datalayout")
+    }
+
     /// Returns the passes that it ran.
     fn round(&self, round: u64) -> Option<(String, Counts, Vec<Fault>)> {
         let mut random =
@@ -242,6 +254,7 @@ impl<'a> Hunt<'a> {
                 ("<nests>".into(), module, random.usize(..2) * FUNCTIONS_PER_ROUND)
             }
         };
+        module.insert_str(0, &self.missing_layout(&flags, &module).unwrap_or_default());
         for _ in 0..mutations {
             let mut edits = (0..ATTEMPTS).filter_map(|_| mutate::mutated(&module, &mut random));
             module = edits.find(|it| with_program(it, |_| ()).is_ok()).unwrap_or(module);
