@@ -153,6 +153,14 @@ fn a_short_hunt_finds_nothing_in_our_own_passes() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
+fn lines_that_debugify_makes_up_are_no_places() {
+    let file = "tests/data/llvm_faults/vectorize_falling_nuw.ll";
+    let ran = audit(&format!("-- opt-22 -passes=debugify,loop-vectorize -force-vector-width=4 {file}"), "");
+    assert!(ran.status == 1 && ran.out.starts_with(file), "{ran:?}");
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
 fn a_hunt_reads_a_test_under_the_layout_of_its_target() {
     // With no layout, the load would claim an alignment of 4.
     let test = "; RUN: opt -mtriple=x86_64 -passes=loop-rotate %s\n\

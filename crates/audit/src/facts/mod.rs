@@ -138,9 +138,11 @@ impl Check<'_> {
         let faulty = seen.and_then(|witness| witness.place.as_ref());
         let candidates = [blame.function.as_deref(), faulty.map(|it| &*it.function), seen.map(Witness::function)];
         let function = candidates.into_iter().flatten().next().unwrap_or_default().to_owned();
-        let source =
+        let line =
             faulty.filter(|it| it.function == function).and_then(|it| it.source.clone()).filter(|it| it.line > 0);
-        let source = source.or_else(|| with_program(text, |program| program.source_of(&function)).ok()?);
+        // If the input has no debug info for the function, a line is one that `debugify` has made up.
+        let source = with_program(text, |program| program.source_of(&function)).ok().flatten();
+        let source = source.map(|start| line.unwrap_or(start));
         if self.probe.is_decorated {
             notes.push("this is with added facts; --reproducers writes the IR that has them".into());
         }
