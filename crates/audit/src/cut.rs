@@ -57,7 +57,7 @@ impl<'t> Cutter<'t> {
             let numbers = text.split('!').skip(1).filter_map(|rest| scan::leading_name(rest).parse().ok());
             let named = numbers.filter_map(|number: u32| Some((number, *self.nodes.get(&number)?)));
             pending.extend(named.filter(|&(number, line)| nodes.insert(number, line).is_none()).map(|(_, line)| line));
-            let names = text.split('@').skip(1).map(scan::leading_name).filter(|&name| seen.insert(name));
+            let names = scan::globals_in(text).filter(|&name| seen.insert(name));
             for (position, line) in names.filter_map(|name| self.globals.get(name)) {
                 // These can only name a function that has a body.
                 if line.starts_with('@') && (line.contains(" alias ") || line.contains(" ifunc ")) {
@@ -108,5 +108,11 @@ mod tests {
         let lines: Vec<&str> = cut.lines().filter(|line| !line.is_empty()).take(4).collect();
         let declaration = "declare void @g(ptr byval(i8) %p) #1";
         assert_eq!(lines, ["@a = global ptr @b", "@b = global i8 0", declaration, "define void @f() {"]);
+    }
+
+    #[test]
+    fn a_quoted_name_may_hold_an_at_sign() {
+        let module = "@\"?x@@3HA\" = global i32 0\ndefine ptr @f() {\n  ret ptr @\"?x@@3HA\"\n}\n";
+        assert!(super::cut_down(module, &["f".into()].into()).unwrap().contains("global i32"));
     }
 }

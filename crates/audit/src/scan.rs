@@ -82,6 +82,11 @@ pub fn leading_name(text: &str) -> &str {
     &text[..length]
 }
 
+/// What follows each `@`, as it is written. A quoted name may itself hold one, as MSVC's do.
+pub fn globals_in(text: &str) -> impl Iterator<Item = &str> {
+    text.match_indices('@').map(|(at, _)| leading_name(&text[at + 1..]))
+}
+
 pub fn unquote(name: &str) -> String {
     String::from_utf8_lossy(&backedge_text::unescape(name.trim_matches('"').as_bytes())).into_owned()
 }

@@ -63,7 +63,7 @@ impl<'t> Printed<'t> {
 }
 
 fn names_in(text: &str) -> impl Iterator<Item = String> {
-    text.split('@').skip(1).map(|rest| scan::unquote(scan::leading_name(rest)))
+    scan::globals_in(text).map(scan::unquote)
 }
 
 /// The globals that are the same in both modules, with all that they name.

@@ -82,7 +82,10 @@ impl Sign {
     /// What is wrong, without the names and numbers of one case.
     fn symptom(&self) -> String {
         let text = match self {
-            Self::Broken(message) => message.lines().next().unwrap_or_default().to_owned(),
+            Self::Broken(message) => {
+                let panic = message.lines().find(|line| line.contains("panicked at"));
+                panic.or(message.lines().next()).unwrap_or_default().to_owned()
+            }
             Self::Differs(witness) => match &witness.place {
                 Some(place) => {
                     let what = witness.after.lines().next().filter(|it| it.contains("undefined")).unwrap_or("poison");
