@@ -49,7 +49,13 @@ impl Storage {
         all.retain(|site| model.is_temporary(site.access.array));
         all.sort_by_key(|site| site.access.array);
         let results = exits.iter().flat_map(|exit| exit.condition.iter().chain(&exit.values)).flat_map(|it| it.reads());
-        debug_assert!(results.into_iter().all(|read| read.subscripts.is_empty() || !model.is_temporary(read.array)));
+        // An exit that is never taken may read a scalar whose assignments have gone with their loop.
+        for read in results {
+            if let ArrayKind::Temporary { ty, .. } = model.arrays[read.array].kind {
+                debug_assert!(read.subscripts.is_empty());
+                layouts[read.array] = Some(Layout { ty, dimensions: Vec::new(), place: Place::Registers(None) });
+            }
+        }
         for sites in all.chunk_by(|a, b| a.access.array == b.access.array) {
             let first = sites[0].access;
             layouts[first.array] = Some(layout(model, sites).ok_or(Refusal::UnboundedScalar(first.origin))?);
