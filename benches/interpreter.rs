@@ -4,21 +4,14 @@
 
 mod support;
 
-use support::programs::{ZLIB, enter_workshop};
+use support::programs::{MAINS, ZLIB, enter_workshop};
 use support::{BACKEDGE, command, race, run};
 
 fn main() {
     let other =
         std::env::args().skip(1).find(|word| !word.starts_with('-')).map(|it| std::fs::canonicalize(it).unwrap());
     enter_workshop();
-    std::fs::write("round_trip.c", include_str!("support/round_trip.c")).expect("the file can be written");
-    let sources = ZLIB.files().into_iter().chain(["round_trip.c".into()]);
-    let modules = sources.enumerate().map(|(number, source)| {
-        let module = format!("zlib{number}.bc");
-        run(command(&format!("clang-22 -O2 -w -c -emit-llvm -Xclang -disable-llvm-passes -o {module}")).arg(source));
-        module
-    });
-    run(command("llvm-link-22 -S -o front-end.ll").args(modules));
+    ZLIB.link("front-end", "-DSIZE=400000", Some(format!("{MAINS}/zlib.c").into()));
     run(&mut command("opt-22 -O2 -S front-end.ll -o optimized.ll"));
     for name in ["front-end", "optimized"] {
         run(&mut command(&format!("clang-22 -O2 -w -Xclang -disable-llvm-passes {name}.ll -o {name}")));

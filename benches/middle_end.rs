@@ -5,10 +5,9 @@ mod support;
 use std::fs;
 use std::process::Command;
 
-use support::programs::{BZIP2, FRONT_END, LUA, RUST_FRONT_END, SQLITE, ZLIB, enter_workshop};
+use support::programs::{BZIP2, FRONT_END, LUA, MAINS, RUST_FRONT_END, SQLITE, ZLIB, enter_workshop};
 use support::{command, geometric_mean, race, run};
 
-const MAINS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/support/mains");
 const COLUMNS: [&str; 5] = ["speed", "on one core", "total time", "run time", "size"];
 
 fn main() {

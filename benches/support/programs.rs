@@ -21,6 +21,8 @@ regex-syntax = "=0.8.12"
 zstd-sys = { version = "=2.2.1", default-features = false }
 "#;
 
+/// The folder of programs that use the libraries, and check their own results.
+pub const MAINS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/support/mains");
 /// The flags that make clang and rustc write IR as their optimizers get it at `-O2`.
 pub const FRONT_END: &str = "-O2 -w -Xclang -disable-llvm-passes -emit-llvm";
 pub const RUST_FRONT_END: &str =

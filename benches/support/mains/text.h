@@ -1,5 +1,7 @@
 // Text that packs about as well as prose.
-enum { SIZE = 4000000 };
+#ifndef SIZE
+#define SIZE 4000000
+#endif
 static char text[SIZE], packed[2 * SIZE], unpacked[SIZE];
 
 static void write_text(void) {

@@ -127,7 +127,12 @@ impl Module {
 
     /// The first part of the target triple.
     pub fn architecture(&self) -> Option<&[u8]> {
-        let triple = self.items.iter().find_map(|item| if let Item::Triple(it) = item { Some(*it) } else { None })?;
+        // The reader takes these lines only at the top.
+        let mut heading = self
+            .items
+            .iter()
+            .take_while(|it| matches!(it, Item::SourceFilename(_) | Item::DataLayout(_) | Item::Triple(_)));
+        let triple = heading.find_map(|item| if let Item::Triple(it) = item { Some(*it) } else { None })?;
         self.bytes(triple).split(|&byte| byte == b'-').next()
     }
 

@@ -107,8 +107,9 @@ impl Module {
         own.filter(|&id| !self.is_removed(id)).chain(self.added_constants())
     }
 
-    /// The address of a new private constant. Its name is `stem` and a number, so no two threads may use one stem.
-    pub fn add_constant(&self, stem: &str, contents: Value) -> Value {
+    /// The address of a new private constant. Its name is `stem` and the first number from `first` on that is free, so no
+    /// two threads may use one stem.
+    pub fn add_constant(&self, stem: &str, first: usize, contents: Value) -> Value {
         let value_type = self.constant_type(contents);
         let global = Global {
             linkage: Linkage::Private,
@@ -127,7 +128,7 @@ impl Module {
             attachments: Default::default(),
         };
         let with_id = |name: String| (self.global_id(Identifier::Name(self.symbol(name.as_bytes()))), name);
-        let mut names = (0u64..).map(|number| with_id(format!("{stem}.{number}")));
+        let mut names = (first..).map(|number| with_id(format!("{stem}.{number}")));
         let (id, name) = names.find(|&(id, _)| self.try_global(id).is_none()).expect("some number is free");
         self.define_global(id, Box::new(global));
         self.revisions.added_constants.lock().unwrap_or_else(PoisonError::into_inner).insert(name, id);

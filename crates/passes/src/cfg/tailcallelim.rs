@@ -20,7 +20,13 @@ pub fn run(func: &mut Function, cx: &mut Context) {
     let calls: Vec<Inst> = func.blocks().filter_map(|block| last_call(func, func.terminator(block))).collect();
     let is_forbidden =
         || func.module.string_attr(func.header().attributes.function, "disable-tail-calls") == Some(b"true");
-    if calls.is_empty() || is_forbidden() || func.calls_returns_twice() || func.has_attr(Attr::PresplitCoroutine) {
+    // The arguments of a variadic function lie on its stack too.
+    if calls.is_empty()
+        || is_forbidden()
+        || func.signature().variadic
+        || func.calls_returns_twice()
+        || func.has_attr(Attr::PresplitCoroutine)
+    {
         return;
     }
     let is_copied = |&position: &usize| {
@@ -36,7 +42,6 @@ pub fn run(func: &mut Function, cx: &mut Context) {
         }
     }
     let can_loop = slots.is_empty()
-        && !func.signature().variadic
         && !func.is_address_taken(func.entry())
         && (0..func.signature().parameters.len()).all(|it| can_vary(func, it));
     let (recursive, others): (Vec<Inst>, Vec<Inst>) =

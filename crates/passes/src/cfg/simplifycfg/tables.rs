@@ -10,7 +10,8 @@
 
 use backedge_analysis::references::is_same_everywhere;
 use backedge_ir::{
-    Access, BinaryOp, Block, CastOp, Edge, Flags, Function, Inst, Int, IntPredicate, Op, Terminator, Type, Value,
+    Access, BinaryOp, Block, CastOp, Edge, EntityRef, Flags, Function, Inst, Int, IntPredicate, Op, Terminator, Type,
+    Value,
 };
 
 use super::switches::case_constant;
@@ -131,7 +132,11 @@ fn look_up(func: &mut Function, at: Inst, index: Value, column: &[Value], stem: 
             return builder.cast(CastOp::Trunc, shifted, ty);
         }
     }
-    let table = module.add_constant(stem, module.const_aggregate(module.array_type(column.len() as u64, ty), column));
+    let table = module.add_constant(
+        stem,
+        at.index(),
+        module.const_aggregate(module.array_type(column.len() as u64, ty), column),
+    );
     let pointer: Type = module.constant_type(table);
     let index = builder.resize(index, module.index_type(pointer), CastOp::ZExt);
     let address = builder.add_inst(Op::Gep(ty), Flags::INBOUNDS, pointer, &[table, index]);

@@ -8,6 +8,8 @@ use crate::utils::weights;
 pub struct Heat {
     /// It may lie on a cycle. This is no guess.
     pub may_repeat: bool,
+    /// It ends in an `invoke` whose pad heads a loop. This is no guess either.
+    pub unwinds_to_header: bool,
     pub is_cold: bool,
     /// It ends the program or throws.
     pub is_doomed: bool,
@@ -35,7 +37,10 @@ impl Heat {
             let is_doomed = func.op(func.terminator(last)) == Op::Unreachable && block != func.entry();
             let may_repeat =
                 loops.as_ref().is_some_and(|it| it.has_irreducible_cycle() || it.innermost(block).is_some());
-            heats[block] = Self { may_repeat, is_cold, is_doomed };
+            let heads_loop = |next| loops.as_ref().is_some_and(|it| it.headed_by(next).is_some());
+            let unwinds_to_header = matches!(func.op(func.terminator(block)), Op::Invoke(_))
+                && heads_loop(func.target(Edge::new(block, 1)));
+            heats[block] = Self { may_repeat, unwinds_to_header, is_cold, is_doomed };
         }
         heats
     }
@@ -44,6 +49,7 @@ impl Heat {
     pub fn within(self, inner: Self) -> Self {
         Self {
             may_repeat: self.may_repeat || inner.may_repeat,
+            unwinds_to_header: inner.unwinds_to_header,
             is_cold: self.is_cold || inner.is_cold,
             is_doomed: self.is_doomed || inner.is_doomed,
         }

@@ -160,6 +160,9 @@ fn decide(
     if let Some(obstacle) = summary.obstacle.or_else(|| func.obstacle_at_call(site.call, body, must)) {
         return Err(Refusal::Obstacle(obstacle));
     }
+    if site.heat.unwinds_to_header && matches!(func.op(site.call), Op::Invoke(_)) {
+        return Err(Refusal::Obstacle(InlineObstacle::PadHeadsLoop));
+    }
     if callees.depth(body) >= MAX_DEPTH {
         return Err(Refusal::TooDeep);
     }

@@ -17,6 +17,8 @@ use crate::utils::slots::SlotUses;
 
 /// How many blocks after a copy are searched for an access to its source.
 const BLOCK_BUDGET: usize = 200;
+/// A slot that is named more often is not looked at, as each of its copies would go over all its uses.
+const USE_BUDGET: usize = 256;
 
 pub fn merge(func: &mut Function, cx: &mut Context, copies: &[Inst]) {
     let is_whole = |&copy: &Inst| {
@@ -39,7 +41,7 @@ pub fn merge(func: &mut Function, cx: &mut Context, copies: &[Inst]) {
     let mut merged = EntitySet::new();
     for copy in copies {
         let [Some(to), Some(from)] = func.operand_array(copy).map(|it| it.as_inst()) else { continue };
-        if to == from || merged.contains(to) || merged.contains(from) {
+        if to == from || [to, from].iter().any(|&slot| merged.contains(slot) || func.use_count(slot) > USE_BUDGET) {
             continue;
         }
         let Some((target, source)) = SlotUses::of(func, &index, to).zip(SlotUses::of(func, &index, from)) else {

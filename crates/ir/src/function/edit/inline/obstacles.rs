@@ -16,6 +16,7 @@ pub enum InlineObstacle {
     OtherTarget,
     OtherSettings,
     Bundles,
+    /// The caller of the editor looks for this one, as it can do so for all calls at once.
     PadHeadsLoop,
 }
 
@@ -161,7 +162,7 @@ impl Function<'_> {
             () if collector(callee).is_some_and(|it| collector(self) != Some(it)) || !lands_alike() => {
                 InlineObstacle::OtherPersonality
             }
-            () if pad.is_some_and(|pad| self.is_loop_header(pad)) => InlineObstacle::PadHeadsLoop,
+
             () if own == theirs => return None,
             () if self.has_attr(Attr::StrictFp) != callee.has_attr(Attr::StrictFp) && has_floats(callee) => {
                 InlineObstacle::OtherSettings

@@ -35,6 +35,7 @@ impl Unwinding {
         let resumes = live.iter().any(|&block| callee.op(callee.terminator(block)) == Op::Resume);
         let is_needed = resumes || insts().any(|inst| callee.op(inst).is_exception_pad() || needs_invoke(callee, inst));
         let unwinding = is_needed.then(|| {
+            debug_assert!(!func.is_loop_header(func.target(edge)), "the copy would enter the loop from the side");
             let body = resumes.then(|| func.open_landing_pad(func.target(edge)));
             let pad = func.first_non_phi(func.target(edge));
             let cleans_up = func.op(pad) == Op::LandingPad { cleanup: true };
