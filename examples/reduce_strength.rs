@@ -14,7 +14,7 @@ use backedge::{Editor, Instruction, Loop, Module, Pipeline, Value};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let path = std::env::args_os().nth(1).ok_or("give the path of a .ll file")?;
-    let pipeline = Pipeline::new().then("sroa,loop(loop-rotate,indvars)")?.then_run("reduce-strength", reduce_strength);
+    let pipeline = Pipeline::new().then("sroa")?.then_run("reduce-strength", reduce_strength);
     let optimized = Module::read(std::fs::read(path)?)?.optimize(&pipeline)?;
     Ok(std::io::stdout().write_all(&optimized.ir)?)
 }

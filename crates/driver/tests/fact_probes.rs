@@ -153,8 +153,14 @@ fn optimized(source: &str, passes: &str) -> Vec<u8> {
 fn is_guarded(func: &Function, block: Block) -> bool {
     let needs_guard = |edge: &Edge| {
         let end = func.terminator(edge.from);
+        // Unswitching branches on the frozen guard.
+        let thawed = |condition| match func.definition(condition) {
+            Some((freeze, Op::Freeze)) => func.operand(freeze, 0),
+            _ => condition,
+        };
         func.op(end) == Op::Branch
-            && implied_condition(func, func.operand(end, 0), edge.index() == 0, Value::argument(0)) == Some(true)
+            && implied_condition(func, thawed(func.operand(end, 0)), edge.index() == 0, Value::argument(0))
+                == Some(true)
     };
     let (mut unguarded, mut next) = (vec![func.entry()], 0);
     while let Some(&from) = unguarded.get(next) {
