@@ -87,6 +87,13 @@ pub enum Attr {
     ZeroExt,
 }
 
+impl Attr {
+    pub const SANITIZERS: [Self; 6] = {
+        use Attr::*;
+        [SanitizeAddress, SanitizeHwAddress, SanitizeMemory, SanitizeMemTag, SanitizeThread, SanitizeType]
+    };
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum AttrValue {
     None,

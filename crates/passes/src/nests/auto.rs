@@ -10,15 +10,6 @@ use super::{Snapshot, location, remark, replace_all};
 use crate::context::{Context, RemarkKind};
 use crate::utils::emit::{Emittable, Emitted};
 
-const SANITIZERS: [Attr; 6] = [
-    Attr::SanitizeAddress,
-    Attr::SanitizeHwAddress,
-    Attr::SanitizeMemory,
-    Attr::SanitizeMemTag,
-    Attr::SanitizeThread,
-    Attr::SanitizeType,
-];
-
 /// What is said of a nest once its size is known.
 struct Account {
     summary: String,
@@ -54,7 +45,7 @@ pub fn run(func: &mut Function, cx: &mut Context) {
 fn target(func: &Function, cx: &Context) -> Result<Target, Obstacle> {
     if [Attr::OptSize, Attr::MinSize, Attr::Cold].into_iter().any(|attr| func.has_attr(attr)) {
         return Err(Obstacle::SizeMatters);
-    } else if SANITIZERS.into_iter().any(|attr| func.has_attr(attr)) {
+    } else if Attr::SANITIZERS.into_iter().any(|attr| func.has_attr(attr)) {
         return Err(Obstacle::Sanitized);
     }
     Target::of(func, cx.settings.processor).ok_or(Obstacle::UnknownTarget)

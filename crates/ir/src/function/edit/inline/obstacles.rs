@@ -64,17 +64,8 @@ const HARMLESS: [&str; 9] = [
     "uniform-work-group-size",
     VECTOR_WIDTH,
 ];
-/// Code under one of these is compiled in a way of its own.
-const MODES: [Attr; 8] = [
-    Attr::SanitizeAddress,
-    Attr::SanitizeHwAddress,
-    Attr::SanitizeMemory,
-    Attr::SanitizeMemTag,
-    Attr::SanitizeThread,
-    Attr::SanitizeType,
-    Attr::NullPointerIsValid,
-    Attr::StrictFp,
-];
+/// Code under one of these, or under a sanitizer, is compiled in a way of its own.
+const MODES: [Attr; 2] = [Attr::NullPointerIsValid, Attr::StrictFp];
 const UNKNOWN_MODES: [&str; 7] = [
     "safestack",
     "shadowcallstack",
@@ -209,7 +200,7 @@ fn has_features_of(caller: &Function, callee: &Function) -> bool {
 fn has_settings_of(module: &Module, own: AttrSet, theirs: AttrSet) -> bool {
     let is_named = |key, names: &[&str]| names.iter().any(|name| name.as_bytes() == module.bytes(key));
     let matters = |&&attribute: &&Attribute| match attribute {
-        Attribute::Known(..) => attribute.is_any_of(&MODES),
+        Attribute::Known(..) => attribute.is_any_of(&MODES) || attribute.is_any_of(&Attr::SANITIZERS),
         Attribute::Unknown(name, _) => is_named(name, &UNKNOWN_MODES),
         Attribute::String(key, _) => !is_named(key, &HARMLESS) && !is_named(key, &LICENCES) && !is_named(key, &DEMANDS),
     };
