@@ -160,6 +160,12 @@ fn known_assembly_runs_and_other_assembly_stops() {
 }
 
 #[test]
+fn the_signs_of_lanes_are_gathered() {
+    let body = "%r = call i32 @llvm.x86.sse.movmsk.ps(<4 x float> <float -1.0, float -0.0, float 2.0, float -3.0>)\nret i32 %r";
+    assert_eq!(interpret(&[], main_with(body, "declare i32 @llvm.x86.sse.movmsk.ps(<4 x float>)")).status, 0b1011);
+}
+
+#[test]
 fn no_file_is_found_and_none_can_be_made() {
     let open = |flags| format!("%r = call i32 (ptr, i32, ...) @open64(ptr @text, i32 {flags})\nret i32 %r");
     let status = |flags| interpret(&[], main_with(&open(flags), "declare i32 @open64(ptr, i32, ...)")).status;

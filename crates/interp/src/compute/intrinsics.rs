@@ -142,6 +142,13 @@ impl Machine<'_, '_> {
             (_, [value], _) if name.starts_with("ssa.copy") || stem == "arithmetic" => {
                 out.extend_from_slice(value.scalars)
             }
+            // The sign of each lane, which hash tables and compressors gather with SSE2.
+            (_, [vector], &[leaf]) if stem == "x86" && name.contains("movmsk") && vector.scalars.len() <= 32 => {
+                let sign = vector.leaf().width - 1;
+                let gather = |lanes: &[u128]| lanes.iter().rev().fold(0, |all, bits| all << 1 | bits >> sign & 1);
+                let free: SmallVec<[u128; 32]> = vector.scalars.iter().map(|it| it.nondeterministic).collect();
+                out.push(self.lane(leaf.width, false, vector.scalars, Some(gather(&free)), |it| Ok(gather(it)))?);
+            }
             (_, [first, ..], _) if is_lanewise && count > 0 => {
                 for (lane, &leaf) in operation.leaves.iter().enumerate() {
                     let scalars: SmallVec<[_; 2]> = operands.iter().map(|operand| operand.lane(lane)).collect();
