@@ -152,6 +152,10 @@ pub fn hunt(
     })
 }
 
+fn names_target(flags: &[String]) -> bool {
+    flags.iter().any(|flag| flag.contains("mtriple"))
+}
+
 /// The module after some of backedge's own passes.
 fn transformed(module: &str, passes: &str) -> Option<String> {
     let (module, pipeline, mut text) = (read_module(module.into()).ok()?, passes.parse::<Pipeline>().ok()?, Vec::new());
@@ -229,7 +233,7 @@ impl<'a> Hunt<'a> {
         let line =
             |text: &str, start| text.lines().find(|line| line.starts_with(start)).map(|line| format!("{line}\n"));
         let triple = line(module, "target triple");
-        let has_target = triple.is_some() || flags.iter().any(|flag| flag.contains("mtriple"));
+        let has_target = triple.is_some() || names_target(flags);
         (has_target && !self.is_own && line(module, "target datalayout").is_none()).then_some(())?;
         let command = self.command(flags);
         let session = Session::new(&command, COMMAND_TIME).ok()?;
@@ -245,9 +249,18 @@ impl<'a> Hunt<'a> {
             Some(seed) => {
                 let functions =
                     random.choose_multiple(scan::bodies(&seed.module).map(|it| it.name), FUNCTIONS_PER_ROUND);
-                flags = random.choice(&seed.commands).filter(|_| random.u32(..3) > 0).cloned().unwrap_or(flags);
+                let command = random.choice(&seed.commands).filter(|_| random.u32(..3) > 0);
                 let mutations = random.usize(1..=MUTATIONS_PER_FUNCTION) * functions.len();
-                (seed.path.clone(), cut_down(&seed.module, &functions.into_iter().collect())?, mutations)
+                let mut module = cut_down(&seed.module, &functions.into_iter().collect())?;
+                match command {
+                    Some(command) => flags.clone_from(command),
+                    // A back end may crash on the layout of another target, which is no fault of a pass.
+                    None if names_target(&flags) => {
+                        module = module.split_inclusive('\n').filter(|line| !line.starts_with("target ")).collect();
+                    }
+                    None => {}
+                }
+                (seed.path.clone(), module, mutations)
             }
             None => {
                 let functions =
