@@ -177,3 +177,12 @@ fn an_alloca_with_no_alignment_may_be_given_the_least() {
     let found = outcome(module, &module.replace("alloca i32", "alloca i32, align 4"));
     assert!(matches!(&found, Err(reason) if reason.contains("alignment")), "{found:?}");
 }
+
+#[test]
+fn a_call_without_its_functions_byval_is_not_compared() {
+    let module = "declare void @take(ptr byval(i32)); define void @f() {; %p = alloca i32; store i32 1, ptr %p; \
+                  call void @take(ptr byval(i32) %p); ret void; }";
+    assert_caught(module, "store i32 1", "store i32 2", "calls @take");
+    let bare = module.replace("byval(i32) %p", "%p");
+    assert!(matches!(outcome(&bare, &bare), Err(reason) if reason.contains("byval")));
+}

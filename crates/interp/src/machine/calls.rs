@@ -27,7 +27,7 @@ impl<'p> Machine<'p, '_> {
         let given = &detail.operands[..call.contract.parameters.len()];
         let contracts = [&call.contract, &callee.contract];
         if !matches!(callee.body, Body::Intrinsic(_)) {
-            self.check_convention(&callee)?;
+            self.check_convention(call, &callee)?;
         }
         self.with_buffer(|machine, arguments| {
             for (position, operand) in given.iter().enumerate() {
@@ -108,7 +108,7 @@ impl<'p> Machine<'p, '_> {
         Ok(callee)
     }
 
-    fn check_convention(&self, callee: &Callee) -> Run {
+    fn check_convention(&self, call: &Call, callee: &Callee) -> Run {
         let (module, func) = (self.program.module, self.func());
         let Some(site) = func.op(self.detail().inst).call_site().map(|site| module.call_site(site)) else {
             return Ok(());
@@ -128,6 +128,10 @@ impl<'p> Machine<'p, '_> {
             };
             if matches!(site.tail, Some(Tail::May | Tail::Must)) && self.detail().operands.iter().any(is_local) {
                 self.doubt("it passes an object on the stack to a tail call")?;
+            }
+            let mut parameters = call.contract.parameters.iter().zip(&callee.contract.parameters);
+            if parameters.any(|(given, declared)| given.by_value.is_none() && declared.by_value.is_some()) {
+                self.doubt("a call lacks its function's `byval`")?;
             }
             if site.bundles.iter().any(|&(tag, _)| !matches!(module.bytes(tag), b"deopt" | b"convergencectrl")) {
                 self.doubt("a call has an operand bundle")?;
