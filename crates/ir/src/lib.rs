@@ -32,7 +32,8 @@ pub use facts::motion::{Motion, Operand};
 pub use facts::tbaa;
 pub use function::{
     Assembler, Assignment, Builder, CodeCopy, CopyObstacle, DebugLocation, DebugRecord, Edge, Function, InlineObstacle,
-    InlinePlan, Name, NewBlock, NewInst, NewLoop, PhiError, RecordId, RecordKind, Route, Terminator, ValueMap,
+    InlinePlan, InlineTraits, Name, NewBlock, NewInst, NewLoop, PhiError, RecordId, RecordKind, Route, Terminator,
+    ValueMap,
 };
 pub use hints::{
     Bookkeeping, Factor, HintWarning, Hints, Promise, Property, PropertyKind, Request, Role, Stray, Transform,

@@ -15,7 +15,7 @@ pub use edit::assemble::{Assembler, NewInst, PhiError};
 pub use edit::builder::Builder;
 pub use edit::copy::{CodeCopy, CopyObstacle};
 pub use edit::edges::{Edge, Route, Terminator};
-pub use edit::inline::{InlineObstacle, InlinePlan};
+pub use edit::inline::{InlineObstacle, InlinePlan, InlineTraits};
 pub use edit::insts::ValueMap;
 pub use edit::new_blocks::{NewBlock, NewLoop};
 pub use names::Name;

@@ -50,6 +50,7 @@ pub struct Module {
     source: Vec<u8>,
     data_layout: OnceLock<DataLayout>,
     allows_interposition: OnceLock<bool>,
+    has_type_tags: OnceLock<bool>,
     /// In the order of the input.
     pub items: Vec<Item>,
     pub source_metadata: SourceMetadata,
@@ -84,6 +85,7 @@ impl Module {
             source,
             data_layout: OnceLock::new(),
             allows_interposition: OnceLock::new(),
+            has_type_tags: OnceLock::new(),
             items: Vec::new(),
             source_metadata: SourceMetadata::new(decoder),
             attribute_groups: FxHashMap::default(),
@@ -112,6 +114,11 @@ impl Module {
         assert_eq!(module.intern_attributes(&[Attribute::Known(Attr::NoUndef, AttrValue::None)]), AttrSet::NO_UNDEF);
         module.attachment_lists.push_distinct(Box::new([]));
         module
+    }
+
+    /// Whether the input may have a `!tbaa` anywhere.
+    pub fn has_type_tags(&self) -> bool {
+        *self.has_type_tags.get_or_init(|| memchr::memmem::find(&self.source, b"!tbaa").is_some())
     }
 
     /// The entry of `!llvm.module.flags` with this name.

@@ -20,7 +20,7 @@ pub fn run(program: &mut Program, cx: &mut Context) {
     let bodies: FxHashMap<GlobalId, &Function> = program.functions.iter().map(|func| (func.id, func)).collect();
     let mut comdats: FxHashMap<Symbol, Vec<GlobalId>> = FxHashMap::default();
     for id in module.all_globals() {
-        module.comdat_of(id).into_iter().for_each(|comdat| comdats.entry(comdat).or_default().push(id));
+        group_of(module, id).into_iter().for_each(|comdat| comdats.entry(comdat).or_default().push(id));
     }
     let mut search = Search {
         module,
@@ -33,7 +33,7 @@ pub fn run(program: &mut Program, cx: &mut Context) {
         if needed.insert(id) {
             search
                 .pending
-                .extend(module.comdat_of(id).and_then(|comdat| comdats.remove(&comdat)).into_iter().flatten());
+                .extend(group_of(module, id).and_then(|comdat| comdats.remove(&comdat)).into_iter().flatten());
             globals_named_by(module, id, &mut |named| search.pending.push(named));
             module.attachments(module.global(id).attachments).iter().for_each(|it| search.visit_node(it.1));
             bodies.get(&id).into_iter().for_each(|func| search.visit_body(func));
@@ -64,6 +64,15 @@ pub fn drop_available_bodies(program: &mut Program, cx: &mut Context) {
         cx.count("definitions dropped", 1);
         module.make_declaration(id);
     }
+}
+
+/// An alias is a symbol in the section of what it stands for, so it shares that one's comdat.
+fn group_of(module: &Module, mut id: GlobalId) -> Option<Symbol> {
+    let mut seen = FxHashSet::default();
+    while matches!(module.global(id).kind, GlobalKind::Alias(_)) && seen.insert(id) {
+        globals_named_by(module, id, &mut |target| id = target);
+    }
+    module.comdat_of(id)
 }
 
 fn is_root(module: &Module, id: GlobalId) -> bool {

@@ -5,7 +5,7 @@
 //! those are all that can touch it.
 
 use backedge_analysis::references::{globals_in, globals_named_by};
-use backedge_ir::{Constant, Function, GlobalId, GlobalKind, Inst, Module, Op, SecondaryMap, Value};
+use backedge_ir::{Attr, Constant, Function, GlobalId, GlobalKind, Inst, Module, Op, SecondaryMap, Value};
 use rustc_hash::FxHashMap;
 
 use super::Program;
@@ -77,6 +77,7 @@ fn base_of(module: &Module, mut constant: Value) -> Option<GlobalId> {
 
 fn scan(func: &Function, place: usize, all: &mut FxHashMap<GlobalId, Uses>) {
     let (module, dominators) = (func.module, func.dominators());
+    let is_untouchable = func.has_attr(Attr::OptNone);
     let mut bases: SecondaryMap<Inst, Option<GlobalId>> = SecondaryMap::new();
     let unreachable = func.blocks().filter(|&block| !dominators.is_reachable(block));
     let insts = dominators.reverse_postorder().iter().copied().chain(unreachable).flat_map(|block| func.insts(block));
@@ -91,6 +92,7 @@ fn scan(func: &Function, place: usize, all: &mut FxHashMap<GlobalId, Uses>) {
             let Some(uses) = all.get_mut(&id) else { continue };
             let transfer = func.intrinsic(inst).filter(|it| (it.is_copy() || it.is_fill()) && !func.is_volatile(inst));
             match (func.op(inst), position) {
+                _ if is_untouchable => uses.escapes = true,
                 (Op::Gep(_), 0) if module.is_pointer(func.ty(inst)) => bases[inst] = Some(id),
                 (Op::ICmp(_), _) => {}
                 (Op::Load(access), _) if access.is_simple() => uses.is_read = true,

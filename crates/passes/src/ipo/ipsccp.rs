@@ -39,7 +39,10 @@ pub fn run(program: &mut Program, cx: &mut Context) {
         });
     }
     program.functions.iter().for_each(|func| unknowns.scan(func));
-    unknowns.solve(|constant| module.is_pointer(module.constant_type(constant)));
+    unknowns.solve(|constant| {
+        let ty = module.constant_type(constant);
+        module.is_pointer(module.scalar_type(ty)) || module.is_aggregate(ty)
+    });
     for func in program.functions.iter_mut().filter(|func| !func.has_attr(Attr::OptNone)) {
         let first = unknowns.first[&func.id];
         let arguments: Vec<Option<Value>> =
@@ -145,10 +148,10 @@ impl Unknowns {
         std::mem::replace(&mut self.states[unknown], joined) != joined
     }
 
-    fn solve(&mut self, is_pointer: impl Fn(Value) -> bool) {
+    fn solve(&mut self, may_hold_pointer: impl Fn(Value) -> bool) {
         let mut pending: Vec<usize> = (0..self.states.len()).collect();
         while let Some(source) = pending.pop() {
-            if self.refuses_pointer[source] && self.constant(source).is_some_and(&is_pointer) {
+            if self.refuses_pointer[source] && self.constant(source).is_some_and(&may_hold_pointer) {
                 self.states[source] = State::Anything;
             }
             for next in 0..self.flows[source].len() {

@@ -14,6 +14,7 @@ use smallvec::SmallVec;
 
 use crate::context::Context;
 use crate::utils::slots::SlotUses;
+use crate::utils::slots::slot_bytes;
 
 /// How many instructions one search may pass.
 const STEP_BUDGET: usize = 300;
@@ -155,6 +156,7 @@ impl<'a> Search<'a> {
         if let Some(marker) = func.intrinsic(inst).filter(|it| it.is_lifetime_marker()) {
             let slot = func.operand(inst, func.operand_count(inst) - 2);
             let ends = marker == Intrinsic::LifetimeEnd
+                && marks_whole_slot(func, inst)
                 && self.is_on_stack
                 && self.location.objects().iter().all(|it| it.value == slot);
             return Some(if ends { 0 } else { live });
@@ -178,4 +180,13 @@ impl<'a> Search<'a> {
 
 fn low_bits(count: i128) -> Bytes {
     !Bytes::MAX.unbounded_shl(count.clamp(0, Bytes::BITS.into()) as u32)
+}
+
+/// Before LLVM 22 a lifetime marker has a size, which may cover only a part.
+fn marks_whole_slot(func: &Function, marker: Inst) -> bool {
+    let [size, slot] = func.operand_array(marker);
+    func.operand_count(marker) == 2
+        || func.module.int(size).and_then(|it| it.to_u64()).is_some_and(|size| {
+            size == u64::MAX || slot.as_inst().and_then(|it| slot_bytes(func, it)).is_some_and(|all| size >= all)
+        })
 }

@@ -10,8 +10,8 @@
 
 use backedge_analysis::references::is_same_everywhere;
 use backedge_ir::{
-    Access, BinaryOp, Block, CastOp, Edge, EntityRef, Flags, Function, Inst, Int, IntPredicate, Op, Terminator, Type,
-    Value,
+    Access, BinaryOp, Block, CastOp, Constant, Edge, EntityRef, Flags, Function, Inst, Int, IntPredicate, Module, Op,
+    Terminator, Type, Value,
 };
 
 use super::switches::case_constant;
@@ -43,13 +43,7 @@ pub fn to_lookup(graph: &mut Graph, cx: &mut Context, block: Block) -> bool {
         .map(|phi| rows.iter().map(|&edge| func.phi_value(phi, edge)).collect())
         .collect();
     let varying = || columns.iter().filter(|column| column.iter().any(|&value| value != column[0]));
-    let fits_table = |&value: &Value| {
-        let ty = func.ty(value);
-        is_same_everywhere(module, value)
-            && !module.is_aggregate(ty)
-            && !module.is_vector(ty)
-            && !matches!(module.constant(value), Some(backedge_ir::Constant::BlockAddress { .. }))
-    };
+    let fits_table = |&value: &Value| is_same_everywhere(module, value) && is_relocatable_scalar(module, value);
     if !(1..=MAX_TABLES).contains(&varying().count()) || !varying().flatten().all(fits_table) {
         return false;
     }
@@ -141,4 +135,20 @@ fn look_up(func: &mut Function, at: Inst, index: Value, column: &[Value], stem: 
     let index = builder.resize(index, module.index_type(pointer), CastOp::ZExt);
     let address = builder.add_inst(Op::Gep(ty), Flags::INBOUNDS, pointer, &[table, index]);
     builder.load(ty, address, Access::simple(module.abi_align(ty))).into()
+}
+
+/// Whether an object file can hold it: a number, null, or a global's address plus an offset.
+fn is_relocatable_scalar(module: &Module, value: Value) -> bool {
+    let ty = module.constant_type(value);
+    match module.constant(value) {
+        _ if module.is_aggregate(ty) || module.is_vector(ty) => false,
+        Some(Constant::Expression(it)) => {
+            matches!(it.op, Op::Gep(_))
+                && it.operands[1..].iter().all(|&index| module.int(index).is_some())
+                && is_relocatable_scalar(module, it.operands[0])
+        }
+        other => {
+            matches!(other, None | Some(Constant::Int(_) | Constant::Float(_) | Constant::Zero | Constant::Global(_)))
+        }
+    }
 }

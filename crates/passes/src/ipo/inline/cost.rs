@@ -9,6 +9,8 @@ use backedge_ir::{Attr, Block, CastOp, Edge, Flags, Function, Inst, Intrinsic, O
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use crate::utils::slots::slot_bytes;
+
 const INSTRUCTION: i64 = 5;
 /// What a call costs besides its arguments, in the registers that it spoils.
 const CALL: i64 = 30;
@@ -99,9 +101,7 @@ fn points_into_slot(func: &Function, value: Value) -> bool {
 /// The size of the function's stack slots. `None` if it allocates as it runs, or asks where its frame is.
 pub fn frame_bytes(func: &Function) -> Option<u64> {
     let bytes = |inst| match func.op(inst) {
-        Op::Alloca { allocated, .. } if func.is_static_alloca(inst) => {
-            func.module.alloc_size(allocated)?.checked_mul(func.module.int(func.operand(inst, 0))?.to_u64()?)
-        }
+        Op::Alloca { .. } if func.is_static_alloca(inst) => slot_bytes(func, inst),
         Op::Alloca { .. } => None,
         _ if func.is_unknown_intrinsic(inst) => {
             let asks = ["llvm.returnaddress", "llvm.frameaddress", "llvm.addressofreturnaddress"]

@@ -11,7 +11,7 @@ mod cost;
 mod heat;
 mod scopes;
 
-use backedge_ir::{Attr, Function, InlineObstacle, InlinePlan, Inst, Op, Value};
+use backedge_ir::{Attr, Function, InlineObstacle, InlinePlan, InlineTraits, Inst, Op, Type, Value};
 use cost::Estimate;
 use heat::Heat;
 use scopes::ArgumentScopes;
@@ -44,7 +44,7 @@ const MAX_RECURSIVE_FRAME: u64 = 1024;
 
 /// What is true of a callee at all its calls.
 pub(super) struct Summary {
-    obstacle: Option<InlineObstacle>,
+    traits: InlineTraits,
     /// `None` if it allocates as it runs, or asks where its frame is.
     frame_bytes: Option<u64>,
     scopes: Option<ArgumentScopes>,
@@ -52,7 +52,7 @@ pub(super) struct Summary {
 
 impl Summary {
     fn of(func: &Function) -> Self {
-        Self { obstacle: func.obstacle_to_inlining(), frame_bytes: cost::frame_bytes(func), scopes: None }
+        Self { traits: InlineTraits::of(func), frame_bytes: cost::frame_bytes(func), scopes: None }
     }
 }
 
@@ -112,18 +112,20 @@ fn inline_calls<'m>(func: &mut Function<'m>, callees: &Callees<'m>, cx: &mut Con
     // The last comes first, so that each split of a block moves only what lies between two calls.
     let mut sites: Vec<Site> =
         calls.into_iter().map(|call| Site { call, heat: heats[func.block_of(call)], generation: 0 }).collect();
+    let mut exception_type = func.exception_type();
     while let Some(site) = sites.pop() {
         let Some(call) = func.has_inst(site.call).then(|| func.call(site.call)).flatten() else { continue };
         let Some(mut callee) = call.target.and_then(|(id, _)| callees.get(id)) else { continue };
         let name = || func.module.identifier_text(func.module.global_name(call.target.expect("it is known").0));
         let must = call.has(Attr::AlwaysInline) && !func.module.has_attr(call.site.attributes.function, Attr::NoInline);
-        match decide(func, site, &mut callee, callees, threshold.filter(|_| !must), must) {
+        match decide(func, site, exception_type, &mut callee, callees, threshold.filter(|_| !must), must) {
             Ok(estimate) => {
                 cx.passed(func, site.call, "Inlined", || {
                     format!("inlined '{}', at a cost of {}", name(), estimate.cost)
                 });
                 cx.count("calls inlined", 1);
                 callees.deepen(func, callees.depth(&callee.func) + 1);
+                exception_type = exception_type.or(callee.summary.as_ref().and_then(|it| it.traits.exception_type()));
                 let brought = apply(func, site, &mut callee, estimate);
                 sites.extend(
                     brought.into_iter().filter(|it| it.generation <= MAX_GENERATIONS && is_candidate(func, it.call)),
@@ -147,6 +149,7 @@ fn inline_calls<'m>(func: &mut Function<'m>, callees: &Callees<'m>, cx: &mut Con
 fn decide(
     func: &Function,
     site: Site,
+    exception_type: Option<Type>,
     callee: &mut Callee,
     callees: &Callees,
     threshold: Option<i64>,
@@ -157,7 +160,7 @@ fn decide(
         return Err(Refusal::Obstacle(InlineObstacle::NoInline));
     }
     let summary = callee.summary.get_or_insert_with(|| Summary::of(body));
-    if let Some(obstacle) = summary.obstacle.or_else(|| func.obstacle_at_call(site.call, body, must)) {
+    if let Some(obstacle) = func.obstacle_at_call(site.call, (body, &summary.traits), exception_type, must) {
         return Err(Refusal::Obstacle(obstacle));
     }
     if site.heat.unwinds_to_header && matches!(func.op(site.call), Op::Invoke(_)) {

@@ -53,6 +53,9 @@ fn can_call_strlen(func: &Function, size: Type) -> bool {
             && global.value_type == module.function_type(size, &[Type::PTR], false)
             && global.header().is_some_and(|header| header.body.is_none() && header.calling_convention.is_none())
     };
-    module.string_attr(func.header().attributes.function, "no-builtin-strlen").is_none()
+    // Under `-mregparm` a library function takes its arguments `inreg`.
+    let passes_in_registers = module.flag(b"NumRegisterParameters").is_some();
+    !passes_in_registers
+        && module.string_attr(func.header().attributes.function, "no-builtin-strlen").is_none()
         && module.find_global("strlen").is_none_or(is_library)
 }

@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 
 use super::length;
 use crate::context::Context;
-use crate::utils::slots::SlotUses;
+use crate::utils::slots::{SlotUses, slot_bytes};
 
 /// How many blocks after a copy are searched for an access to its source.
 const BLOCK_BUDGET: usize = 200;
@@ -59,6 +59,7 @@ pub fn merge(func: &mut Function, cx: &mut Context, copies: &[Inst]) {
         let is_done_with =
             || !old_life.iter().any(is_later_in_block) && !may_reach(func, func.block_of(copy), &old_life);
         if !is_started
+            || may_pun(func, &source, &target)
             || !target.accesses().all(|it| it == copy || precedes(func, copy, it))
             || !(is_renewed || is_done_with())
         {
@@ -84,12 +85,18 @@ pub fn merge(func: &mut Function, cx: &mut Context, copies: &[Inst]) {
     }
 }
 
+/// The copy may be what lets one callee read as an integer what another has written as a float. We cannot drop their tags.
+fn may_pun(func: &Function, source: &SlotUses, target: &SlotUses) -> bool {
+    let has_calls =
+        |uses: &SlotUses| uses.others.iter().any(|&it| func.call(it).is_some() && func.intrinsic(it).is_none());
+    has_calls(source) && has_calls(target) && func.module.has_type_tags()
+}
+
 fn size_of_slot(func: &Function, slot: Inst) -> Option<u64> {
-    let Op::Alloca { allocated, role: AllocaRole::Plain, .. } = func.op(slot) else { return None };
-    let count = func.module.int(func.operand(slot, 0)).filter(|_| {
-        func.is_static_alloca(slot) && func.ty(slot) == backedge_ir::Type::PTR && !func.checks_every_load()
-    })?;
-    func.module.alloc_size(allocated)?.checked_mul(count.to_u64()?)
+    let is_plain = matches!(func.op(slot), Op::Alloca { role: AllocaRole::Plain, .. })
+        && func.is_static_alloca(slot)
+        && func.ty(slot) == backedge_ir::Type::PTR;
+    slot_bytes(func, slot).filter(|_| is_plain && !func.checks_every_load())
 }
 
 /// Whether one of the instructions may run once the block has been left.

@@ -41,13 +41,8 @@ impl Function<'_> {
 
 fn merged(module: &Module, own: AttrSet, theirs: AttrSet, may_spin: bool) -> AttrSet {
     let protection = |set| STACK_PROTECTORS.iter().rposition(|&attr| module.has_attr(set, attr));
-    let is_unprotected = || {
-        module
-            .attributes(own)
-            .iter()
-            .any(|it| matches!(*it, Attribute::Unknown(name, _) if module.bytes(name) == b"nossp"))
-    };
-    let raises_protection = protection(theirs) > protection(own) && !is_unprotected();
+    // A function with none may be the one that sets the canary up.
+    let raises_protection = protection(own).is_some() && protection(theirs) > protection(own);
     let width = |set| str::from_utf8(module.string_attr(set, VECTOR_WIDTH)?).ok()?.parse::<u64>().ok();
     let widens = width(own).is_some_and(|own| width(theirs).is_none_or(|theirs| theirs > own));
     let is_named = |key, names: &[&str]| names.iter().any(|name| name.as_bytes() == module.bytes(key));

@@ -19,12 +19,12 @@ mod unwinding;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub use obstacles::InlineObstacle;
+pub use obstacles::{InlineObstacle, InlineTraits};
 use renaming::Renaming;
 use unwinding::Unwinding;
 
 use crate::hints::LoopTag;
-use crate::{Block, Edge, EntityRef, Flags, Function, Inst, Op, Route, Tail, Type, Value, ValueKind};
+use crate::{Block, Edge, EntityRef, Flags, Function, Inst, MdKind, Op, Route, Tail, Type, Value, ValueKind};
 
 /// What the caller of the editor knows of one call.
 #[derive(Default)]
@@ -241,6 +241,10 @@ impl Inliner<'_, '_> {
         self.func.notes[copy].location = self.renaming.location_of(callee, inst);
         if op != Op::Jump || callee.op(inst) == Op::Jump {
             self.func.notes[copy].attachments = self.renaming.attachments_of(callee, inst);
+        }
+        if matches!(op, Op::Invoke(_)) {
+            // The verifier takes this tag on a call only.
+            self.func.attach(copy, MdKind::Tbaa, None);
         }
         self.copies[inst.index()] = Some(copy);
         copy

@@ -1,7 +1,7 @@
 //! What makes inlining wrong, whatever it would gain.
 
 use super::header::{DEMANDS, LICENCES, VECTOR_WIDTH};
-use crate::{AllocaRole, Attr, AttrSet, AttrValue, Attribute, Edge, Function, Inst, Module, Op, Tail};
+use crate::{AllocaRole, Attr, AttrSet, AttrValue, Attribute, Function, Inst, Module, Op, Symbol, Tail, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum InlineObstacle {
@@ -39,7 +39,9 @@ impl std::fmt::Display for InlineObstacle {
 }
 
 /// The names of intrinsics that mean something only in the function that they were written in.
-const TIED_INTRINSICS: [&str; 11] = [
+const TIED_INTRINSICS: [&str; 13] = [
+    "llvm.seh.",
+    "llvm.objc.clang.arc.",
     "llvm.va_start",
     "llvm.localescape",
     "llvm.icall.branch.funnel",
@@ -76,9 +78,46 @@ const UNKNOWN_MODES: [&str; 7] = [
     "sanitize_alloc_token",
 ];
 
+/// The conventions under which `tail` is as binding as `musttail`.
+const TAIL_CONVENTIONS: [&str; 2] = ["tailcc", "swifttailcc"];
+/// With one of these, a function is still to get calls at its entry and its exits.
+const INSTRUMENTATION: [&str; 2] = ["instrument-function-entry", "instrument-function-exit"];
+
+/// What is looked up in a callee's body once, for all its calls.
+pub struct InlineTraits {
+    obstacle: Option<InlineObstacle>,
+    exception_type: Option<Type>,
+    has_floats: bool,
+    passes_vectors: bool,
+}
+
+impl InlineTraits {
+    pub fn of(callee: &Function) -> Self {
+        Self {
+            obstacle: callee.obstacle_to_inlining(),
+            exception_type: callee.exception_type(),
+            has_floats: has_floats(callee),
+            passes_vectors: passes_vectors(callee),
+        }
+    }
+
+    pub fn exception_type(&self) -> Option<Type> {
+        self.exception_type
+    }
+}
+
 impl Function<'_> {
+    /// The one type of all its exception pads, and of all that it resumes.
+    pub fn exception_type(&self) -> Option<Type> {
+        self.global().constant_property(self.module, "personality")?;
+        self.blocks().find_map(|block| match (self.first_non_phi(block), self.terminator(block)) {
+            (first, _) if self.op(first).is_exception_pad() => Some(self.ty(first)),
+            (_, last) => (self.op(last) == Op::Resume).then(|| self.ty(self.operand(last, 0))),
+        })
+    }
+
     /// Why no call of this function can be inlined, if there is a reason.
-    pub fn obstacle_to_inlining(&self) -> Option<InlineObstacle> {
+    fn obstacle_to_inlining(&self) -> Option<InlineObstacle> {
         use InlineObstacle::OwnFrame;
         let module = self.module;
         let has_odd_parameter = |&set: &AttrSet| {
@@ -86,13 +125,26 @@ impl Function<'_> {
                 Some(AttrValue::Type(ty)) if module.store_size(ty).is_none() || !module.data_layout().is_known || module.data_layout().alloca_address_space != 0);
             is_unsized || module.has_any_attr(set, &[Attr::InAlloca, Attr::Preallocated])
         };
+        let binds_tail = |convention: Option<Symbol>| {
+            convention.is_some_and(|it| TAIL_CONVENTIONS.iter().any(|name| name.as_bytes() == module.bytes(it)))
+        };
+        let awaits_instrumentation =
+            INSTRUMENTATION.iter().any(|key| module.string_attr(self.header().attributes.function, key).is_some());
         let of_inst = |inst| match (self.op(inst), self.call(inst)) {
             (Op::IndirectBr | Op::CallBr(_), _) => Some(OwnFrame("has an indirect branch")),
             (Op::CatchPad | Op::CleanupPad | Op::CatchSwitch { .. }, _) => Some(InlineObstacle::Funclets),
             (Op::Alloca { role: AllocaRole::InAlloca, .. }, _) => Some(OwnFrame("builds arguments on the stack")),
+            (Op::Alloca { .. }, _) if self.ty(inst) != Type::PTR && !self.is_static_alloca(inst) => {
+                Some(OwnFrame("allocates in another address space as it runs"))
+            }
             (_, None) => None,
             (_, Some(call)) if call.target.is_some_and(|(id, _)| id == self.id) => Some(InlineObstacle::Recursive),
             (_, Some(call)) if call.site.tail == Some(Tail::Must) => Some(OwnFrame("has a `musttail` call")),
+            (_, Some(call))
+                if call.site.tail.is_some_and(|it| it != Tail::Never) && binds_tail(call.site.calling_convention) =>
+            {
+                Some(OwnFrame("has a guaranteed tail call"))
+            }
             (_, Some(call)) if call.has(Attr::ReturnsTwice) => Some(OwnFrame("has a call that can return twice")),
             (_, Some(call)) if call.has(Attr::NoDuplicate) => Some(OwnFrame("has a call that must not be duplicated")),
             (_, Some(call)) => {
@@ -107,6 +159,7 @@ impl Function<'_> {
             () if self.has_attr(Attr::Naked) || self.has_attr(Attr::ReturnsTwice) => {
                 Some(OwnFrame("manages its own frame"))
             }
+            () if awaits_instrumentation => Some(OwnFrame("is yet to be instrumented")),
             () if self.has_attr(Attr::PresplitCoroutine) => Some(OwnFrame("is a coroutine")),
             () if self.header().attributes.parameters.iter().any(has_odd_parameter) => {
                 Some(InlineObstacle::OtherConvention)
@@ -118,9 +171,18 @@ impl Function<'_> {
         }
     }
 
-    /// Why this call of a function that has no obstacle of its own cannot be inlined. One that `must` be may differ from
-    /// the caller in its settings, as the user has asked for that.
-    pub fn obstacle_at_call(&self, inst: Inst, callee: &Function, must: bool) -> Option<InlineObstacle> {
+    /// Why this call cannot be inlined. One that `must` be may differ from the caller in its settings, as the user has
+    /// asked for that. The caller's [`exception_type`](Self::exception_type) is passed in, to be looked up only once.
+    pub fn obstacle_at_call(
+        &self,
+        inst: Inst,
+        (callee, traits): (&Function, &InlineTraits),
+        exception_type: Option<Type>,
+        must: bool,
+    ) -> Option<InlineObstacle> {
+        if traits.obstacle.is_some() {
+            return traits.obstacle;
+        }
         let (module, call) = (self.module, self.call(inst).expect("a call"));
         let (own, theirs) = (self.header().attributes.function, callee.header().attributes.function);
         let personality = |func: &Function| func.global().constant_property(module, "personality");
@@ -129,20 +191,7 @@ impl Function<'_> {
             let [at_call, declared] = call.argument_attributes(position).map(|set| module.attr_value(set, Attr::ByVal));
             at_call.is_none() || at_call == declared
         };
-        let pad = matches!(self.op(inst), Op::Invoke(_)).then(|| self.target(Edge::new(self.block_of(inst), 1)));
-        let own_pad_type = |func: &Function| {
-            let pads = func.blocks().map(|block| func.first_non_phi(block));
-            pads.filter(|&it| func.op(it).is_exception_pad()).map(|it| func.ty(it)).next()
-        };
-        let lands_alike = || {
-            personality(callee).is_none()
-                || own_pad_type(callee).is_none_or(|ty| {
-                    pad.is_none_or(|pad| {
-                        matches!(self.op(self.first_non_phi(pad)), Op::LandingPad { .. })
-                            && self.ty(self.first_non_phi(pad)) == ty
-                    })
-                })
-        };
+        let lands_alike = traits.exception_type.zip(exception_type).is_none_or(|(theirs, own)| theirs == own);
         Some(match () {
             () if matches!(self.op(inst), Op::CallBr(_)) || !call.site.bundles.is_empty() => InlineObstacle::Bundles,
             () if call.site.calling_convention != callee.header().calling_convention => InlineObstacle::OtherConvention,
@@ -150,16 +199,16 @@ impl Function<'_> {
             () if personality(self).zip(personality(callee)).is_some_and(|(a, b)| a != b) => {
                 InlineObstacle::OtherPersonality
             }
-            () if collector(callee).is_some_and(|it| collector(self) != Some(it)) || !lands_alike() => {
+            () if collector(callee).is_some_and(|it| collector(self) != Some(it)) || !lands_alike => {
                 InlineObstacle::OtherPersonality
             }
 
             () if own == theirs => return None,
-            () if self.has_attr(Attr::StrictFp) != callee.has_attr(Attr::StrictFp) && has_floats(callee) => {
+            () if self.has_attr(Attr::StrictFp) != callee.has_attr(Attr::StrictFp) && traits.has_floats => {
                 InlineObstacle::OtherSettings
             }
             () if must && !callee.has_attr(Attr::StrictFp) => return None,
-            () if !has_features_of(self, callee) => InlineObstacle::OtherTarget,
+            () if !has_features_of(self, callee, traits.passes_vectors) => InlineObstacle::OtherTarget,
             () if !has_settings_of(module, own, theirs) => InlineObstacle::OtherSettings,
             () => return None,
         })
@@ -172,9 +221,17 @@ fn has_floats(func: &Function) -> bool {
         .any(|inst| func.op(inst).call_site().is_some() || func.operands(inst).chain([inst.into()]).any(is_float))
 }
 
+fn passes_vectors(func: &Function) -> bool {
+    let is_wide = |value| func.module.is_vector(func.ty(value)) || func.module.is_aggregate(func.ty(value));
+    func.all_insts().any(|inst| {
+        func.call(inst).is_some_and(|call| !call.is_any_intrinsic())
+            && func.operands(inst).chain([inst.into()]).any(is_wide)
+    })
+}
+
 /// On x86 and AArch64 the caller may have more features, unless those could change how the callee's own calls pass vectors.
 /// Elsewhere a feature may be a mode, such as Thumb.
-fn has_features_of(caller: &Function, callee: &Function) -> bool {
+fn has_features_of(caller: &Function, callee: &Function, passes_vectors: bool) -> bool {
     let module = caller.module;
     let [own, theirs] = [caller, callee]
         .map(|it| module.string_attr(it.header().attributes.function, "target-features").unwrap_or_default());
@@ -187,14 +244,8 @@ fn has_features_of(caller: &Function, callee: &Function) -> bool {
     let features = |list| <[u8]>::split(list, |&byte| byte == b',').filter(|it| !it.is_empty());
     let is_off = |feature: &&[u8]| feature.starts_with(b"-");
     let has = |feature| features(own).chain(features(implied)).any(|it| it == feature);
-    let is_wide = |value| module.is_vector(callee.ty(value)) || module.is_aggregate(callee.ty(value));
-    let passes_vectors = |inst| {
-        callee.call(inst).is_some_and(|call| !call.is_any_intrinsic())
-            && callee.operands(inst).chain([inst.into()]).any(is_wide)
-    };
-    features(own).filter(is_off).eq(features(theirs).filter(is_off))
-        && features(theirs).all(has)
-        && !callee.all_insts().any(passes_vectors)
+
+    features(own).filter(is_off).eq(features(theirs).filter(is_off)) && features(theirs).all(has) && !passes_vectors
 }
 
 fn has_settings_of(module: &Module, own: AttrSet, theirs: AttrSet) -> bool {

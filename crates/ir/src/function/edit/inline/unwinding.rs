@@ -15,6 +15,9 @@ pub(super) struct Unwinding {
     body: Option<Block>,
 }
 
+/// The intrinsics that run a coroutine's code, which may throw.
+const RESUMERS: [&str; 3] = ["llvm.coro.resume", "llvm.coro.destroy", "llvm.coro.await.suspend."];
+
 /// Whether an exception may leave the call.
 pub(super) fn needs_invoke(func: &Function, inst: Inst) -> bool {
     let module = func.module;
@@ -22,8 +25,8 @@ pub(super) fn needs_invoke(func: &Function, inst: Inst) -> bool {
         && func.may_unwind(inst)
         && func.call(inst).is_some_and(|call| match module.constant(call.callee) {
             Some(Constant::InlineAssembly(code)) => code.options.iter().any(|&it| module.bytes(it) == b"unwind"),
-            // The few intrinsics that unwind are obstacles.
-            _ => !call.is_any_intrinsic(),
+            // Any other intrinsic that unwinds is an obstacle.
+            _ => !call.is_any_intrinsic() || RESUMERS.iter().any(|it| call.name().starts_with(it.as_bytes())),
         })
 }
 
