@@ -41,7 +41,7 @@ fn replace_within(
             let Some(site) = all.iter().find(|it| it.writes == is_written && *it.access == cell) else { continue };
             let lanes: Vec<&Loop> = site.loops.iter().copied().filter(|it| cell.mentions(it.variable)).collect();
             // What is only read is not worth a register across the loops further in.
-            let is_near = is_written || site.loops[1..].iter().all(|it| it.has_lanes());
+            let is_near = is_written || site.loops.iter().skip(1).all(|it| it.has_lanes());
             if !is_near || !lanes.iter().all(|it| it.has_lanes()) || !is_sole_name(model, scope, &all, site, &lanes) {
                 continue;
             }
