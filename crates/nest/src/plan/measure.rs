@@ -58,7 +58,7 @@ pub struct Meter<'a, 'm> {
 impl<'a, 'm> Meter<'a, 'm> {
     pub fn new(func: &'a Function<'m>, target: &'a Target, body: &[Node]) -> Self {
         let (all, mut extents) = (leaves(body), FxHashMap::default());
-        let depth = all.iter().map(|leaf| leaf.loops.len()).max().unwrap_or(1);
+        let depth = all.iter().map(|leaf| leaf.loops.len()).max().unwrap_or(0).max(1);
         let usual = USUAL_EXTENT.min((1_u64 << (USUAL_WORK_BITS / depth as f64).max(6.0) as u32) as f64);
         for inner in tree::loops(body) {
             let is_window = all.iter().any(|leaf| slides(leaf, inner));
