@@ -4,6 +4,7 @@
 mod support;
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 
@@ -26,6 +27,10 @@ use support::generate::seeds;
 use support::{check_each, run};
 
 const NESTS_PER_PROGRAM: usize = 20;
+/// Programs that each hold one rare shape.
+const OUTGROWN_WINDOW: Range<u64> = 11160..11180;
+const LOOP_WITHOUT_START: Range<u64> = 14260..14280;
+const STATEMENTS_IN_NO_LOOP: Range<u64> = 16660..16680;
 const PREPARATIONS: [&str; 3] = [
     "sroa,simplifycfg",
     "sroa,early-cse<memssa>,simplifycfg,loop-mssa(loop-rotate,licm),indvars",
@@ -179,7 +184,7 @@ fn prepared(seeds: &[u64]) -> Result<(String, Vec<String>), String> {
 
 #[test]
 fn random_schedules_keep_the_results() {
-    let (seeds, entries) = (seeds(0..240), Mutex::new(0));
+    let (seeds, entries) = ([seeds(0..240), OUTGROWN_WINDOW.collect()].concat(), Mutex::new(0));
     let pipeline = Pipeline { steps: vec![Step::foreign("schedule", Arc::new(schedule_at_random))] };
     check_each(&seeds.chunks(NESTS_PER_PROGRAM).collect::<Vec<_>>(), |seeds| {
         let (source, expected) = prepared(seeds)?;
@@ -195,7 +200,8 @@ fn random_schedules_keep_the_results() {
 fn the_passes_on_nests_keep_the_results() {
     let passes = ["loop-interchange", "loop-distribute", "loop-fusion", "loop-tile<3>", "loop-nest"];
     let idle = Mutex::new(BTreeSet::from(passes));
-    check_each(&seeds(0..100).chunks(NESTS_PER_PROGRAM).collect::<Vec<_>>(), |seeds| {
+    let seeds = [seeds(0..100), LOOP_WITHOUT_START.collect(), STATEMENTS_IN_NO_LOOP.collect()].concat();
+    check_each(&seeds.chunks(NESTS_PER_PROGRAM).collect::<Vec<_>>(), |seeds| {
         let (source, expected) = prepared(seeds)?;
         for pass in passes {
             let (text, _) =

@@ -106,6 +106,14 @@ fn layout(model: &Model, sites: &[Site]) -> Option<Layout> {
                 }
             }
         }
+        // A subscript outside the window would be outside the buffer.
+        let stays_inside = |site: &Site| {
+            let known: Vec<_> = site.domain().cloned().collect();
+            binder(site, position, shared)
+                .filter(|it| !it.has_lanes())
+                .is_none_or(|inner| window.constraints(inner.variable).iter().all(|it| model.implies(&known, it)))
+        };
+        sites.iter().all(stays_inside).then_some(())?;
         vectors.extend(loops.iter().any(|it| it.mode == Mode::Vector).then_some(position));
         dimensions.push((position, window));
     }

@@ -46,6 +46,13 @@ pub struct Emitted {
 
 impl Emittable {
     pub fn new(func: &Function, nest: Nest) -> Result<Self, Refusal> {
+        // A loop with no lower bound cannot be emitted.
+        let has_start = |it: &&backedge_nest::tree::Loop| {
+            it.has_lanes() || it.bounds.iter().any(|bound| bound.slope(it.variable) > 0)
+        };
+        if !backedge_nest::tree::loops(&nest.body).iter().all(has_start) {
+            return Err(Obstacle::NoCountedExit.into());
+        }
         let storage = Storage::of(&nest.model, &nest.body, &nest.exits)?.within(func.module, MAX_STACK_BYTES)?;
         let magnitudes =
             Magnitudes::fitting(&nest, func.module.data_layout().index_bits(0)).ok_or(Obstacle::TooWide)?;
