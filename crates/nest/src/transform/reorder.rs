@@ -84,6 +84,10 @@ pub fn fuse(model: &mut Model, scope: &Scope, nodes: &[Node]) -> Result<Vec<Node
         .zip(second.start())
         .filter(|_| first.is_counted() && second.is_counted())
         .ok_or(Obstacle::NotCounted)?;
+    // A copy of one loop may lie inside the other, where renaming would mix up the two variables.
+    if crate::tree::loops(&second.body).iter().any(|it| it.variable == first.variable) {
+        return Err(Obstacle::DifferentBounds.into());
+    }
     let mut renamed = Node::from(second.clone());
     renamed.substitute(second.variable, &(shift.1 - shift.0 + first.variable));
     let Node::Loop(second) = renamed else { unreachable!("it is still a loop") };
