@@ -30,6 +30,7 @@ const NESTS_PER_PROGRAM: usize = 20;
 /// Programs that each hold one rare shape.
 const OUTGROWN_WINDOW: Range<u64> = 11160..11180;
 const FUSED_WITH_ITS_COPY: Range<u64> = 4340..4360;
+const LANES_AROUND_LANES: Range<u64> = 18600..18620;
 const LOOP_WITHOUT_START: Range<u64> = 14260..14280;
 const STATEMENTS_IN_NO_LOOP: Range<u64> = 16660..16680;
 const PREPARATIONS: [&str; 3] = [
@@ -185,8 +186,11 @@ fn prepared(seeds: &[u64]) -> Result<(String, Vec<String>), String> {
 
 #[test]
 fn random_schedules_keep_the_results() {
-    let (seeds, entries) =
-        ([seeds(0..240), OUTGROWN_WINDOW.collect(), FUSED_WITH_ITS_COPY.collect()].concat(), Mutex::new(0));
+    let (seeds, entries) = (
+        [seeds(0..240), OUTGROWN_WINDOW.collect(), FUSED_WITH_ITS_COPY.collect(), LANES_AROUND_LANES.collect()]
+            .concat(),
+        Mutex::new(0),
+    );
     let pipeline = Pipeline { steps: vec![Step::foreign("schedule", Arc::new(schedule_at_random))] };
     check_each(&seeds.chunks(NESTS_PER_PROGRAM).collect::<Vec<_>>(), |seeds| {
         let (source, expected) = prepared(seeds)?;

@@ -39,6 +39,13 @@ pub fn run_in_lanes(
     mut original: Loop,
     lanes: Lanes,
 ) -> Result<Vec<Node>, Refusal> {
+    // A loop that runs only its first or last iteration cannot be cut into the parts that the lanes do and do not share.
+    let picks_by_lane = |it: &&Loop| {
+        matches!(it.mode, Mode::First | Mode::Last) && it.bounds.iter().any(|bound| bound.mentions(original.variable))
+    };
+    if crate::tree::loops(&original.body).iter().any(picks_by_lane) {
+        return Err(Obstacle::NotCounted.into());
+    }
     let variable = original.variable;
     let Some(position) =
         lanes.widths.iter().position(|&width| original.constant_extent().is_none_or(|most| most >= width))
