@@ -184,8 +184,8 @@ impl<'a> Search<'a> {
         };
         let number = |kind| module.md_int(func.attached(inst, kind)?, 0)?.to_u64();
         Some(match func.op(inst) {
-            Op::Alloca { allocated, align, .. } => {
-                let bytes = module.alloc_size(allocated)?.checked_mul(module.int(func.operand(inst, 0))?.to_u64()?)?;
+            Op::Alloca { align, .. } => {
+                let bytes = func.alloca_bytes(inst)?;
                 // One outside the entry block may be released by `llvm.stackrestore`.
                 return (func.block_of(inst) == func.entry()).then_some(Extent { bytes, align, can_be_freed: false });
             }

@@ -108,9 +108,8 @@ impl Object {
         let module = func.module;
         match (self.kind, func.definition(self.value)) {
             _ if !module.data_layout().is_known => None,
-            (_, Some((inst, Op::Alloca { allocated, align, .. }))) => {
-                let count = module.int(func.operand(inst, 0))?.to_u64()?;
-                module.alloc_size(allocated)?.checked_mul(count)?.checked_next_multiple_of(align.bytes())
+            (_, Some((inst, Op::Alloca { align, .. }))) => {
+                func.alloca_bytes(inst)?.checked_next_multiple_of(align.bytes())
             }
             (ObjectKind::Global, _) => {
                 let global = module.global(module.as_global(self.value)?);

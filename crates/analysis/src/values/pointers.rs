@@ -45,10 +45,8 @@ impl Address {
     fn is_inside_own_storage(self, func: &Function) -> bool {
         let module = func.module;
         let size = match func.definition(self.base) {
-            Some((inst, Op::Alloca { allocated, .. }))
-                if func.has_inst(inst) && func.block_of(inst) == func.entry() =>
-            {
-                module.alloc_size(allocated).filter(|_| module.int(func.operand(inst, 0)).is_some_and(Int::is_one))
+            Some((inst, Op::Alloca { .. })) if func.has_inst(inst) && func.block_of(inst) == func.entry() => {
+                func.alloca_bytes(inst)
             }
             _ => module.as_global(self.base).map(|id| module.global(id)).and_then(|global| match global.kind {
                 _ if global.is_interposable(module) => None,

@@ -14,7 +14,6 @@ use smallvec::SmallVec;
 
 use crate::context::Context;
 use crate::utils::slots::SlotUses;
-use crate::utils::slots::slot_bytes;
 
 /// How many instructions one search may pass.
 const STEP_BUDGET: usize = 300;
@@ -187,6 +186,6 @@ fn marks_whole_slot(func: &Function, marker: Inst) -> bool {
     let [size, slot] = func.operand_array(marker);
     func.operand_count(marker) == 2
         || func.module.int(size).and_then(|it| it.to_u64()).is_some_and(|size| {
-            size == u64::MAX || slot.as_inst().and_then(|it| slot_bytes(func, it)).is_some_and(|all| size >= all)
+            size == u64::MAX || slot.as_inst().and_then(|it| func.alloca_bytes(it)).is_some_and(|all| size >= all)
         })
 }

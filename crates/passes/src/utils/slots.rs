@@ -59,9 +59,3 @@ fn keeps_nothing(func: &Function, user: Inst, position: usize) -> bool {
         captures.iter().any(|it| (it.by_result | it.otherwise).is_empty())
     })
 }
-
-/// The size of an `alloca` whose count is a constant.
-pub fn slot_bytes(func: &Function, slot: Inst) -> Option<u64> {
-    let Op::Alloca { allocated, .. } = func.op(slot) else { return None };
-    func.module.alloc_size(allocated)?.checked_mul(func.module.int(func.operand(slot, 0))?.to_u64()?)
-}

@@ -9,8 +9,6 @@ use backedge_ir::{Attr, Block, CastOp, Edge, Flags, Function, Inst, Intrinsic, O
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::utils::slots::slot_bytes;
-
 const INSTRUCTION: i64 = 5;
 /// What a call costs besides its arguments, in the registers that it spoils.
 const CALL: i64 = 30;
@@ -101,7 +99,7 @@ fn points_into_slot(func: &Function, value: Value) -> bool {
 /// The size of the function's stack slots. `None` if it allocates as it runs, or asks where its frame is.
 pub fn frame_bytes(func: &Function) -> Option<u64> {
     let bytes = |inst| match func.op(inst) {
-        Op::Alloca { .. } if func.is_static_alloca(inst) => slot_bytes(func, inst),
+        Op::Alloca { .. } if func.is_static_alloca(inst) => func.alloca_bytes(inst),
         Op::Alloca { .. } => None,
         _ if func.is_unknown_intrinsic(inst) => {
             let asks = ["llvm.returnaddress", "llvm.frameaddress", "llvm.addressofreturnaddress"]

@@ -112,12 +112,10 @@ fn contents_after(
 
 fn marks_whole_object(func: &Function, marker: Inst) -> bool {
     let [size, object] = func.operand_array(marker);
-    let Some((alloca, Op::Alloca { allocated, .. })) = func.definition(object) else { return false };
-    let is_single = func.module.int(func.operand(alloca, 0)).is_some_and(|count| count.is_one());
-    func.module.int(size).is_some_and(|size| {
-        size.is_all_ones()
-            || (is_single && func.module.alloc_size(allocated).is_some_and(|it| Some(it) <= size.to_u64()))
-    })
+    let Some((alloca, Op::Alloca { .. })) = func.definition(object) else { return false };
+    func.module
+        .int(size)
+        .is_some_and(|size| size.is_all_ones() || func.alloca_bytes(alloca).is_some_and(|it| Some(it) <= size.to_u64()))
 }
 
 /// What the memory that an allocator returns holds, by its `allockind`.

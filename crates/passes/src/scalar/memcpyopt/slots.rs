@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 
 use super::length;
 use crate::context::Context;
-use crate::utils::slots::{SlotUses, slot_bytes};
+use crate::utils::slots::SlotUses;
 
 /// How many blocks after a copy are searched for an access to its source.
 const BLOCK_BUDGET: usize = 200;
@@ -96,7 +96,7 @@ fn size_of_slot(func: &Function, slot: Inst) -> Option<u64> {
     let is_plain = matches!(func.op(slot), Op::Alloca { role: AllocaRole::Plain, .. })
         && func.is_static_alloca(slot)
         && func.ty(slot) == backedge_ir::Type::PTR;
-    slot_bytes(func, slot).filter(|_| is_plain && !func.checks_every_load())
+    func.alloca_bytes(slot).filter(|_| is_plain && !func.checks_every_load())
 }
 
 /// Whether one of the instructions may run once the block has been left.

@@ -108,10 +108,8 @@ impl Objects {
 
     /// Starts to follow `inst`, if it is an `alloca` of a fixed size.
     pub fn track(&mut self, func: &Function, alloca: Inst) {
-        let Op::Alloca { allocated, role: backedge_ir::AllocaRole::Plain, .. } = func.op(alloca) else { return };
-        let count = func.module.int(func.operand(alloca, 0)).and_then(|count| count.to_u64());
-        let size = func.module.alloc_size(allocated).zip(count).and_then(|(size, count)| size.checked_mul(count));
-        let Some(size) = size.filter(|&size| size <= MAX_OBJECT_BYTES) else { return };
+        let Op::Alloca { role: backedge_ir::AllocaRole::Plain, .. } = func.op(alloca) else { return };
+        let Some(size) = func.alloca_bytes(alloca).filter(|&size| size <= MAX_OBJECT_BYTES) else { return };
         let (slices, addresses, dispensable, merges) = Default::default();
         let id = self.all.push(Object {
             alloca,

@@ -22,6 +22,12 @@ impl Function<'_> {
             && self.block_of(inst) == self.entry()
             && self.operand(inst, 0).is_constant()
     }
+
+    /// The size of an `alloca` whose count is a constant.
+    pub fn alloca_bytes(&self, inst: Inst) -> Option<u64> {
+        let Op::Alloca { allocated, .. } = self.op(inst) else { return None };
+        self.module.alloc_size(allocated)?.checked_mul(self.module.int(self.operand(inst, 0))?.to_u64()?)
+    }
 }
 
 impl Inliner<'_, '_> {
@@ -103,9 +109,7 @@ fn mark_lifetime(func: &mut Function, marker: Intrinsic, slot: Inst, at: Inst) {
         module.find_global(name).filter(|&id| module.global(id).header().is_some_and(|it| it.intrinsic.is_some()))
     };
     let Some((start, end)) = declared("llvm.lifetime.start.p0").zip(declared("llvm.lifetime.end.p0")) else { return };
-    let Op::Alloca { allocated, .. } = func.op(slot) else { unreachable!("a slot is an alloca") };
-    let count = module.int(func.operand(slot, 0)).and_then(|count| count.to_u64());
-    let size = module.alloc_size(allocated).zip(count).and_then(|(size, count)| size.checked_mul(count));
+    let size = func.alloca_bytes(slot);
     let Some(size) = size.filter(|&size| size > 0 && func.ty(slot) == Type::PTR && module.data_layout().is_known)
     else {
         return;
