@@ -220,6 +220,11 @@ impl Model {
         Statement { id, when: Vec::new(), predicate: None, target: Some(target), value, effects: Vec::new() }
     }
 
+    /// A copy that may put as many questions to the solver as a new model.
+    pub fn with_fresh_budget(&self) -> Self {
+        Self { questions: Rc::default(), ..self.clone() }
+    }
+
     pub fn question_count(&self) -> u32 {
         self.questions.get()
     }

@@ -59,6 +59,9 @@ pub enum Obstacle {
     NotAdjacent,
     UsedAfterBoth,
     DifferentBounds,
+    HoldsPartOfIt,
+    VaryingGroups,
+    EmptyLoop,
     NotCounted,
     NothingToSplit,
     NotVectorizable,
@@ -165,6 +168,11 @@ impl fmt::Display for Obstacle {
             Self::NotAdjacent => write!(f, "the next loop does not follow it directly"),
             Self::DifferentBounds => write!(f, "the next loop has other bounds"),
             Self::NotCounted => write!(f, "a loop of the nest has no affine bounds, or runs only on some condition"),
+            Self::HoldsPartOfIt => write!(f, "a part of it has been moved into the next loop"),
+            Self::VaryingGroups => {
+                write!(f, "an inner loop runs in groups whose number differs between its iterations")
+            }
+            Self::EmptyLoop => write!(f, "a loop of the nest never runs"),
             Self::NothingToSplit => write!(f, "its statements all depend on each other"),
             Self::SlowerThanInnerVectors => write!(
                 f,

@@ -8,7 +8,7 @@ use backedge_ir::{Module, SecondaryMap, Type};
 use crate::dependence::{Site, sites};
 use crate::model::{ArrayId, ArrayKind, Exit, Model};
 use crate::obstacle::{Obstacle, Refusal};
-use crate::poly::Symbol;
+use crate::poly::{Poly, Symbol};
 use crate::tree::{Loop, Mode, Node, Window};
 
 /// The most bytes that all buffers of a nest may take.
@@ -72,6 +72,25 @@ impl Storage {
         buffers.fold(0, |total, layout| layout.bytes(module).saturating_add(total))
     }
 
+    /// Proves, apart from how the windows came about, that no subscript leaves its buffer.
+    pub fn proved(self, model: &Model, body: &[Node]) -> Result<Self, Refusal> {
+        let model = model.with_fresh_budget();
+        for site in sites(body).iter().filter(|site| self.is_in_memory(site.access.array)) {
+            let is_inside = |(position, window): &(usize, Window)| {
+                let offset = &site.access.subscripts[*position] - &window.base;
+                let follows_from = |known: Vec<Poly>| {
+                    model.implies(&known, &offset) && model.implies(&known, &(-&offset + (window.size - 1)))
+                };
+                // The whole domain can be too much for the solver.
+                follows_from(bounds_behind(site, &offset)) || follows_from(site.domain().cloned().collect())
+            };
+            if !self.layouts[site.access.array].iter().flat_map(|layout| &layout.dimensions).all(is_inside) {
+                return Err(Refusal::UnboundedScalar(site.access.origin));
+            }
+        }
+        Ok(self)
+    }
+
     pub fn within(self, module: &Module, limit: u64) -> Result<Self, Refusal> {
         if self.stack_bytes(module) <= limit { Ok(self) } else { Err(Obstacle::TooMuchStack { limit }.into()) }
     }
@@ -106,14 +125,6 @@ fn layout(model: &Model, sites: &[Site]) -> Option<Layout> {
                 }
             }
         }
-        // A subscript outside the window would be outside the buffer.
-        let stays_inside = |site: &Site| {
-            let known: Vec<_> = site.domain().cloned().collect();
-            binder(site, position, shared)
-                .filter(|it| !it.has_lanes())
-                .is_none_or(|inner| window.constraints(inner.variable).iter().all(|it| model.implies(&known, it)))
-        };
-        sites.iter().all(stays_inside).then_some(())?;
         vectors.extend(loops.iter().any(|it| it.mode == Mode::Vector).then_some(position));
         dimensions.push((position, window));
     }
@@ -122,6 +133,17 @@ fn layout(model: &Model, sites: &[Site]) -> Option<Layout> {
     // The lanes of a vector lie side by side.
     dimensions.sort_by_key(|it| vectors.contains(&it.0));
     Some(Layout { ty, dimensions, place })
+}
+
+/// The bounds of the loops whose variables a polynomial mentions, and of those that these mention in turn.
+fn bounds_behind(site: &Site, poly: &Poly) -> Vec<Poly> {
+    let mut bounds: Vec<Poly> = Vec::new();
+    for around in site.loops.iter().rev() {
+        if bounds.iter().chain([poly]).any(|it| it.mentions(around.variable)) {
+            bounds.extend(around.bounds.iter().cloned());
+        }
+    }
+    bounds
 }
 
 /// The loop whose variable a subscript is, if it lies below those that all accesses share.

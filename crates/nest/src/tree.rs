@@ -251,6 +251,12 @@ impl Loop {
         }
     }
 
+    /// For a loop whose bounds no longer mention a variable: it leaves the tiles that this one has chosen.
+    pub fn without_tiles_of(mut self, variable: Symbol) -> Self {
+        self.windows.retain(|window| !window.base.mentions(variable));
+        self
+    }
+
     pub fn lower_bounds(&self) -> impl Iterator<Item = &Poly> {
         self.bounds.iter().filter(|bound| bound.slope(self.variable) > 0)
     }

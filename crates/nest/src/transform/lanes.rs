@@ -43,8 +43,8 @@ pub fn run_in_lanes(
     let picks_by_lane = |it: &&Loop| {
         matches!(it.mode, Mode::First | Mode::Last) && it.bounds.iter().any(|bound| bound.mentions(original.variable))
     };
-    if crate::tree::loops(&original.body).iter().any(picks_by_lane) {
-        return Err(Obstacle::NotCounted.into());
+    if tree::loops(&original.body).iter().any(picks_by_lane) {
+        return Err(Obstacle::VaryingGroups.into());
     }
     let variable = original.variable;
     let Some(position) =

@@ -91,3 +91,15 @@ fn note_shared_scalars(model: &mut Model, variable: Symbol, nodes: &[Node]) {
         }
     }
 }
+
+/// For a loop that takes another variable: what passes between it and the other parts of the old one still does.
+fn share_scalars_alike(model: &mut Model, old: Symbol, new: Symbol) {
+    for array in model.arrays.values_mut() {
+        if let ArrayKind::Temporary { shared_over, .. } = &mut array.kind
+            && shared_over.contains(&old)
+            && !shared_over.contains(&new)
+        {
+            shared_over.push(new);
+        }
+    }
+}

@@ -7,7 +7,7 @@
 //!   C              for i: C
 //! ```
 
-use super::{edit_loops, note_shared_scalars};
+use super::{edit_loops, note_shared_scalars, share_scalars_alike};
 use crate::dependence::check_order;
 use crate::model::{Model, Scope};
 use crate::obstacle::{Obstacle, Refusal};
@@ -56,7 +56,7 @@ fn interchange(model: &mut Model, scope: &Scope, mut outer: Loop, statement: u32
     let own: Vec<Poly> = pooled.into_iter().filter(|it| it.mentions(outer.variable)).collect();
     let bounds = model.pruned(&[&scope.constraints[..], &new_outer].concat(), own);
     let sunk = Loop { bounds, ..outer.around(std::mem::take(&mut inner.body)) };
-    let middle = Loop { bounds: new_outer, ..inner.around(vec![sunk.into()]) };
+    let middle = Loop { bounds: new_outer, ..inner.around(vec![sunk.into()]).without_tiles_of(outer.variable) };
     let part = |body: Vec<Node>| (!body.is_empty()).then(|| outer.around(body));
     let parts: Vec<Node> = [part(before), Some(middle), part(behind)].into_iter().flatten().map(Node::from).collect();
     note_shared_scalars(model, outer.variable, &parts);
@@ -85,9 +85,10 @@ pub fn fuse(model: &mut Model, scope: &Scope, nodes: &[Node]) -> Result<Vec<Node
         .filter(|_| first.is_counted() && second.is_counted())
         .ok_or(Obstacle::NotCounted)?;
     // A copy of one loop may lie inside the other, where renaming would mix up the two variables.
-    if crate::tree::loops(&second.body).iter().any(|it| it.variable == first.variable) {
-        return Err(Obstacle::DifferentBounds.into());
+    if tree::loops(&second.body).iter().any(|it| it.variable == first.variable) {
+        return Err(Obstacle::HoldsPartOfIt.into());
     }
+    share_scalars_alike(model, second.variable, first.variable);
     let mut renamed = Node::from(second.clone());
     renamed.substitute(second.variable, &(shift.1 - shift.0 + first.variable));
     let Node::Loop(second) = renamed else { unreachable!("it is still a loop") };

@@ -100,7 +100,7 @@ fn loops_over(
         domain = is_exact.then_some(projected)?;
     }
     let mut loops = Vec::new();
-    for original in kept.iter().rev() {
+    for (depth, original) in kept.iter().enumerate().rev() {
         let bounds: Vec<Poly> = domain.iter().filter(|it| it.mentions(original.variable)).cloned().collect();
         domain = project(&domain, original.variable).0;
         let is_whole = bounds.iter().all(|it| model.implies(&[&scope.constraints[..], &original.bounds].concat(), it));
@@ -111,7 +111,10 @@ fn loops_over(
         }
         let bounds =
             if original.has_lanes() { original.bounds.clone() } else { model.pruned(&scope.constraints, bounds) };
-        loops.insert(0, Loop { bounds, is_heir: false, ..original.around(Vec::new()) });
+        let stays_around = |it: &Symbol| kept[..depth].iter().any(|own| own.variable == *it);
+        let projected = site.loops.iter().map(|it| it.variable).filter(|it| !stays_around(it));
+        let copy = projected.fold(original.around(Vec::new()), Loop::without_tiles_of);
+        loops.insert(0, Loop { bounds, is_heir: false, ..copy });
     }
     Some((loops, model.pruned(&scope.constraints, domain)))
 }
