@@ -76,6 +76,25 @@ fn flags_decide_whether_a_nest_is_transformed_and_vectorized() {
     });
 }
 
+#[test]
+#[ignore = "needs clang 19 and 22"]
+fn the_new_nest_has_a_frame_of_its_own() {
+    let source = "inline void product(int n, double *a, double *b, double *c) {
+        for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) for (int k = 0; k < n; k++)
+          c[i * n + j] += a[i * n + k] * b[k * n + j];
+      }
+      auto kept = product;";
+    for compiler in ["clang-19", "clang-22 -g"] {
+        let words = format!("{compiler} -O3 -march=x86-64-v3 -S -emit-llvm -xc++ - -o -");
+        let ir = run(cc_command().args(words.split(' ')), source).success();
+        let [_, old, new] = ir.split("\ndefine ").collect::<Vec<_>>()[..] else { panic!("{ir}") };
+        assert!(old.contains("call void @_Z7productiPdS_S_.nest(") && !old.contains("alloca"), "{old}");
+        assert!(new.starts_with("internal ") && new.contains("comdat($_Z7productiPdS_S_)"), "{new}");
+        assert!(new.contains("alloca") && !ir.contains("call void @llvm.sideeffect"), "{new}");
+        llvm("opt", &["-disable-output"], &*ir).success();
+    }
+}
+
 /// Clang promises `parallel_accesses` for both loops, although their iterations share `scratch`.
 #[test]
 #[ignore = "needs clang 22"]

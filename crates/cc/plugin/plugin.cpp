@@ -5,6 +5,7 @@
 #include "channel.h"
 #include "diagnostics.h"
 #include "nodes.h"
+#include "outline.h"
 #include "queries.h"
 
 #include "llvm/ADT/StringSet.h"
@@ -56,7 +57,15 @@ public:
     tellOfModule("start", std::move(Pipeline));
   }
 
-  void finish() { tellOfModule("finish", json::Object{}); }
+  /// Whether functions have been added.
+  bool finish() {
+    tellOfModule("finish", json::Object{});
+    bool HasOutlined = false;
+    for (Value *Survivor : Replaced)
+      if (auto *F = cast_or_null<Function>(Survivor))
+        HasOutlined |= Outliner(*F).run();
+    return HasOutlined;
+  }
 
   /// A pass that is about to run on something else is the first sign that the last one on a function has ended.
   void beforePass(StringRef Pass, const Any &IR) {
@@ -290,6 +299,7 @@ private:
         // An invalidation would spare the list of assumptions.
         Analyses.clear(F, F.getName());
         Listed.clear();
+        Replaced.emplace_back(&F);
         HasEdited = true;
       }
       reply(Invalid ? text(toString(std::move(Invalid))) : nullptr);
@@ -367,6 +377,7 @@ private:
   Function *Current = nullptr;
   std::vector<BasicBlock *> Listed;
   std::optional<Body> Sent;
+  std::vector<WeakVH> Replaced;
 };
 
 /// What one pass builder has shown of its pipeline. ThinLTO has one for each thread.
@@ -389,13 +400,12 @@ struct FinishPass : PassInfoMixin<FinishPass> {
   std::shared_ptr<Pipeline> State;
   static bool isRequired() { return true; }
   PreservedAnalyses run(Module &, ModuleAnalysisManager &) {
-    if (State->Running)
-      State->Running->finish();
+    bool HasOutlined = State->Running && State->Running->finish();
     State->Running.reset();
     State->HasFrontEnd = false;
     --State->Ends;
-    // The analyses of an edited function have been dropped already.
-    return PreservedAnalyses::all();
+    // After any other edit, the function's analyses have been dropped already.
+    return HasOutlined ? PreservedAnalyses::none() : PreservedAnalyses::all();
   }
 };
 

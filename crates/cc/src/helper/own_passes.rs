@@ -48,7 +48,8 @@ impl Session<'_> {
         let (before, writer) = (func.clone(), Writer::new(&module));
         let pipeline: Pipeline = passes.parse().map_err(io::Error::other)?;
         let (explain_nests, processor) = (self.invocation.options.explain, Some(self.processor()?));
-        let passes = PassSettings { record_remarks: true, explain_nests, processor, ..Default::default() };
+        let passes =
+            PassSettings { record_remarks: true, mark_nests: true, explain_nests, processor, ..Default::default() };
         let settings = Settings { passes, ..Default::default() };
         let report = optimize_function_with(&mut func, &writer, &pipeline, &settings);
         if report.failed {

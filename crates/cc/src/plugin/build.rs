@@ -13,8 +13,8 @@ const OLDEST_LLVM: u32 = 19;
 macro_rules! embedded {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../plugin/", $name)))),*] };
 }
-const SOURCES: [(&str, &str); 6] =
-    embedded!["plugin.cpp", "body.h", "channel.h", "diagnostics.h", "nodes.h", "queries.h"];
+const SOURCES: [(&str, &str); 7] =
+    embedded!["plugin.cpp", "body.h", "channel.h", "diagnostics.h", "nodes.h", "outline.h", "queries.h"];
 
 const FLAGS: &str =
     "--driver-mode=g++ -std=c++17 -O1 -w -DNDEBUG -fno-rtti -fno-exceptions -fPIC -shared -s plugin.cpp";

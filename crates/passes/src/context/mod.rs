@@ -34,6 +34,8 @@ pub struct PassSettings {
     pub unroll_and_jam_count: Option<u32>,
     /// Prints what `loop-nest` has made of each nest, or what stands in the way.
     pub explain_nests: bool,
+    /// Marks where each nest of `loop-nest` begins and ends, for the compiler around us to make a function of it.
+    pub mark_nests: bool,
     /// What the compiler around us knows of the target. It overrules the function's attributes.
     pub processor: Option<Processor>,
 }

@@ -1,6 +1,6 @@
 //! `loop-nest`: gives each nest the schedule that the cost model likes best, if that is a clear gain.
 
-use backedge_ir::{Attr, Block, Function, Loop, Transform};
+use backedge_ir::{AttachmentKind, Attr, Block, Function, Intrinsic, Loop, Transform, Type};
 use backedge_nest::obstacle::{Obstacle, Refusal};
 use backedge_nest::plan::{Freedom, Outcome, Target, plan};
 use backedge_nest::print::Printer;
@@ -39,6 +39,9 @@ pub fn run(func: &mut Function, cx: &mut Context) {
             explain(func, cx, header, &format!("{}\n{explanation}  size: {growth}", account.summary));
         }
         keep_leftovers_small(func, emitted);
+        if cx.settings.mark_nests && emitted.has_fallback {
+            mark_extent(func, emitted);
+        }
     });
 }
 
@@ -107,5 +110,14 @@ fn keep_leftovers_small(func: &mut Function, emitted: &Emitted) {
         if new.is_short {
             func.add_hint(new.header, Transform::Vectorize.never().node(func.module));
         }
+    }
+}
+
+/// The marks cost no code, and the plug-in's `outline.h` takes them off.
+fn mark_extent(func: &mut Function, emitted: &Emitted) {
+    let [first, last] = emitted.extent;
+    for (at, kind) in [(func.first_inst(first), "backedge.nest.begin"), (func.terminator(last), "backedge.nest.end")] {
+        let mark = func.before(at).intrinsic(Intrinsic::SideEffect, &[], Type::VOID, &[]);
+        func.attach(mark, AttachmentKind::Unknown(func.module.symbol(kind.as_bytes())), Some(func.module.tuple([])));
     }
 }

@@ -24,7 +24,7 @@ use backedge_nest::obstacle::{Obstacle, Refusal};
 use backedge_nest::parameters::Magnitudes;
 use backedge_nest::poly::{Poly, Symbol};
 use backedge_nest::storage::{MAX_STACK_BYTES, Storage};
-use backedge_nest::tree::Expr;
+use backedge_nest::tree::{self, Expr};
 use cursor::Cursor;
 pub use loops::EmittedLoop;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -42,18 +42,18 @@ pub struct Emitted {
     /// Whether the old nest can still be reached.
     pub has_fallback: bool,
     pub instruction_count: usize,
+    /// The first block behind the guard, and the one in which all of the nest has run.
+    pub extent: [Block; 2],
 }
 
 impl Emittable {
     pub fn new(func: &Function, nest: Nest) -> Result<Self, Refusal> {
-        // A loop with no lower bound cannot be emitted.
-        let has_start = |it: &&backedge_nest::tree::Loop| {
-            it.has_lanes() || it.bounds.iter().any(|bound| bound.slope(it.variable) > 0)
-        };
-        if !backedge_nest::tree::loops(&nest.body).iter().all(has_start) {
-            return Err(Obstacle::NoCountedExit.into());
+        // Bounds that contradict each other imply any other, so pruning may have taken the lower one.
+        if tree::loops(&nest.body).iter().any(|it| it.lower_bounds().next().is_none()) {
+            return Err(Obstacle::EmptyLoop.into());
         }
         let storage = Storage::of(&nest.model, &nest.body, &nest.exits)?.within(func.module, MAX_STACK_BYTES)?;
+        let storage = storage.proved(&nest.model, &nest.body)?;
         let magnitudes =
             Magnitudes::fitting(&nest, func.module.data_layout().index_bits(0)).ok_or(Obstacle::TooWide)?;
         Ok(Self { nest, storage, magnitudes })
@@ -81,14 +81,20 @@ impl Emittable {
             is_in_leftover: false,
         };
         emitter.guard();
+        let first = emitter.code.block;
         emitter.end_variables();
         emitter.declare_scopes();
         let stack = emitter.allocate_buffers();
         emitter.nodes(&self.nest.body);
-        emitter.leave(stack);
+        let last = emitter.leave(stack);
         let Emitter { code, loops, .. } = emitter;
         let instruction_count = code.finish();
-        Emitted { loops, has_fallback: !func.in_edges(fallback.block()).is_empty(), instruction_count }
+        Emitted {
+            loops,
+            has_fallback: !func.in_edges(fallback.block()).is_empty(),
+            instruction_count,
+            extent: [first, last],
+        }
     }
 }
 
@@ -137,8 +143,8 @@ impl Emitter<'_, '_, '_> {
         }
     }
 
-    /// Takes the first exit whose condition holds.
-    fn leave(&mut self, stack: Option<Value>) {
+    /// Takes the first exit whose condition holds. Returns the block from which all are reached.
+    fn leave(&mut self, stack: Option<Value>) -> Block {
         let exits = &self.tree.nest.exits;
         let mut evaluated = |exprs: &[Expr]| -> Vec<Value> { exprs.iter().map(|it| self.scalar(it)).collect() };
         let ways: Vec<(Edge, Vec<Value>, Vec<Value>)> = exits
@@ -146,11 +152,13 @@ impl Emitter<'_, '_, '_> {
             .map(|exit| (exit.edge, evaluated(exit.condition.as_slice()), evaluated(&exit.values)))
             .collect();
         self.free_buffers(stack);
+        let last = self.code.block;
         for (position, (edge, condition, values)) in ways.into_iter().enumerate() {
             let (block, route): (Block, _) =
                 (self.code.block, self.code.func.route(edge).with_values(&values).with_weight(None));
             let Some(&condition) = condition.first().filter(|_| position + 1 < exits.len()) else {
-                return self.code.func.set_terminator(block, Terminator::Jump(route));
+                self.code.func.set_terminator(block, Terminator::Jump(route));
+                break;
             };
             let next = self.code.new_block();
             self.code
@@ -158,5 +166,6 @@ impl Emitter<'_, '_, '_> {
                 .set_terminator(block, Terminator::Branch { condition, if_true: route, if_false: next.route(&[]) });
             self.code.move_to(next.block());
         }
+        last
     }
 }
