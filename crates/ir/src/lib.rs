@@ -19,7 +19,7 @@ mod values;
 mod verify;
 
 pub use control_flow::dominators::DomTree;
-pub use control_flow::loops::{Loop, LoopForest};
+pub use control_flow::loops::{Loop, LoopForest, LoopPlaces};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use debug_info::{Fragment, SourceLocation};
 pub use facts::Survivor;
@@ -57,5 +57,6 @@ pub use types::{FloatKind, FunctionType, Type, TypeData};
 pub use values::constant::{Constant, ConstantExpression, InRange, InlineAssembly};
 pub use values::float_classes::FloatClasses;
 pub use values::int::Int;
+pub use values::local_map::LocalMap;
 pub use values::{Block, Inst, Value, ValueKind};
 pub use verify::{VerifyError, check_operand_types, check_types, verify, verify_flow};

@@ -41,6 +41,23 @@ pub struct LoopForest {
     has_irreducible_cycle: bool,
 }
 
+/// The [places](LoopForest::place) of a loop's blocks.
+#[derive(Clone, Copy)]
+pub struct LoopPlaces {
+    first: u32,
+    /// How many follow the first.
+    span: u32,
+}
+
+impl LoopPlaces {
+    pub const ANYWHERE: Self = Self { first: 0, span: u32::MAX };
+
+    #[inline]
+    pub fn contains(self, place: u32) -> bool {
+        place.wrapping_sub(self.first) <= self.span
+    }
+}
+
 impl LoopForest {
     pub(crate) fn compute(func: &Function, dominators: &DomTree) -> Self {
         let mut forest = Self::default();
@@ -234,7 +251,18 @@ impl LoopForest {
 
     #[inline]
     pub fn contains(&self, id: Loop, block: Block) -> bool {
-        (self.loops[id].first..self.loops[id].end).contains(&self.membership(block).position)
+        (self.loops[id].first..self.loops[id].end).contains(&self.place(block))
+    }
+
+    /// Where a block stands in an order in which each loop's blocks are consecutive.
+    #[inline]
+    pub fn place(&self, block: Block) -> u32 {
+        self.membership(block).position
+    }
+
+    #[inline]
+    pub fn places(&self, id: Loop) -> LoopPlaces {
+        LoopPlaces { first: self.loops[id].first, span: self.loops[id].end - self.loops[id].first - 1 }
     }
 
     /// Whether `inner` is `outer` or lies inside it.

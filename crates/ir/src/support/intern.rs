@@ -15,16 +15,22 @@ const PAGE_ITEMS: usize = 128;
 const PAGES: usize = 512;
 
 type Page<T> = Box<[OnceLock<T>; PAGE_ITEMS]>;
+/// Each index with half of its hash.
+type Shard = HashTable<(u32, u32)>;
+
+/// What one thread writes gets a cache line of its own, or each write would take the fields beside it from the others.
+#[derive(Default)]
+#[repr(align(64))]
+struct Padded<T>(T);
 
 pub(crate) struct Interner<T> {
     /// The first items. Passes look them up all the time, and this takes half the steps of `overflow`.
     pages: Box<[OnceLock<Page<T>>; PAGES]>,
-    overflow: boxcar::Vec<T>,
-    count: AtomicUsize,
+    overflow: Padded<boxcar::Vec<T>>,
+    count: Padded<AtomicUsize>,
     /// The index, plus one, of the item last seen with each hash.
     front: Box<[AtomicU32]>,
-    /// Each index with half of its hash.
-    shards: [Mutex<HashTable<(u32, u32)>>; SHARDS],
+    shards: Box<[Padded<Mutex<Shard>>; SHARDS]>,
 }
 
 /// For text, and for what is made of ids.
@@ -48,7 +54,10 @@ impl<T> Interner<T> {
     /// `expected` is a guess at the number of items.
     pub fn new(expected: usize) -> Self {
         let front = (0..(2 * expected).clamp(1 << 8, 1 << 16).next_power_of_two()).map(|_| AtomicU32::new(0)).collect();
-        let (overflow, count, shards) = Default::default();
+        let shards = Box::new(
+            [(); SHARDS].map(|()| Padded(Mutex::new(Shard::with_capacity(expected.min(1 << 16) / SHARDS / 2)))),
+        );
+        let (overflow, count) = Default::default();
         Self { pages: empty_cells(), overflow, count, front, shards }
     }
 
@@ -61,14 +70,14 @@ impl<T> Interner<T> {
     #[cold]
     #[inline(never)]
     fn get_overflow(&self, index: usize) -> &T {
-        &self.overflow[index - PAGES * PAGE_ITEMS]
+        &self.overflow.0[index - PAGES * PAGE_ITEMS]
     }
 
     /// Adds an item that equals no other.
     pub fn push_distinct(&self, item: T) -> usize {
-        let index = self.count.fetch_add(1, Ordering::Relaxed);
+        let index = self.count.0.fetch_add(1, Ordering::Relaxed);
         let Some(page) = self.pages.get(index / PAGE_ITEMS) else {
-            return PAGES * PAGE_ITEMS + self.overflow.push(item);
+            return PAGES * PAGE_ITEMS + self.overflow.0.push(item);
         };
         page.get_or_init(empty_cells)[index % PAGE_ITEMS].get_or_init(|| item);
         index
@@ -91,7 +100,7 @@ impl<T> Interner<T> {
         matches: impl Fn(&T) -> bool,
         make: impl FnOnce() -> T,
     ) -> usize {
-        let mut shard = self.shards[hash as usize % SHARDS].lock().unwrap_or_else(PoisonError::into_inner);
+        let mut shard = self.shards[hash as usize % SHARDS].0.lock().unwrap_or_else(PoisonError::into_inner);
         let (half, spread) = ((hash >> 32) as u32, |half: u32| u64::from(half) << 32 | u64::from(half));
         let same = |&(other, index): &(u32, u32)| other == half && matches(self.get(index as usize));
         let entry = shard.entry(spread(half), same, |entry| spread(entry.0));

@@ -3,6 +3,7 @@
 pub(crate) mod constant;
 pub(crate) mod float_classes;
 pub(crate) mod int;
+pub(crate) mod local_map;
 
 use std::num::NonZeroU32;
 

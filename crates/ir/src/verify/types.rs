@@ -29,8 +29,14 @@ pub fn check_types(func: &Function, inst: Inst) -> Check {
         }
         Op::Call(_) | Op::Invoke(_) | Op::CallBr(_) => check_call(func, inst),
         _ => {
-            let operands: SmallVec<[(Value, Type); 4]> = func.operands(inst).zip(types).collect();
-            check_operand_types(module, op, result, &operands)
+            let typed = |value| (value, func.ty(value));
+            let check = |operands: &[(Value, Type)]| check_operand_types(module, op, result, operands);
+            match func.operand_count(inst) {
+                0 => check(&[]),
+                1 => check(&func.operand_array::<1>(inst).map(typed)),
+                2 => check(&func.operand_array::<2>(inst).map(typed)),
+                _ => check(&func.operands(inst).map(typed).collect::<SmallVec<[_; 4]>>()),
+            }
         }
     }
 }

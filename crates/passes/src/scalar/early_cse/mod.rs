@@ -11,7 +11,7 @@ mod key;
 mod memory;
 
 use backedge_analysis::conditions::{Conditions, assumed_condition};
-use backedge_ir::{Block, DomTree, Function, Inst, Op, Operand, SecondaryMap, Survivor, Type, Value, ValueKind};
+use backedge_ir::{Block, DomTree, Function, Inst, LocalMap, Op, Operand, Survivor, Type, Value};
 
 use self::memory::{Memory, Redundancy};
 use crate::context::Context;
@@ -25,7 +25,7 @@ pub fn run(func: &mut Function, cx: &mut Context) {
     let mut walk = Walk {
         values: ScopedMap::new(&dominators, func.inst_count() / 2),
         memory: Memory::new(func, &dominators, cx.flag("memssa") == Some(true)),
-        truths: Truths { dominators: &dominators, of_insts: func.inst_table(), of_arguments: Vec::new() },
+        truths: Truths { dominators: &dominators, decided: LocalMap::new(func, None) },
         maybe_dead: Vec::new(),
         func,
         cx,
@@ -41,31 +41,22 @@ pub fn run(func: &mut Function, cx: &mut Context) {
 /// The conditions that have been decided, each with the block from which on that holds.
 struct Truths<'d> {
     dominators: &'d DomTree,
-    of_insts: SecondaryMap<Inst, Option<(Block, bool)>>,
-    of_arguments: Vec<Option<(Block, bool)>>,
+    decided: LocalMap<Option<(Block, bool)>>,
 }
 
 impl Truths<'_> {
     #[inline]
     fn get(&self, value: Value, block: Block) -> Option<bool> {
-        let (from, truth) = match value.kind() {
-            ValueKind::Inst(inst) => self.of_insts[inst]?,
-            ValueKind::Argument(position) => (*self.of_arguments.get(position)?)?,
-            ValueKind::Constant => return None,
-        };
+        let (from, truth) = self.decided.get(value)?;
         self.dominators.dominates(from, block).then_some(truth)
     }
 
-    fn learn(&mut self, func: &Function, conditions: &Conditions, block: Block) {
+    fn learn(&mut self, conditions: &Conditions, block: Block) {
         for (part, truth) in conditions.truths() {
-            match part.kind() {
-                _ if self.get(part, block).is_some() => {}
-                ValueKind::Inst(inst) => self.of_insts[inst] = Some((block, truth)),
-                ValueKind::Argument(position) => {
-                    self.of_arguments.resize(func.signature().parameters.len(), None);
-                    self.of_arguments[position] = Some((block, truth));
-                }
-                ValueKind::Constant => {}
+            if self.get(part, block).is_none()
+                && let Some(entry) = self.decided.get_mut(part)
+            {
+                *entry = Some((block, truth));
             }
         }
     }
@@ -83,7 +74,7 @@ struct Walk<'a, 'm, 'c> {
 
 impl Walk<'_, '_, '_> {
     fn visit_block(&mut self, block: Block) {
-        self.truths.learn(self.func, &Conditions::on_entry(self.func, block), block);
+        self.truths.learn(&Conditions::on_entry(self.func, block), block);
         self.memory.enter(self.func, block);
         let mut next = Some(self.func.first_inst(block));
         while let Some(inst) = next {
@@ -104,7 +95,7 @@ impl Walk<'_, '_, '_> {
             return self.remove(inst);
         }
         if let Some(condition) = assumed {
-            self.truths.learn(func, &Conditions::given(func, condition, true), block);
+            self.truths.learn(&Conditions::given(func, condition, true), block);
         }
         if let Some(simpler) = self.cx.progress.simplify(func, inst) {
             return self.replace(inst, simpler, "instructions simplified");

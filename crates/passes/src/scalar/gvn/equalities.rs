@@ -7,8 +7,8 @@
 use backedge_analysis::conditions::Conditions;
 use backedge_analysis::memory::Address;
 use backedge_ir::{
-    Block, CastOp, Constant, Edge, EntityRef, Flags, FloatKind, FloatPredicate, Function, Inst, IntPredicate, Op,
-    Operand, Value, ValueKind,
+    Block, CastOp, Constant, Edge, EntityRef, Flags, FloatKind, FloatPredicate, Function, Inst, IntPredicate, LocalMap,
+    Op, Operand, Value, ValueKind,
 };
 use smallvec::SmallVec;
 
@@ -30,42 +30,28 @@ struct Equal {
 type Findings = SmallVec<[(Value, Equal); 4]>;
 
 pub struct Equalities {
-    /// For each argument and then each instruction, one more than its index in `lists`, or zero.
-    indices: Vec<u32>,
-    argument_count: usize,
+    /// One more than each value's index in `lists`, or zero.
+    indices: LocalMap<u32>,
     lists: Vec<Scoped<Equal>>,
 }
 
 impl Equalities {
     pub fn new(func: &Function) -> Self {
-        let argument_count = func.signature().parameters.len();
-        Self { indices: vec![0; argument_count + func.inst_capacity()], argument_count, lists: Vec::new() }
-    }
-
-    #[inline]
-    fn slot(&self, value: Value) -> Option<usize> {
-        match value.kind() {
-            ValueKind::Argument(position) => Some(position),
-            ValueKind::Inst(inst) => Some(self.argument_count + inst.index()),
-            ValueKind::Constant => None,
-        }
+        Self { indices: LocalMap::new(func, 0), lists: Vec::new() }
     }
 
     #[inline]
     fn of(&self, value: Value) -> Option<&Scoped<Equal>> {
-        Some(&self.lists[self.indices.get(self.slot(value)?)?.checked_sub(1)? as usize])
+        Some(&self.lists[self.indices.get(value).checked_sub(1)? as usize])
     }
 
     fn list_for(&mut self, value: Value) -> Option<&mut Scoped<Equal>> {
-        let slot = self.slot(value)?;
-        if slot >= self.indices.len() {
-            self.indices.resize(slot + 1, 0);
-        }
-        if self.indices[slot] == 0 {
+        let index = self.indices.get_mut(value)?;
+        if *index == 0 {
             self.lists.push(Scoped::default());
-            self.indices[slot] = self.lists.len() as u32;
+            *index = self.lists.len() as u32;
         }
-        Some(&mut self.lists[self.indices[slot] as usize - 1])
+        Some(&mut self.lists[*index as usize - 1])
     }
 }
 

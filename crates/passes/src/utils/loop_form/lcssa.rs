@@ -1,6 +1,6 @@
 //! Putting loops in LCSSA form. The work is one scan and then grows with the phis added.
 
-use backedge_ir::{Block, DomTree, Function, Inst, Loop, LoopForest, Op, Operand, SecondaryMap};
+use backedge_ir::{Block, DomTree, Function, Inst, LocalMap, Loop, LoopForest, LoopPlaces, Op, Operand, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 /// Returns how many phis it added.
@@ -9,24 +9,7 @@ pub fn close_loops(func: &mut Function) -> usize {
     if loops.is_empty() {
         return 0;
     }
-    let mut pending = Vec::new();
-    // What comes before all loops cannot use their values.
-    let first_place = loops.outermost().iter().map(|&id| dominators.rank(loops.header(id))).min().unwrap_or(0);
-    for block in func.blocks().filter(|&block| dominators.rank(block) >= first_place || loops.has_irreducible_cycle()) {
-        let own = loops.innermost(block);
-        for user in func.insts(block) {
-            let is_phi = matches!(func.op(user), Op::Phi);
-            for (position, operand) in func.operands(user).enumerate() {
-                let home = operand.as_inst().and_then(|inst| loops.innermost(func.block_of(inst)));
-                // A phi uses its operands in other blocks.
-                let is_outside =
-                    |id| !loops.contains(id, if is_phi { func.in_edges(block)[position].from } else { block });
-                if home.is_some_and(|id| (is_phi || Some(id) != own) && is_outside(id)) {
-                    pending.push((user, position));
-                }
-            }
-        }
-    }
+    let mut pending = uses_outside(func, &loops, &dominators);
     pending.reverse();
 
     let frontiers = std::cell::LazyCell::new(|| frontiers(&loops, &dominators));
@@ -46,6 +29,35 @@ pub fn close_loops(func: &mut Function) -> usize {
         pending.push((user, position));
     }
     phis.len()
+}
+
+/// Each user, with the position of an operand that is defined in a loop which the use is not in.
+fn uses_outside(func: &Function, loops: &LoopForest, dominators: &DomTree) -> Vec<(Inst, usize)> {
+    // With the places at which each value may be used, most operands take no branch that is hard to predict.
+    let mut homes = LocalMap::new(func, LoopPlaces::ANYWHERE);
+    for id in loops.all() {
+        let places = loops.places(id);
+        for inst in loops.own_blocks(id).flat_map(|block| func.insts(block)) {
+            *homes.get_mut(inst.into()).expect("it is no constant") = places;
+        }
+    }
+    // What comes before all loops cannot use their values.
+    let first_rank = loops.outermost().iter().map(|&id| dominators.rank(loops.header(id))).min().unwrap_or(0);
+    let mut found = Vec::new();
+    for block in func.blocks().filter(|&block| dominators.rank(block) >= first_rank || loops.has_irreducible_cycle()) {
+        let own_place = loops.place(block);
+        for user in func.insts(block) {
+            // A phi uses its operands in other blocks.
+            let is_phi = matches!(func.op(user), Op::Phi);
+            for (position, operand) in func.operands(user).enumerate() {
+                let place = if is_phi { loops.place(func.in_edges(block)[position].from) } else { own_place };
+                if !homes.get(operand).contains(place) {
+                    found.push((user, position));
+                }
+            }
+        }
+    }
+    found
 }
 
 /// The definition of an operand and its innermost loop, if the use is outside that loop.
