@@ -1,7 +1,7 @@
 //! The schedules that are worth scoring for a kernel, without those that its direction vectors rule out.
 
 use super::cost::{Estimator, LaneCount, Schedule, Step};
-use super::kernel::{Loops, Stride};
+use super::kernel::{Kernel, Loops, Stride};
 
 const JAM_COUNTS: [f64; 5] = [2.0, 3.0, 4.0, 6.0, 8.0];
 const VECTORS_PER_GROUP: [f64; 4] = [1.0, 2.0, 4.0, 8.0];
@@ -10,6 +10,10 @@ const MAX_PERMUTED: usize = 4;
 /// The side of a square tile, and the length of a strip of one loop.
 const SQUARE: f64 = 64.0;
 const STRIP: f64 = 1024.0;
+/// The length of a strip that is walked against the rows of some array, and so keeps a line for each iteration.
+const CROSSING_STRIP: f64 = 512.0;
+/// How many rows of each array the prefetchers follow well at once.
+const MAX_STREAMED_ROWS: f64 = 4.0;
 
 pub struct Search<'a> {
     pub estimator: Estimator<'a>,
@@ -72,6 +76,14 @@ impl Recipe {
         lanes.chain(moved).chain((!self.tiles.is_empty()).then_some(self.prefix)).min()
     }
 
+    /// Whether it has tiles in which no cell is used twice, as in a transposition.
+    pub fn tiles_only_for_lines(&self, kernel: &Kernel) -> bool {
+        let innermost_two: Loops = self.order.iter().rev().take(2).map(|depth| 1 << depth).sum();
+        let mut streams = kernel.references.iter().filter(|it| it.has_own_lines);
+        (1..=2).contains(&self.tiles.len())
+            && streams.all(|it| !it.is_scalar && it.varies & innermost_two == innermost_two)
+    }
+
     /// A little more for each thing that makes the code larger, so that the plainer of two equals wins.
     fn handicap(&self) -> f64 {
         let reorders = self.order.iter().enumerate().any(|(place, &depth)| place != depth);
@@ -109,7 +121,24 @@ impl Search<'_> {
         }
         all.retain(|(_, recipe)| recipe.first_changed().is_some());
         all.sort_by(|a, b| a.0.total_cmp(&b.0));
-        all
+        all.into_iter()
+            .flat_map(|(cycles, recipe)| {
+                self.as_strips(&recipe).into_iter().chain([recipe]).map(move |it| (cycles, it))
+            })
+            .collect()
+    }
+
+    /// Where square tiles only keep lines in the cache, lanes in both loops do most of that. A strip does the rest, and
+    /// does not cut the rows too short for the prefetchers.
+    fn as_strips(&self, recipe: &Recipe) -> Option<Recipe> {
+        let ([_, _], &[.., outer, inner]) = (&recipe.tiles[..], &recipe.order[..]) else { return None };
+
+        let has_lanes = recipe.jam.is_some_and(|it| it.0 == outer) && recipe.vector.is_some_and(|it| it.0 == inner);
+        (recipe.tiles_only_for_lines(self.estimator.kernel) && has_lanes && recipe.packed.is_empty()).then(|| Recipe {
+            tiles: vec![Step { depth: inner, size: CROSSING_STRIP }],
+            jam: recipe.jam.map(|(depth, count)| (depth, count.min(MAX_STREAMED_ROWS))),
+            ..recipe.clone()
+        })
     }
 
     /// A tile size of zero stands for the width of the vector.

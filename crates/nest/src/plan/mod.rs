@@ -39,6 +39,8 @@ pub const MAX_CODE_SIZE: usize = 6000;
 const MAX_PLANNED_SIZE: usize = 500;
 /// A nest with fewer runs of its dearest statement than this stays with the fallback.
 const MIN_WORK: i128 = 1024;
+/// The same where tiles gain only once the arrays have outgrown the first cache.
+const MIN_STREAMED_WORK: i128 = 16_384;
 /// The same for the iterations of a loop that has become the innermost, or whose reads are packed.
 const MIN_EXTENT: i128 = 16;
 
@@ -344,6 +346,7 @@ fn least_sizes(model: &Model, leaf: &Leaf, kernel: &Kernel, recipe: &Recipe) -> 
         sizes.extend((least > 1).then(|| &extent - least));
         work = work * extent;
     }
-    sizes.extend(Some(work - MIN_WORK).filter(|it| it.as_constant().is_none()));
+    let least_work = if recipe.tiles_only_for_lines(kernel) { MIN_STREAMED_WORK } else { MIN_WORK };
+    sizes.extend(Some(work - least_work).filter(|it| it.as_constant().is_none()));
     sizes
 }
