@@ -164,6 +164,12 @@ impl<'m> Function<'m> {
         self.header.attributes.parameter(position)
     }
 
+    /// Whether an argument is `initializes`. The first write through it must not then become a volatile or atomic one.
+    pub fn promises_initialization(&self) -> bool {
+        let mut positions = 0..self.signature.parameters.len();
+        positions.any(|position| self.module.has_attr(self.argument_attributes(position), Attr::Initializes))
+    }
+
     /// A number that every edit raises.
     pub fn version(&self) -> u64 {
         self.version

@@ -15,7 +15,7 @@ pub struct Transfer {
     mask: Option<Value>,
     /// What a masked load gives in the lanes that it does not read, unless that may be anything.
     filler: Option<Value>,
-    is_atomic: bool,
+    pub is_atomic: bool,
     pub is_unordered: bool,
 }
 

@@ -156,7 +156,8 @@ impl<'d> Memory<'d> {
             self.start_generation();
         }
         if transfer.stored.is_some() && transfer.is_unordered {
-            if let Some(at) = self.unread.iter().position(|&it| transfer.covers(func.module, it)) {
+            let may_come_first = !(transfer.is_atomic && func.promises_initialization());
+            if let Some(at) = self.unread.iter().position(|&it| may_come_first && transfer.covers(func.module, it)) {
                 outcome = Redundancy::Store(self.unread.remove(at).inst);
             } else if self.unread.len() == UNREAD_BUDGET {
                 self.unread.remove(0);

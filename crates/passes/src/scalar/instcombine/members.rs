@@ -69,7 +69,8 @@ fn checked_part(func: &mut Function, inst: Inst, call: Inst, wants_overflow: boo
 pub fn rewrite_store(func: &mut Function, store: Inst) -> bool {
     let (module, [value, address]) = (func.module, func.operand_array(store));
     let is_built = matches!(func.definition(value), Some((_, Op::InsertValue(_))));
-    let Some(access) = func.op(store).access().filter(|it| it.is_simple() && (is_built || value.is_poison())) else {
+    let is_needless = value.is_poison() && !func.promises_initialization();
+    let Some(access) = func.op(store).access().filter(|it| it.is_simple() && (is_built || is_needless)) else {
         return false;
     };
     if is_built {
