@@ -180,6 +180,16 @@ impl Function<'_> {
         let mut global = self.global.clone();
         let GlobalKind::Function(header) = &mut global.kind else { unreachable!("a function has a header") };
         change(header, &mut global.properties);
+        self.adopt_revision(global);
+    }
+
+    /// Makes it a copy that only this module can name. Nothing may depend on its address.
+    pub fn make_internal(&mut self) {
+        self.adopt_revision(Global { linkage: Linkage::Internal, qualifiers: Vec::new(), ..self.global.clone() });
+        self.publish_header();
+    }
+
+    fn adopt_revision(&mut self, global: Global) {
         let place = self.module.revisions.copies.push(global) as u32;
         self.global = self.module.revision_at(place);
         self.header = self.global.header().expect("it is still a function");

@@ -5,8 +5,8 @@
 
 use backedge_analysis::references::{globals_in, globals_named_by, globals_used_in};
 use backedge_ir::{
-    Constant, DebugLocation, DebugRecord, EntitySet, Function, GlobalId, GlobalKind, Item, Linkage, Md, MdOperand,
-    Module, Symbol, Value,
+    Attr, Constant, DebugLocation, DebugRecord, EntitySet, Function, GlobalId, GlobalKind, Item, Linkage, Md,
+    MdOperand, Module, Symbol, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -49,6 +49,7 @@ pub fn run(program: &mut Program, cx: &mut Context) {
 /// A definition that another module has too is of use only until its calls have been inlined.
 pub fn drop_available_bodies(program: &mut Program, cx: &mut Context) {
     let module = program.module;
+    keep_uninlined_bodies(program);
     let is_available = |id| module.global(id).linkage == Linkage::AvailableExternally;
     // An alias needs a definition, and so does the address of a block.
     let mut pinned: FxHashSet<GlobalId> = FxHashSet::default();
@@ -64,6 +65,27 @@ pub fn drop_available_bodies(program: &mut Program, cx: &mut Context) {
         cx.count("definitions dropped", 1);
         module.make_declaration(id);
     }
+}
+
+/// No module need define a function that is always to be inlined. So where a call has had to stay, it gets a local copy.
+fn keep_uninlined_bodies(program: &mut Program) {
+    let module = program.module;
+    let is_at_risk =
+        |func: &Function| func.global().linkage == Linkage::AvailableExternally && func.has_attr(Attr::AlwaysInline);
+    if !program.functions.iter().any(is_at_risk) {
+        return;
+    }
+    // One that calls itself may be a wrapper of the real definition.
+    let (mut called, mut means_original) = (EntitySet::new(), EntitySet::new());
+    for func in &program.functions {
+        globals_used_in(func, |id, call| {
+            if call.is_some() && id != func.id { &mut called } else { &mut means_original }.insert(id);
+        });
+    }
+    module.all_globals().for_each(|id| globals_named_by(module, id, &mut |named| _ = means_original.insert(named)));
+    let is_kept =
+        |func: &&mut Function| is_at_risk(func) && called.contains(func.id) && !means_original.contains(func.id);
+    program.functions.iter_mut().filter(is_kept).for_each(Function::make_internal);
 }
 
 /// An alias is a symbol in the section of what it stands for, so it shares that one's comdat.

@@ -147,8 +147,10 @@ fn is_relocatable_scalar(module: &Module, value: Value) -> bool {
                 && it.operands[1..].iter().all(|&index| module.int(index).is_some())
                 && is_relocatable_scalar(module, it.operands[0])
         }
-        other => {
-            matches!(other, None | Some(Constant::Int(_) | Constant::Float(_) | Constant::Zero | Constant::Global(_)))
-        }
+        // Under ARM's ROPI and RWPI, which the IR does not show, an address is known only as the program runs.
+        Some(Constant::Global(_)) => !module
+            .architecture()
+            .is_some_and(|it| (it.starts_with(b"arm") && !it.starts_with(b"arm64")) || it.starts_with(b"thumb")),
+        other => matches!(other, None | Some(Constant::Int(_) | Constant::Float(_) | Constant::Zero)),
     }
 }

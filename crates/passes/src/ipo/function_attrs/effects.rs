@@ -2,8 +2,8 @@
 
 use backedge_analysis::memory::{Object, ObjectKind};
 use backedge_ir::{
-    Attr, AttrValue, Attribute, Attributes, Function, GlobalKind, Inst, Intrinsic, MemoryAttribute, MemoryEffects,
-    MemoryPlace, ReadWrite, Value, ValueKind,
+    Attr, AttrValue, Attribute, Attributes, Call, Function, GlobalKind, Inst, Intrinsic, MemoryAttribute,
+    MemoryEffects, MemoryPlace, ReadWrite, Value, ValueKind,
 };
 
 use super::calls_itself;
@@ -32,6 +32,10 @@ pub fn infer(func: &Function, attributes: &mut Attributes) {
             memory.list(place, access);
         }
     }
+    // The target's own state counts as inaccessible here, and LLVM 22 tells the two apart.
+    if !effects.other.contains(effects.inaccessible) && may_touch_target_state(func) {
+        [MemoryPlace::Target0, MemoryPlace::Target1].into_iter().for_each(|it| memory.list(it, effects.inaccessible));
+    }
     let memory = Attribute::Known(Attr::Memory, AttrValue::Memory(memory));
     attributes.function =
         module.edit_attributes(attributes.function, |it| !it.is_any_of(&MEMORY_ATTRIBUTES), &[memory]);
@@ -39,6 +43,20 @@ pub fn infer(func: &Function, attributes: &mut Attributes) {
     for set in attributes.parameters.iter_mut().filter(|_| !effects.arguments.writes()) {
         *set = module.edit_attributes(*set, |it| !it.is_any_of(&[Attr::Writable]), &[]);
     }
+}
+
+/// Whether the function or one of its calls says so by name.
+fn may_touch_target_state(func: &Function) -> bool {
+    let says_so = |set| {
+        let Some(AttrValue::Memory(memory)) = func.module.attr_value(set, Attr::Memory) else { return false };
+        [MemoryPlace::Target0, MemoryPlace::Target1]
+            .into_iter()
+            .any(|it| memory.listed(it).is_some_and(|it| !it.is_empty()))
+    };
+    let of_call = |call: Call| {
+        says_so(call.site.attributes.function) || call.target.is_some_and(|it| says_so(it.1.attributes.function))
+    };
+    says_so(func.header().attributes.function) || func.all_insts().filter_map(|inst| func.call(inst)).any(of_call)
 }
 
 fn of_body(func: &Function) -> MemoryEffects {

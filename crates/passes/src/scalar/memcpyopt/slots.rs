@@ -59,6 +59,7 @@ pub fn merge(func: &mut Function, cx: &mut Context, copies: &[Inst]) {
         let is_done_with =
             || !old_life.iter().any(is_later_in_block) && !may_reach(func, func.block_of(copy), &old_life);
         if !is_started
+            || !func.same_meaning(from, to)
             || may_pun(func, &source, &target)
             || !target.accesses().all(|it| it == copy || precedes(func, copy, it))
             || !(is_renewed || is_done_with())

@@ -24,7 +24,7 @@ use renaming::Renaming;
 use unwinding::Unwinding;
 
 use crate::hints::LoopTag;
-use crate::{Block, Edge, EntityRef, Flags, Function, Inst, MdKind, Op, Route, Tail, Type, Value, ValueKind};
+use crate::{Block, Edge, EntityRef, Flags, Function, Inst, MdKind, Op, Route, Symbol, Tail, Type, Value, ValueKind};
 
 /// What the caller of the editor knows of one call.
 #[derive(Default)]
@@ -48,6 +48,8 @@ struct Inliner<'a, 'm> {
     tags: FxHashMap<LoopTag, LoopTag>,
     renaming: Renaming<'m>,
     unwinding: Option<Unwinding>,
+    /// The bundle that names the funclet which the call is in, with its operand.
+    funclet: Option<(Symbol, Value)>,
 }
 
 impl<'m> Function<'m> {
@@ -64,6 +66,9 @@ impl<'m> Function<'m> {
             tags: FxHashMap::default(),
             renaming: Renaming::new(self, call, callee),
             unwinding: unwinding.flatten(),
+            funclet: self
+                .call(call)
+                .and_then(|it| Some((it.site.bundles.first()?.0, self.operand(call, it.argument_count())))),
             func: self,
             callee,
             plan,
@@ -98,6 +103,12 @@ impl<'m> Function<'m> {
         }
         pairs
     }
+}
+
+/// All but the intrinsics that neither throw nor become calls of Objective-C's library.
+fn needs_funclet(callee: &Function, inst: Inst) -> bool {
+    let is_plain_intrinsic = |call: crate::Call| call.is_any_intrinsic() && !call.name().starts_with(b"llvm.objc.");
+    callee.may_unwind(inst) || !callee.call(inst).is_some_and(is_plain_intrinsic)
 }
 
 fn taken_edges(callee: &Function, plan: &InlinePlan, block: Block) -> impl Iterator<Item = Edge> + use<> {
@@ -228,6 +239,13 @@ impl Inliner<'_, '_> {
             && module.call_site(*site).tail.is_some_and(|tail| tail != Tail::Never || !is_call)
         {
             *site = module.intern_call_site(&crate::CallSiteData { tail: None, ..module.call_site(*site).clone() });
+        }
+        // A call in a funclet that does not name it is taken to be unreachable.
+        if let Some(((tag, pad), site)) = self.funclet.zip(op.call_site_mut()).filter(|_| needs_funclet(callee, inst)) {
+            let mut data = module.call_site(*site).clone();
+            data.bundles.push((tag, 1));
+            *site = module.intern_call_site(&data);
+            operands.insert(operands.len() - 1, pad);
         }
         if let Some(list) = callee.declared_scopes(inst) {
             operands[0] = self.renaming.declaration(list);

@@ -89,6 +89,7 @@ pub struct InlineTraits {
     exception_type: Option<Type>,
     has_floats: bool,
     passes_vectors: bool,
+    has_guaranteed_tail_call: bool,
 }
 
 impl InlineTraits {
@@ -98,6 +99,7 @@ impl InlineTraits {
             exception_type: callee.exception_type(),
             has_floats: has_floats(callee),
             passes_vectors: passes_vectors(callee),
+            has_guaranteed_tail_call: callee.all_insts().any(|inst| is_guaranteed_tail_call(callee, inst)),
         }
     }
 
@@ -125,13 +127,13 @@ impl Function<'_> {
                 Some(AttrValue::Type(ty)) if module.store_size(ty).is_none() || !module.data_layout().is_known || module.data_layout().alloca_address_space != 0);
             is_unsized || module.has_any_attr(set, &[Attr::InAlloca, Attr::Preallocated])
         };
-        let binds_tail = |convention: Option<Symbol>| {
-            convention.is_some_and(|it| TAIL_CONVENTIONS.iter().any(|name| name.as_bytes() == module.bytes(it)))
-        };
+
         let awaits_instrumentation =
             INSTRUMENTATION.iter().any(|key| module.string_attr(self.header().attributes.function, key).is_some());
+        let forwards_arguments =
+            self.signature().variadic || module.string_attr(self.header().attributes.function, "thunk").is_some();
         let of_inst = |inst| match (self.op(inst), self.call(inst)) {
-            (Op::IndirectBr | Op::CallBr(_), _) => Some(OwnFrame("has an indirect branch")),
+            (Op::IndirectBr, _) => Some(OwnFrame("has an indirect branch")),
             (Op::CatchPad | Op::CleanupPad | Op::CatchSwitch { .. }, _) => Some(InlineObstacle::Funclets),
             (Op::Alloca { role: AllocaRole::InAlloca, .. }, _) => Some(OwnFrame("builds arguments on the stack")),
             (Op::Alloca { .. }, _) if self.ty(inst) != Type::PTR && !self.is_static_alloca(inst) => {
@@ -139,11 +141,8 @@ impl Function<'_> {
             }
             (_, None) => None,
             (_, Some(call)) if call.target.is_some_and(|(id, _)| id == self.id) => Some(InlineObstacle::Recursive),
-            (_, Some(call)) if call.site.tail == Some(Tail::Must) => Some(OwnFrame("has a `musttail` call")),
-            (_, Some(call))
-                if call.site.tail.is_some_and(|it| it != Tail::Never) && binds_tail(call.site.calling_convention) =>
-            {
-                Some(OwnFrame("has a guaranteed tail call"))
+            (_, Some(call)) if call.site.tail == Some(Tail::Must) && forwards_arguments => {
+                Some(OwnFrame("hands its arguments on as they came"))
             }
             (_, Some(call)) if call.has(Attr::ReturnsTwice) => Some(OwnFrame("has a call that can return twice")),
             (_, Some(call)) if call.has(Attr::NoDuplicate) => Some(OwnFrame("has a call that must not be duplicated")),
@@ -191,9 +190,18 @@ impl Function<'_> {
             let [at_call, declared] = call.argument_attributes(position).map(|set| module.attr_value(set, Attr::ByVal));
             at_call.is_none() || at_call == declared
         };
+        let is_in_funclet = matches!(call.site.bundles[..], [(tag, 1)] if module.bytes(tag) == b"funclet");
         let lands_alike = traits.exception_type.zip(exception_type).is_none_or(|(theirs, own)| theirs == own);
         Some(match () {
-            () if matches!(self.op(inst), Op::CallBr(_)) || !call.site.bundles.is_empty() => InlineObstacle::Bundles,
+            () if matches!(self.op(inst), Op::CallBr(_))
+                || !(call.site.bundles.is_empty() || (must && is_in_funclet)) =>
+            {
+                InlineObstacle::Bundles
+            }
+            // In the copy it is a plain call. That costs no more stack than the call of the callee did, unless that was one too.
+            () if traits.has_guaranteed_tail_call && (!must || is_guaranteed_tail_call(self, inst)) => {
+                InlineObstacle::OwnFrame("has a guaranteed tail call")
+            }
             () if call.site.calling_convention != callee.header().calling_convention => InlineObstacle::OtherConvention,
             () if !(0..callee.signature().parameters.len()).all(passes_alike) => InlineObstacle::OtherConvention,
             () if personality(self).zip(personality(callee)).is_some_and(|(a, b)| a != b) => {
@@ -213,6 +221,16 @@ impl Function<'_> {
             () => return None,
         })
     }
+}
+
+fn is_guaranteed_tail_call(func: &Function, inst: Inst) -> bool {
+    let binds =
+        |convention: Symbol| TAIL_CONVENTIONS.iter().any(|name| name.as_bytes() == func.module.bytes(convention));
+    func.op(inst).call_site().map(|site| func.module.call_site(site)).is_some_and(|site| match site.tail {
+        Some(Tail::Must) => true,
+        Some(Tail::May) => site.calling_convention.is_some_and(binds),
+        _ => false,
+    })
 }
 
 fn has_floats(func: &Function) -> bool {
