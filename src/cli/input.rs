@@ -9,9 +9,8 @@ use backedge_text::{MAX_SOURCE_BYTES, Team};
 
 use super::{Failure, bitcode};
 
-/// How much of a file one thread reads at a time.
-const SHARE_BYTES: usize = 1 << 18;
-const HUGE_PAGE_BYTES: usize = 2 << 20;
+/// A smaller file is read by one thread.
+const MIN_SHARED_BYTES: usize = 1 << 18;
 
 pub struct Input {
     /// What messages call it.
@@ -48,24 +47,17 @@ impl Input {
 fn read_input(path: &Path, team: &Team) -> io::Result<Vec<u8>> {
     let (mut source, limit) = (Vec::new(), MAX_SOURCE_BYTES + 1);
     match Input::size(path) {
-        Some(size @ SHARE_BYTES..) => {
-            let (file, starts) = (File::open(path)?, (0..).step_by(SHARE_BYTES));
-            source = zeroed(size.min(limit), team);
+        // Most of the time goes on faults for fresh pages. With one long share each, threads do not meet on a huge page.
+        Some(size @ MIN_SHARED_BYTES..) => {
+            source = vec![0; size.min(limit)];
+            let share_bytes = source.len().div_ceil(team.size().get());
+            let (file, starts) = (File::open(path)?, (0..).step_by(share_bytes));
             let read =
-                team.map(source.chunks_mut(SHARE_BYTES).zip(starts), |(share, at)| file.read_exact_at(share, at));
+                team.map(source.chunks_mut(share_bytes).zip(starts), |(share, at)| file.read_exact_at(share, at));
             read.into_iter().collect::<io::Result<()>>()?;
         }
         _ if path == "-" => _ = io::stdin().take(limit as u64).read_to_end(&mut source)?,
         _ => _ = File::open(path)?.take(limit as u64).read_to_end(&mut source)?,
     }
     Ok(source)
-}
-
-/// Most of the time goes on faults for fresh pages, which threads can take side by side. The allocator would take them
-/// all on one.
-fn zeroed(size: usize, team: &Team) -> Vec<u8> {
-    let mut bytes = Vec::with_capacity(size);
-    team.map(bytes.spare_capacity_mut().chunks_mut(HUGE_PAGE_BYTES), |page| _ = page[page.len() - 1].write(0));
-    bytes.resize(size, 0);
-    bytes
 }

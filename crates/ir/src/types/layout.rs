@@ -49,7 +49,11 @@ impl TypeLayout {
 
 impl Module {
     /// Whether the type can be stored in memory. It may still have no size that is known before run time.
+    #[inline]
     pub fn is_sized(&self, ty: Type) -> bool {
+        if matches!(ty, Type::I8 | Type::I32 | Type::I64 | Type::PTR) {
+            return true;
+        }
         match self.structure(ty) {
             TypeData::Target { .. } | TypeData::Struct { .. } | TypeData::Array { .. } => true,
             _ => self.type_layout(ty).is_some(),

@@ -79,10 +79,9 @@ fn check_call(func: &Function, inst: Inst) -> Check {
 /// Checks an operation that needs nothing from its function, such as a constant expression.
 pub fn check_operand_types(module: &Module, op: Op, result: Type, operands: &[(Value, Type)]) -> Check {
     let ty = |position: usize| operands[position].1;
-    let scalar = |ty| module.type_data(module.scalar_type(ty));
-    let is_int = |ty| matches!(scalar(ty), TypeData::Int(_));
-    let is_float = |ty| matches!(scalar(ty), TypeData::Float(_));
-    let is_pointers = |ty| matches!(scalar(ty), TypeData::Pointer(_));
+    let is_int = |ty| module.int_width(module.scalar_type(ty)).is_some();
+    let is_float = |ty| module.float_kind(module.scalar_type(ty)).is_some();
+    let is_pointers = |ty| module.is_pointer(module.scalar_type(ty));
     let same_operands = || require(ty(0) == ty(1), "the two operands must have the same type");
     let address = |position| require(module.is_pointer(ty(position)), "the address must be a pointer");
     let sized = |ty| require(module.is_sized(ty), "this type has no size");
