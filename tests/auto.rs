@@ -8,7 +8,7 @@ use regex_lite::Regex;
 use support::{cc_command, check_each, llvm, run};
 
 const SOURCE: &str = "tests/data/auto.c";
-const NESTS: usize = 5;
+const NESTS: usize = 6;
 const PRODUCT: &str = "examples/product.c";
 
 fn cc(words: &str) -> support::Ran {
@@ -46,10 +46,12 @@ fn each_target_gets_the_same_bits() {
 #[test]
 #[ignore = "needs clang and LLVM 22"]
 fn the_schedules_for_avx_512_give_the_same_bits() {
-    let ir =
-        cc(&format!("clang-22 -O3 -march=x86-64-v4 -mprefer-vector-width=512 -DUNFUSED -S -emit-llvm {SOURCE} -o -"))
-            .success();
-    assert!(ir.contains("<64 x float>"));
+    let [narrow, wide] = [256, 512].map(|bits| {
+        let flags = format!("-march=x86-64-v4 -mprefer-vector-width={bits} -DUNFUSED -Rpass=loop-nest");
+        cc(&format!("clang-22 -O3 {flags} -S -emit-llvm {SOURCE} -o -"))
+    });
+    assert!(wide.err.contains("vectorized with") && wide.err != narrow.err, "{}", wide.err);
+    let ir = wide.out;
     let portable = Regex::new(r#""target-(cpu|features)"="[^"]*""#).unwrap().replace_all(&ir, "");
     llvm("lli", &[], &*portable).success();
 }
@@ -113,6 +115,37 @@ fn lanes_do_not_share_what_openmp_makes_private() {
         let said = run(cc_command().args(words.split(' ')), source);
         assert!(said.status == 0 && !said.err.contains(" lanes"), "{pragma}: {}", said.err);
     }
+}
+
+#[test]
+#[ignore = "needs clang 22"]
+fn what_is_split_off_inside_a_tile_is_planned_too() {
+    let schedule = |body: &str| {
+        let source = format!(
+            "float sqrtf(float); void f(int n, int m, float *a, float *b, float *c) {{ for (int j = 0; j < m; j++) {body} }}"
+        );
+        let words = "--explain clang-22 -O3 -march=x86-64-v3 -fno-discard-value-names -c -xc - -o /dev/null";
+        run(cc_command().args(words.split(' ')), source).err
+    };
+    let variances = schedule(
+        "{ float sum = 0, squares = 0;
+           for (int i = 0; i < n; i++) sum += a[i * m + j];
+           sum /= n;
+           for (int i = 0; i < n; i++) squares += (a[i * m + j] - sum) * (a[i * m + j] - sum);
+           b[j] = sum, c[j] = squares; }",
+    );
+    let reads: Vec<&str> = variances.lines().filter(|line| line.contains("a[j][i]")).collect();
+    assert!(variances.contains("interchanged, tiled") && reads.len() == 2, "{variances}");
+    assert!(reads.iter().all(|line| !line.contains("for j") && !line.contains(" / ")), "{variances}");
+
+    let distances = schedule(
+        "for (int i = 0; i < n; i++) {
+           float sum = 0;
+           for (int k = 0; k < n; k++) sum += (a[j * n + k] - b[i * n + k]) * (a[j * n + k] - b[i * n + k]);
+           c[j * n + i] = sqrtf(sum); }",
+    );
+    let root = distances.lines().find(|line| line.contains("sqrtf"));
+    assert!(distances.contains("tiled") && root.is_some_and(|line| line.contains("vector")), "{distances}");
 }
 
 #[test]

@@ -27,6 +27,13 @@ NEST(factor, FOR(i, 0, n) FOR(j, 0, i) {
   FOR(k, 0, j) c[i * n + j] -= c[i * n + k] * c[j * n + k];
   c[i * n + j] /= 100 + a[j];
 })
+NEST(variances, FOR(j, 0, m) {
+  float mean = 0, squares = 0;
+  FOR(i, 0, n) mean += a[i * m + j];
+  mean /= n + 1;
+  FOR(i, 0, n) squares += (a[i * m + j] - mean) * (a[i * m + j] - mean);
+  c[j] = squares + mean;
+})
 
 // These need not be transformed. Each tempts the guard or the tree to take too much for granted.
 volatile int minus_ten = -10;
@@ -102,12 +109,12 @@ enum { CELLS = 150 * 150 };
 static float cells[2][3 * CELLS];
 #define PAIR(name) {name, name##_twin}
 static void (*volatile const nests[][2]) PARAMETERS = {PAIR(product), PAIR(triangle), PAIR(columns), PAIR(transpose), PAIR(factor),
-    PAIR(negative_offset), PAIR(skipped_store), PAIR(two_loads_of_one_cell), PAIR(huge_unsigned_limit), PAIR(overwritten_divisor),
+    PAIR(variances), PAIR(negative_offset), PAIR(skipped_store), PAIR(two_loads_of_one_cell), PAIR(huge_unsigned_limit), PAIR(overwritten_divisor),
     PAIR(test_after_exit), PAIR(loop_under_running_sum), PAIR(two_masked_loads), PAIR(division_after_return)};
 
 __attribute__((optnone)) int main(void) {
-  static const int sizes[][2] = {{0, 5}, {3, 3}, {15, 70}, {16, 16}, {33, 31}, {64, 64}, {65, 129}, {131, 37}};
-  FOR(nest, 0, sizeof nests / sizeof *nests) FOR(size, 0, 8) FOR(overlaps, 0, 2) {
+  static const int sizes[][2] = {{0, 5}, {3, 3}, {15, 70}, {16, 16}, {33, 31}, {64, 64}, {65, 129}, {131, 37}, {17, 1300}};
+  FOR(nest, 0, sizeof nests / sizeof *nests) FOR(size, 0, sizeof sizes / sizeof *sizes) FOR(overlaps, 0, 2) {
     FOR(side, 0, 2) {
       FOR(at, 0, 3 * CELLS) cells[side][at] = (at * 7919 % 997 - 500) / (overlaps ? 1e5f : 997.0f);
       nests[nest][side](sizes[size][0], sizes[size][1], cells[side], cells[side] + CELLS, cells[side] + (overlaps ? 3 : 2 * CELLS));

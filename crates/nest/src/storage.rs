@@ -45,6 +45,11 @@ impl Layout {
 
 impl Storage {
     pub fn of(model: &Model, body: &[Node], exits: &[Exit]) -> Result<Self, Refusal> {
+        Self::inside(model, &[], body, exits)
+    }
+
+    /// For a part of a tree, with the variables of the loops around it.
+    pub fn inside(model: &Model, around: &[Symbol], body: &[Node], exits: &[Exit]) -> Result<Self, Refusal> {
         let (mut all, mut layouts) = (sites(body), SecondaryMap::new());
         all.retain(|site| model.is_temporary(site.access.array));
         all.sort_by_key(|site| site.access.array);
@@ -58,7 +63,7 @@ impl Storage {
         }
         for sites in all.chunk_by(|a, b| a.access.array == b.access.array) {
             let first = sites[0].access;
-            layouts[first.array] = Some(layout(model, sites).ok_or(Refusal::UnboundedScalar(first.origin))?);
+            layouts[first.array] = Some(layout(model, around, sites).ok_or(Refusal::UnboundedScalar(first.origin))?);
         }
         Ok(Self { layouts })
     }
@@ -96,11 +101,14 @@ impl Storage {
     }
 }
 
-fn layout(model: &Model, sites: &[Site]) -> Option<Layout> {
+fn layout(model: &Model, around: &[Symbol], sites: &[Site]) -> Option<Layout> {
     let first = &sites[0];
     let shared = sites.iter().map(|site| crate::dependence::common_loops(first, site).len()).min()?;
-    let is_outside =
-        |symbol: Symbol| model.is_parameter(symbol) || first.loops[..shared].iter().any(|it| it.variable == symbol);
+    let is_outside = |symbol: Symbol| {
+        model.is_parameter(symbol)
+            || around.contains(&symbol)
+            || first.loops[..shared].iter().any(|it| it.variable == symbol)
+    };
     let (mut dimensions, mut are_constant, mut vectors) = (Vec::new(), true, Vec::new());
     for position in 0..first.access.subscripts.len() {
         if sites.iter().all(|site| site.access.subscripts[position] == first.access.subscripts[position])

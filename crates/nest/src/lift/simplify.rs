@@ -1,6 +1,6 @@
 //! Tidying a tree that has just been lifted, in which each load has a scalar of its own.
 
-use backedge_ir::{Function, Op};
+use backedge_ir::{BinaryOp, Function, Op};
 use rustc_hash::FxHashMap;
 
 use crate::dependence::{Site, conflict, sites};
@@ -62,6 +62,12 @@ pub fn hoist_recurrences(model: &Model, body: &mut [Node]) {
             place += 1;
         }
     }
+}
+
+/// Whether it is a quotient of a scalar, such as a mean. Inside a loop that moves outward, it would be divided out each time.
+pub fn divides_scalar(func: &Function, model: &Model, expr: &Expr) -> bool {
+    matches!(*expr, Expr::Apply(inst, _) if func.op(inst) == Op::Binary(BinaryOp::FDiv))
+        && expr.reads().iter().any(|it| model.is_temporary(it.array))
 }
 
 /// Replaces scalars that are assigned once with their expressions, where nothing that those read changes in between.
@@ -139,6 +145,7 @@ impl Forwarder<'_> {
             .any(|node| node.as_loop().is_some_and(|it| tree::statements(&it.body).into_iter().any(|it| uses(it) > 0)));
         let is_leaf = value.operands().is_empty();
         (reads == 1 || is_leaf || (enters_loop && value.size() <= MAX_REPEATED_SIZE)).then_some(())?;
+        (!enters_loop || !divides_scalar(self.func, self.model, value)).then_some(())?;
 
         // The last user reads before it writes.
         let own = later[last].as_statement().map(|it| it.id);

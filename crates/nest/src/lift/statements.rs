@@ -7,6 +7,7 @@ use super::calls::{ErrnoUse, errno_use};
 use super::forms::Form;
 use super::paths::Path;
 use super::region::Item;
+use super::simplify::divides_scalar;
 use super::{Lifter, Purpose};
 use crate::model::{ArrayKind, Exit, Scope, SymbolKind};
 use crate::obstacle::{Obstacle, Refusal};
@@ -149,7 +150,8 @@ impl Lifter<'_, '_> {
             _ if func.memory_access(inst).is_empty() && !func.has_side_effects(inst) => {
                 let expr = apply(self);
                 let limit = if func.use_count(inst) > 1 { MAX_REPEATED_SIZE } else { MAX_EXPR_SIZE };
-                if func.op(inst) != Op::Freeze && expr.size() <= limit && can_speculate(func, inst, inst) {
+                let is_cheap = expr.size() <= limit && !divides_scalar(func, &self.model, &expr);
+                if func.op(inst) != Op::Freeze && is_cheap && can_speculate(func, inst, inst) {
                     self.exprs.insert(inst, expr);
                     return Ok(());
                 }

@@ -1,7 +1,7 @@
 //! The schedules that are worth scoring for a kernel, without those that its direction vectors rule out.
 
 use super::cost::{Estimator, LaneCount, Schedule, Step};
-use super::kernel::{Kernel, Loops, Stride};
+use super::kernel::{Kernel, Loops, Reference, Stride};
 
 const JAM_COUNTS: [f64; 5] = [2.0, 3.0, 4.0, 6.0, 8.0];
 const VECTORS_PER_GROUP: [f64; 4] = [1.0, 2.0, 4.0, 8.0];
@@ -67,6 +67,10 @@ impl Recipe {
             packed: self.packed.clone(),
             packed_at: self.prefix + self.tiles.len(),
         }
+    }
+
+    pub fn has_only_lanes(&self) -> bool {
+        self.order.is_sorted() && self.tiles.is_empty()
     }
 
     /// The outermost of the kernel's loops that it changes.
@@ -191,8 +195,24 @@ impl Search<'_> {
         {
             tilings.push(tiled(&[(*rows, 0.0), (*columns, 0.0), (*sum, 0.0)], packed.into()));
         }
-        tilings.retain(|recipe| recipe.tiles.iter().all(|tile| tile.size < self.estimator.extents[tile.depth]));
+        let is_cut = |tile: &Step| tile.size < self.estimator.extents[tile.depth];
+        tilings.retain(|recipe| recipe.tiles.iter().all(is_cut) || self.lets_rows_be_streamed(recipe));
         tilings
+    }
+
+    /// Whether its one strip bounds a scalar of each column, so that an array that is read just once can be walked by
+    /// rows. That has a use even if the strip is as long as the loop is guessed to be.
+    fn lets_rows_be_streamed(&self, recipe: &Recipe) -> bool {
+        let ([strip], &[.., rows, columns]) = (&recipe.tiles[..], &recipe.order[..]) else { return false };
+        let (references, all_loops) = (&self.estimator.kernel.references, (1 << recipe.order.len()) - 1);
+        let is_expanded = |it: &Reference| it.is_scalar && it.varies >> columns & 1 == 1;
+        let is_streamed = |it: &Reference| {
+            it.varies == all_loops
+                && matches!((it.strides[rows], it.strides[columns]), (Stride::Far(_), Stride::Near(_)))
+        };
+        strip.size <= self.estimator.extents[columns]
+            && references.iter().any(is_expanded)
+            && references.iter().any(is_streamed)
     }
 
     fn best_widths(&self, recipe: Recipe) -> Option<(f64, Recipe)> {

@@ -15,6 +15,8 @@ const UNALIGNED_FACTOR: f64 = 1.4;
 const LONG_BLOCK: f64 = 1000.0;
 /// For entering and leaving an inner loop, with its mispredicted last branch.
 const LOOP_CYCLES: f64 = 10.0;
+/// For each value that finds no register: a store and a load, which the next use waits for.
+const SPILL_CYCLES: f64 = 2.0;
 /// For a line that a prefetcher brings into the first and into the second level.
 const LINE_CYCLES: [f64; 2] = [1.5, 4.0];
 /// How much dearer a line is that lies on a page of its own.
@@ -66,7 +68,8 @@ impl Estimator<'_> {
             return own;
         };
         let width = LLVM_INTERLEAVING * f64::from(self.target.vector_bits / self.kernel.widest).max(1.0);
-        let is_possible = self.kernel.latencies[inner.depth] == 0.0 || self.kernel.is_reducible[inner.depth];
+        let is_parallel = self.kernel.latencies[inner.depth] == 0.0 || self.kernel.is_reducible[inner.depth];
+        let is_possible = is_parallel && !self.kernel.has_effects;
         if !is_possible || self.extent(schedule, schedule.steps.len() - 1, inner.depth) < 2.0 * width {
             return own;
         }
@@ -154,7 +157,7 @@ impl Estimator<'_> {
                 live += held * copies.unwrap_or(1.0);
             }
         }
-        let spills = (live - f64::from(target.registers)).max(0.0);
+        let spills = SPILL_CYCLES * (live - f64::from(target.registers)).max(0.0);
         let (width, copies) = (schedule.vector.map_or(1.0, |it| it.1), schedule.jam.map_or(1.0, |it| it.1));
         let branches =
             if kernel.has_branches && (is_ours || schedule.vector.is_none()) { 2.0 * width * copies } else { 0.0 };

@@ -24,6 +24,8 @@ pub struct Kernel {
     pub widest: u32,
     /// Whether some statement runs only on a condition, and touches memory.
     pub has_branches: bool,
+    /// Whether some call touches memory or `errno`, which keeps LLVM from vectorizing.
+    pub has_effects: bool,
 }
 
 pub struct Operation {
@@ -71,8 +73,17 @@ impl Kernel {
     pub fn of(func: &Function, model: &Model, variables: Vec<Symbol>, statements: &[&Statement]) -> Self {
         let count = variables.len();
         let (operations, references, latencies, is_reducible) = Default::default();
-        let kernel =
-            Self { variables, operations, references, latencies, is_reducible, widest: 8, has_branches: false };
+        let has_effects = statements.iter().any(|it| !it.effects.is_empty());
+        let kernel = Self {
+            variables,
+            operations,
+            references,
+            latencies,
+            is_reducible,
+            widest: 8,
+            has_branches: false,
+            has_effects,
+        };
         let mut builder = Builder { func, model, statements, kernel, seen: FxHashSet::default(), far: Vec::new() };
         for statement in statements {
             statement.exprs().for_each(|expr| expr.visit(&mut |part| builder.add(part)));

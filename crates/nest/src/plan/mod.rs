@@ -31,7 +31,7 @@ const MIN_GAIN: f64 = 1.3;
 const MIN_FURTHER_GAIN: f64 = 1.1;
 /// How many recipes are tried for one loop.
 const RECIPE_BUDGET: usize = 12;
-/// After this many questions to the solver about one nest, no further recipe is tried.
+/// After this many questions to the solver about one nest, only one further recipe is tried.
 const QUESTION_BUDGET: u32 = 6000;
 /// The most nodes of expressions that a nest is turned into, with each unrolled copy counted.
 pub const MAX_CODE_SIZE: usize = 6000;
@@ -150,15 +150,20 @@ impl Planner<'_, '_> {
         let mut recipes = Search { estimator, directions: &directions, buffer_bytes, short }.recipes();
         let is_plain = |it: &Recipe| it.tiles.is_empty() && it.jam.is_none() && it.vector.is_none();
         recipes.retain(|(cycles, recipe)| *cycles < limit && (self.freedom != Freedom::Order || is_plain(recipe)));
+        // The main kernel lays the temporaries out, and has left the loops of a part in the order that suits them.
+        if !is_whole && kernel.references.iter().all(|it| it.is_scalar) {
+            recipes.retain(|(_, recipe)| recipe.order.is_sorted());
+        }
 
         let mut failed_orders: Vec<(Vec<usize>, usize)> = Vec::new();
-        let mut tried = 0;
+        let (mut tried, mut has_last_try) = (0, is_whole);
         for (_, recipe) in recipes {
             let key = (recipe.order.clone(), recipe.tiles.len());
-            if failed_orders.contains(&key) {
+            let is_spent = tried >= RECIPE_BUDGET || model.question_count() > QUESTION_BUDGET;
+            // Lanes alone are the likeliest to be legal, so the best such recipe gets a try past the budget.
+            let is_last_try = is_spent && recipe.has_only_lanes() && std::mem::take(&mut has_last_try);
+            if failed_orders.contains(&key) || (is_spent && !is_last_try) {
                 continue;
-            } else if tried == RECIPE_BUDGET || model.question_count() > QUESTION_BUDGET {
-                break;
             }
             tried += 1;
             let mut trial = model.clone();
@@ -166,7 +171,7 @@ impl Planner<'_, '_> {
                 .reorder(&mut trial, scope, &before, leaf, &kernel, &recipe)
                 .inspect_err(|_| failed_orders.push(key));
             let outcome = reordered.and_then(|nodes| self.finish(&mut trial, scope, nodes, leaf, &kernel, &recipe));
-            let outcome = outcome.and_then(|nodes| self.check_size(&trial, nodes, stack_bytes, is_whole));
+            let outcome = outcome.and_then(|nodes| self.check_size(&trial, scope, nodes, stack_bytes, is_whole));
             match outcome.map(|nodes| (old_cycles / self.meter.cycles(&trial, &nodes), nodes)) {
                 Ok((gain, nodes)) if gain >= least_gain => {
                     if is_whole {
@@ -220,6 +225,8 @@ impl Planner<'_, '_> {
         let mut order: Vec<Symbol> = recipe.order.iter().map(|&depth| kernel.variables[depth]).collect();
         let points = order.split_off(recipe.prefix);
         let mut nodes = permute(model, scope, &nodes, statement, &[&order[..], &tiles, &points].concat())?;
+        // No choice of lanes would bound a scalar that has been expanded across a whole loop.
+        Storage::inside(model, &scope.variables, &nodes, &[])?;
         for reference in recipe.packed.iter().map(|&index| &kernel.references[index]) {
             let depths =
                 || recipe.order[recipe.prefix..].iter().copied().filter(|&depth| reference.varies >> depth & 1 == 1);
@@ -291,12 +298,12 @@ impl Planner<'_, '_> {
     fn check_size(
         &self,
         model: &Model,
+        scope: &Scope,
         nodes: Vec<Node>,
         stack_bytes: u64,
         is_whole: bool,
     ) -> Result<Vec<Node>, Refusal> {
-        // The scalars that a part shares with others have their windows already.
-        let storage = Storage::of(model, &nodes, &[])?;
+        let storage = Storage::inside(model, &scope.variables, &nodes, &[])?;
         if is_whole {
             storage.within(self.func.module, stack_bytes)?;
         }
