@@ -97,6 +97,19 @@ fn the_new_nest_has_a_frame_of_its_own() {
     }
 }
 
+#[test]
+#[ignore = "needs clang 19 and 22"]
+fn a_nest_leaves_its_callers_frame_alone() {
+    check_each(&["clang-19", "clang-22"], |compiler| {
+        let folder = tempfile::tempdir().unwrap();
+        let program = folder.path().join("frames");
+        let built = cc(&format!("{compiler} -O3 -Rpass=loop-nest tests/data/frames.c -o {}", program.display()));
+        assert!(built.err.matches("remark: the nest is").count() >= 2, "{}", built.err);
+        let status = run(&mut Command::new(program), "").status;
+        if status == 0 { Ok(()) } else { Err(format!("{compiler}: it exits with {status}")) }
+    });
+}
+
 /// Clang promises `parallel_accesses` for both loops, although their iterations share `scratch`.
 #[test]
 #[ignore = "needs clang 22"]

@@ -47,7 +47,7 @@ private:
     Region.insert(&Begin);
     for (size_t Next = 0; Next < Region.size(); ++Next) {
       BasicBlock *Block = Region[Next];
-      if (isa<ReturnInst>(Block->getTerminator()) || (Next > 0 && any_of(*Block, IsaPred<AllocaInst>)))
+      if (any_of(*Block, isTiedToFrame) || (Next > 0 && any_of(*Block, IsaPred<AllocaInst>)))
         return {};
       for (BasicBlock *Successor : successors(Block)) {
         if (Begins.contains(Successor))
@@ -59,11 +59,25 @@ private:
     return Region;
   }
 
+  /// An intrinsic or assembly with no variable input, as for `__builtin_return_address`, may ask about the frame.
+  static bool isTiedToFrame(const Instruction &Inst) {
+    const auto *Call = dyn_cast<CallBase>(&Inst);
+    if (!Call || Call->getIntrinsicID() == Intrinsic::stacksave)
+      return isa<ReturnInst>(Inst);
+    const bool HasInput = any_of(Call->args(), IsaPred<Instruction, Argument, GlobalValue>);
+    const bool AsksCompiler = (isa<IntrinsicInst>(Call) || Call->isInlineAsm()) && !Call->getType()->isVoidTy();
+    return Call->isLifetimeStartOrEnd() || (AsksCompiler && !HasInput);
+  }
+
   void extract(const Blocks &Region) {
     CodeExtractor Extractor(Region.getArrayRef(), /*DT=*/nullptr, /*AggregateArgs=*/false, /*BFI=*/nullptr,
                             /*BPI=*/nullptr, /*AC=*/nullptr, /*AllowVarArgs=*/false, /*AllowAlloca=*/true,
                             /*AllocationBlock=*/nullptr, "nest");
-    Function *Nest = Extractor.extractCodeRegion(CodeExtractorAnalysisCache(F));
+    // The extractor would take along each local array of the analysed function that only the region uses, even one that
+    // keeps its contents from one run of the region to the next.
+    const std::unique_ptr<Function> Empty(
+        Function::Create(F.getFunctionType(), GlobalValue::ExternalLinkage, F.getAddressSpace()));
+    Function *Nest = Extractor.extractCodeRegion(CodeExtractorAnalysisCache(*Empty));
     if (!Nest)
       return;
     Nest->removeFnAttr(Attribute::AlwaysInline);

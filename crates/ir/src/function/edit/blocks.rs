@@ -159,7 +159,8 @@ impl Function<'_> {
         }
     }
 
-    /// Deletes all code that the entry does not lead to. Returns whether there was any.
+    /// Deletes all code that the entry does not lead to, and the entry's phis, which have no values. Returns whether there
+    /// was any.
     pub fn remove_unreachable_blocks(&mut self) -> bool {
         if self.all_reached_at == Some(self.cfg_version) {
             return false;
@@ -177,8 +178,13 @@ impl Function<'_> {
         if !dead.is_empty() {
             self.delete_blocks(&dead);
         }
+        let empty_phis = self.phi_list(self.entry());
+        for &phi in &empty_phis {
+            self.abandon_uses(phi);
+            self.remove(phi);
+        }
         self.all_reached_at = Some(self.cfg_version);
-        !dead.is_empty()
+        !dead.is_empty() || !empty_phis.is_empty()
     }
 
     fn reachable_blocks(&self) -> crate::EntitySet<Block> {
