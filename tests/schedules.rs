@@ -31,6 +31,7 @@ const NESTS_PER_PROGRAM: usize = 20;
 const OUTGROWN_WINDOW: Range<u64> = 11160..11180;
 const FUSED_WITH_ITS_COPY: Range<u64> = 4340..4360;
 const LANES_AROUND_LANES: Range<u64> = 18600..18620;
+const GROUP_CUT_SHORT: Range<u64> = 20300..20320;
 const LOOP_WITHOUT_START: Range<u64> = 14260..14280;
 const STATEMENTS_IN_NO_LOOP: Range<u64> = 16660..16680;
 const PREPARATIONS: [&str; 3] = [
@@ -187,8 +188,14 @@ fn prepared(seeds: &[u64]) -> Result<(String, Vec<String>), String> {
 #[test]
 fn random_schedules_keep_the_results() {
     let (seeds, entries) = (
-        [seeds(0..240), OUTGROWN_WINDOW.collect(), FUSED_WITH_ITS_COPY.collect(), LANES_AROUND_LANES.collect()]
-            .concat(),
+        [
+            seeds(0..240),
+            OUTGROWN_WINDOW.collect(),
+            FUSED_WITH_ITS_COPY.collect(),
+            LANES_AROUND_LANES.collect(),
+            GROUP_CUT_SHORT.collect(),
+        ]
+        .concat(),
         Mutex::new(0),
     );
     let pipeline = Pipeline { steps: vec![Step::foreign("schedule", Arc::new(schedule_at_random))] };

@@ -287,6 +287,12 @@ impl Loop {
         matches!(self.mode, Mode::Unrolled | Mode::Vector)
     }
 
+    /// Whether a loop with lanes runs its whole window or none of it.
+    pub fn runs_all_lanes(&self) -> bool {
+        let window = self.windows.last().map_or(Vec::new(), |it| it.constraints(self.variable).to_vec());
+        self.is_counted() && self.bounds.iter().all(|it| window.contains(it) || !it.mentions(self.variable))
+    }
+
     /// Whether its bounds alone say which iterations run.
     pub fn is_counted(&self) -> bool {
         self.predicate.is_none() && self.proceeds.is_none()

@@ -112,13 +112,16 @@ impl Lowering<'_, '_> {
                     taken_in,
                 });
             }
-            for inst in func.insts(block).filter(|&inst| func.op(inst) != Op::Phi || !func.flags(inst).is_empty()) {
+            let is_entry = block == func.entry();
+            let is_step = |&inst: &Inst| is_entry || func.op(inst) != Op::Phi || !func.flags(inst).is_empty();
+            for inst in func.insts(block).filter(is_step) {
                 if let Some(&role) = self.variables.roles.get(&inst) {
                     self.variable_step(inst, role);
                     continue;
                 }
                 let result = self.operand(inst.into());
                 let operands = match func.op(inst) {
+                    Op::Phi if is_entry => Box::from([self.operand(func.module.poison(func.ty(inst)))]),
                     // The edge has done its work, and only its flags are left.
                     Op::Phi => Box::from([result.clone()]),
                     _ => func.operands(inst).map(|value| self.operand(value)).collect(),

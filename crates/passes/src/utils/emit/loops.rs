@@ -54,10 +54,7 @@ impl Emitter<'_, '_, '_> {
     fn over_lanes(&mut self, lanes: &Loop) {
         let window = lanes.windows.last().expect("lanes have a window").constraints(lanes.variable);
         let conditions: Vec<&Poly> = lanes.bounds.iter().filter(|it| !window.contains(it)).collect();
-        assert!(
-            lanes.is_counted() && !conditions.iter().any(|it| it.mentions(lanes.variable)),
-            "all lanes of a group run"
-        );
+        assert!(lanes.runs_all_lanes(), "all lanes of a group run");
         let runs = self.all_hold(conditions);
         self.when(runs, |this| match (lanes.mode, &lanes.body[..]) {
             (Mode::Vector, [Node::Statement(statement)]) => this.vector_statement(lanes, statement),

@@ -52,6 +52,10 @@ impl Emittable {
         if tree::loops(&nest.body).iter().any(|it| it.lower_bounds().next().is_none()) {
             return Err(Obstacle::EmptyLoop.into());
         }
+        // A later transformation may have given a group of lanes a bound that cuts it short.
+        if tree::loops(&nest.body).iter().any(|it| it.has_lanes() && !it.runs_all_lanes()) {
+            return Err(Obstacle::VaryingGroups.into());
+        }
         let storage = Storage::of(&nest.model, &nest.body, &nest.exits)?.within(func.module, MAX_STACK_BYTES)?;
         let storage = storage.proved(&nest.model, &nest.body)?;
         let magnitudes =
