@@ -51,7 +51,9 @@ fn the_schedules_for_avx_512_give_the_same_bits() {
         cc(&format!("clang-22 -O3 {flags} -S -emit-llvm {SOURCE} -o -"))
     });
     assert!(wide.err.contains("vectorized with") && wide.err != narrow.err, "{}", wide.err);
-    let ir = wide.out;
+    narrow.success();
+    let ir = wide.success();
+    assert!(ir.contains("<32 x float>"));
     let portable = Regex::new(r#""target-(cpu|features)"="[^"]*""#).unwrap().replace_all(&ir, "");
     llvm("lli", &[], &*portable).success();
 }
